@@ -1,0 +1,89 @@
+"""Time unmix and its peers in turns, in one run, and print ratio, error and peak memory.
+
+A module `speed_<area>.py` beside this one has a function `cases()` that yields `Case`s.
+`python benchmarks/speed.py [AREA ...] [-k TEXT]` runs them.
+"""
+
+import gc
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+
+BUDGET = 1.0  # seconds of repeats a contender
+
+
+@dataclass
+class Case:
+    name: str
+    ours: Callable[[], object]
+    peers: dict[str, Callable[[], object]]
+    # Maps a contender's output to its error against independent truth.
+    error: Callable[[object], float] | None = None
+    # The least ratio of the fastest peer's time to ours that we promise.
+    target: float | None = None
+    # Whether the peers only set a scale, as one pass over the data does, and give no answer.
+    yardstick: bool = False
+
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(call):
+    """Peak of the memory that Python, NumPy and Numba allocate during the call."""
+    gc.collect()
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def measure(case):
+    """Return each contender's median time and error. A first call warms it up."""
+    calls = {"unmix": case.ours, **case.peers}
+    times, errors = {}, {}
+    for name, call in calls.items():
+        start = time.perf_counter()
+        output = call()
+        first = time.perf_counter() - start
+        # A peer that takes seconds has nothing to warm up, and is not run again.
+        times[name] = [first] if name != "unmix" and first > 3 * BUDGET else []
+        if case.error and (name == "unmix" or not case.yardstick):
+            errors[name] = case.error(output)
+    for _ in range(5):
+        for name, call in calls.items():
+            if sum(times[name]) > 3 * BUDGET:
+                continue
+            turn = [seconds(call)]
+            while sum(turn) < BUDGET / 10:
+                turn.append(seconds(call))
+            times[name] += turn
+    return {name: statistics.median(runs) for name, runs in times.items()}, errors
+
+
+def duration(value):
+    return f"{value:.2f} s" if value >= 1 else f"{1e3 * value:.3g} ms"
+
+
+def run(cases):
+    """Print a Markdown table with one row a case."""
+    print("| Case | unmix | Fastest peer | Ratio | Target | Error: ours, peer | Peak MB |")
+    print("|---|---|---|---|---|---|---|")
+    for case in cases:
+        times, errors = measure(case)
+        peer = min(case.peers, key=times.get)
+        ratio = times[peer] / times["unmix"]
+        verdict = ""
+        if case.target is not None:
+            verdict = f"{case.target:.3g}" + (" (missed)" if ratio < case.target else "")
+        error = ", ".join(f"{errors[name]:.0e}" for name in ("unmix", peer) if name in errors)
+        print(
+            f"| {case.name} | {duration(times['unmix'])} | {peer}, {duration(times[peer])} "
+            f"| {ratio:.3g} | {verdict} | {error} | {peak_megabytes(case.ours):.1f} |",
+            flush=True,
+        )

@@ -1,0 +1,1 @@
+"""Posteriors of shares, from counts and from measurements, and the planning of studies."""
