@@ -1,4 +1,4 @@
-"""How much of each group is in an unlabelled sample, and how sure can you be?
+"""Estimate how much of each group is in an unlabelled sample, and how sure that is.
 
 Names load on first use, so ``import unmix`` costs almost nothing.
 """

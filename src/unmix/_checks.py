@@ -84,7 +84,7 @@ def require_finite(array: NDArray[Any], name: str) -> None:
 
 
 def as_vector(values: Any, name: str) -> Floats:
-    """Return a finite, non-empty, one-dimensional float64 array. It may share the input's memory."""
+    """Return a finite, non-empty float64 vector. It may share the memory of the input."""
     array = as_numbers(values, name)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -162,5 +162,5 @@ def as_choice(value: Any, choices: Iterable[str], name: str) -> str:
 
 
 def is_distribution(value: Any) -> bool:
-    """Tell a frozen continuous scipy.stats distribution, or a look-alike, without importing SciPy."""
+    """Tell a frozen scipy.stats distribution, or a look-alike, without importing SciPy."""
     return all(hasattr(value, method) for method in ("logpdf", "cdf", "ppf"))
