@@ -1,0 +1,75 @@
+"""Compiled loops over piecewise Legendre series."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix._checks import Floats
+from unmix._compiled import compiled
+
+
+@compiled
+def series_values(edges: Floats, series: Floats, points: Floats) -> Floats:
+    """Sum the series of the piece that holds each point, by Clenshaw's rule; 0 past the ends."""
+    values = np.zeros(points.size)
+    orders = np.arange(series.shape[1]) + 1.0
+    grow, shrink = (2 * orders - 1) / orders, orders / (orders + 1)
+    for i in range(points.size):
+        point = points[i]
+        if point < edges[0] or point > edges[-1]:
+            continue
+        low, high = 0, edges.size - 1
+        while high - low > 1:
+            middle = (low + high) // 2
+            if point < edges[middle]:
+                high = middle
+            else:
+                low = middle
+        t = 2 * (point - edges[low]) / (edges[high] - edges[low]) - 1
+        near = far = 0.0
+        for m in range(series.shape[1] - 1, -1, -1):
+            near, far = series[low, m] + grow[m] * t * near - shrink[m] * far, near
+        values[i] = near
+    return values
+
+
+@compiled
+def series_waves(edges: Floats, series: Floats, frequencies: Floats) -> NDArray[np.complex128]:
+    """Integrate the pieces against exp(iwu), exactly, for each w >= 0.
+
+    Over [-1, 1], P_m(t) exp(ixt) integrates to 2 i^m j_m(x). The spherical Bessel function j_m
+    recurs upwards while m <= x, and beyond that through ratios found downwards.
+    """
+    terms = series.shape[1]
+    totals = np.zeros(frequencies.size, np.complex128)
+    ratios = np.empty(terms + 1)
+    for i in range(frequencies.size):
+        for piece in range(edges.size - 1):
+            half = (edges[piece + 1] - edges[piece]) / 2
+            x = frequencies[i] * half
+            if x < terms - 1:
+                ratio = 0.0
+                for m in range(terms + 6 + int(min(6 * x, 14 + x / 2)), int(x), -1):
+                    ratio = x / (2 * m + 1 - x * ratio)
+                    ratios[min(m, terms)] = ratio
+            inverse = 1 / x if x > 1e-100 else 0.0
+            before = math.cos(x) * inverse
+            bessel = 1.0 if x <= 1e-100 else math.sin(x) * inverse
+            real, imaginary = series[piece, 0] * bessel, 0.0
+            for m in range(1, terms):
+                if m > x:
+                    bessel *= ratios[m]
+                else:
+                    before, bessel = bessel, (2 * m - 1) * inverse * bessel - before
+                term = series[piece, m] * (-bessel if m & 2 else bessel)
+                if m & 1:
+                    imaginary += term
+                else:
+                    real += term
+            phase = frequencies[i] * (edges[piece] + half)
+            turn = complex(math.cos(phase), math.sin(phase))
+            totals[i] += 2 * half * turn * complex(real, imaginary)
+    return totals
