@@ -1,0 +1,236 @@
+"""`Shares`, the joint posterior of several groups' shares."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats, InputError, Seed, as_weights, as_whole
+from unmix._result import Result, printable
+from unmix.posterior import Posterior
+from unmix.posterior.sampled import as_rows
+from unmix.shares import priors
+
+# Two groups count as confused when the split of their joint share keeps this much of its prior
+# variance. For a uniform prior that is a 95% interval over about 70% of the range.
+_CONFUSED = 0.4
+
+
+class Shares(Result, Mapping[Any, Posterior]):
+    """The joint posterior of the groups' shares: a read-only mapping from label to `Posterior`.
+
+    Attributes
+    ----------
+    labels : tuple
+        The groups, in the order of `mean`, `cov` and the columns of `rvs`.
+    notes : tuple of str
+        Sentences that the summary adds.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> shares = unmix.from_counts(
+    ...     {"x": 520, "y": 290, "z": 190},
+    ...     confusion={"a": {"x": 90, "y": 10}, "b": {"y": 95, "z": 5}, "c": {"x": 5, "z": 95}},
+    ... )
+    >>> round(shares["a"].mean(), 1), round(shares.sum(["b", "c"]).mean(), 1)
+    (0.6, 0.4)
+    """
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __init__(
+        self,
+        labels: Sequence[Hashable],
+        marginals: dict[int, Posterior],
+        draws: Floats | None,
+        weights: Floats | None,
+        concentrations: Floats | None,
+        notes: Iterable[str],
+    ) -> None:
+        if len(set(labels)) != len(labels):
+            raise InputError("labels holds a repeat; give each group its own.")
+        self._labels, self._marginals, self._notes = tuple(labels), marginals, tuple(notes)
+        self._draws, self._weights = draws, weights
+        self._alpha = np.ones(len(labels)) if concentrations is None else np.array(concentrations)
+
+    @classmethod
+    def from_draws(
+        cls,
+        labels: Sequence[Hashable],
+        draws: Any,
+        *,
+        weights: Any = None,
+        concentrations: Floats | None = None,
+        notes: Iterable[str] = (),
+    ) -> Shares:
+        """Build it from draws of shape (draws, groups), made under a Dirichlet prior."""
+        rows = as_rows(draws, "draws")
+        if rows.shape[1] != len(labels):
+            raise InputError(f"draws has {rows.shape[1]} columns for {len(labels)} groups.")
+        if weights is not None:
+            weights = as_weights(weights, len(rows))
+            weights = weights / weights.sum()
+        return cls(labels, {}, rows / rows.sum(axis=1)[:, None], weights, concentrations, notes)
+
+    @classmethod
+    def from_posterior(
+        cls,
+        labels: Sequence[Hashable],
+        posterior: Posterior,
+        *,
+        index: int = 0,
+        notes: Iterable[str] = (),
+    ) -> Shares:
+        """Build it for two groups from the posterior of the share of ``labels[index]``."""
+        if len(labels) != 2:
+            raise InputError(f"labels must name two groups, not {len(labels)}.")
+        marginal = posterior.labelled(f"share of {labels[index]}")
+        return cls(labels, {index: marginal}, None, None, None, notes)
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        """The groups, in order."""
+        return self._labels
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences that the summary adds."""
+        return self._notes
+
+    @property
+    def prior_description(self) -> str:
+        """The prior in a few words."""
+        if self._draws is not None:
+            return priors.describe_dirichlet(self._alpha)
+        index, given = next(iter(self._marginals.items()))
+        name = "uniform" if given.prior is None else given.prior.name
+        return name if name == "uniform" else f"{name} for {printable(self._labels[index])}"
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._labels
+
+    def __getitem__(self, label: Any) -> Posterior:
+        if label not in self._labels:
+            raise KeyError(f"{label!r} is not among the groups {list(self._labels)}")
+        index = self._labels.index(label)
+        if index not in self._marginals:
+            if self._draws is None:
+                other = self._marginals[1 - index].affine(1, -1)
+                prior = other.prior and other.prior.labelled(self.prior_description)
+                self._marginals[index] = other.labelled(f"share of {label}", prior=prior)
+            else:
+                self._marginals[index] = self._total(self._draws, [index])
+        return self._marginals[index]
+
+    def _total(self, draws: Floats, chosen: list[int]) -> Posterior:
+        inside = float(self._alpha[chosen].sum())
+        name = "share of " + " + ".join(str(self._labels[index]) for index in chosen)
+        total = Posterior.from_draws(draws[:, chosen].sum(axis=1), weights=self._weights)
+        return total.labelled(name, prior=priors.beta(inside, self._alpha.sum() - inside).law)
+
+    def sum(self, labels: Iterable[Hashable]) -> Posterior:
+        """Return the posterior of the total share of some groups."""
+        wanted = [labels] if isinstance(labels, str) else list(labels)
+        for label in wanted:
+            if label not in self._labels:
+                raise InputError(f"labels names {label!r}; the groups are {list(self._labels)}.")
+        chosen = [index for index, label in enumerate(self._labels) if label in wanted]
+        if len(chosen) in (0, len(self)):
+            return Posterior.certain(len(chosen) / len(self))
+        if self._draws is None or len(chosen) == 1:
+            return self[wanted[0]]
+        return self._total(self._draws, chosen)
+
+    def mean(self) -> Floats:
+        """Return the estimated shares, which sum to 1."""
+        if self._draws is None:
+            return np.array([share.mean() for share in self.values()])
+        return np.average(self._draws, axis=0, weights=self._weights)
+
+    def cov(self) -> Floats:
+        """Return the covariance matrix of the shares."""
+        if self._draws is None:
+            return self[self._labels[0]].var() * np.array([[1.0, -1.0], [-1.0, 1.0]])
+        return np.cov(self._draws.T, aweights=self._weights, bias=True)
+
+    def rvs(self, size: int = 1, *, rng: Seed = None) -> Floats:
+        """Return joint draws of shape (size, groups)."""
+        size = as_whole(size, "size")
+        if self._draws is None:
+            first = self[self._labels[0]].rvs(size, rng=rng)
+            return np.column_stack([first, 1 - first])
+        rows = np.random.default_rng(rng).choice(len(self._draws), size, p=self._weights)
+        return self._draws[rows]
+
+    @cached_property
+    def indistinguishable(self) -> tuple[tuple[Hashable, ...], ...]:
+        """Sets of groups that the data cannot tell apart; `sum` gives each set's total.
+
+        Two groups are joined when the split of their total is left nearly as open as the prior
+        had it, and that total is known better than either share. Two groups that are merely both
+        rare are not joined.
+        """
+        if self._draws is None:
+            given = next(iter(self._marginals.values()))
+            before = 1 / 12 if given.prior is None else given.prior.var()
+            unmoved = abs(given.mean() - (given.prior.mean() if given.prior else 0.5)) ** 2
+            # A narrow prior outweighs even good data, which says nothing about the groups.
+            kept = _CONFUSED if before > 0.04 else 0.999
+            return (self._labels,) if given.var() > kept * before > unmoved else ()
+        cov, alpha = self.cov(), self._alpha
+        variance = np.diag(cov)
+        group = np.arange(len(self))
+        # Independent Dirichlet shares are anticorrelated too; confusion must add to that.
+        linked = -cov > 0.25 * np.sqrt(np.outer(variance, variance))
+        for i, j in np.argwhere(np.triu(linked, 1)):
+            total = self._draws[:, i] + self._draws[:, j]
+            split = self._draws[:, i] / np.maximum(total, 1e-300)
+            both = alpha[i] + alpha[j]
+            before = alpha[i] * alpha[j] / (both**2 * (both + 1))
+            if np.cov(split, aweights=self._weights, bias=True) > _CONFUSED * before:
+                group[group == group[j]] = group[i]
+        sets = [np.flatnonzero(group == name) for name in dict.fromkeys(group)]
+        return tuple(tuple(self._labels[i] for i in each) for each in sets if len(each) > 1)
+
+    def table(self, level: float = 0.95) -> dict[str, Any]:
+        """Return one row a group: its mean, standard deviation and shortest interval."""
+        low, high = zip(*(share.hpd(level) for share in self.values()), strict=True)
+        return {
+            "group": [str(label) for label in self._labels],
+            "estimate": [share.mean() for share in self.values()],
+            "std": [share.std() for share in self.values()],
+            "low": list(low),
+            "high": list(high),
+        }
+
+    def lines(self, level: float = 0.95) -> list[str]:
+        """Return a line for each share, and one for each set that cannot be told apart."""
+        names = [printable(label) for label in self._labels]
+        pad = max(map(len, names))
+        lines = [
+            f"{name:<{pad}}  {share.describe(level)}"
+            for name, share in zip(names, self.values(), strict=True)
+        ]
+        for labels in self.indistinguishable:
+            *first, last = map(printable, labels)
+            line = f"The data can hardly tell {', '.join(first)} and {last} apart"
+            together = f"; together: {self.sum(labels).describe(level)}"
+            lines.append(line + ("" if len(labels) == len(self) else together) + ".")
+        return lines
+
+    def __str__(self) -> str:
+        method = "Estimates are means and intervals the shortest."
+        return "\n".join(
+            [*self.lines(), *self._notes, f"{method} Prior: {self.prior_description}."]
+        )
