@@ -1,1 +1,7 @@
-"""The density package."""
+"""Kernel density estimation."""
+
+from unmix.density.api import kde
+from unmix.density.band import Band
+from unmix.density.fitted import Density
+
+__all__ = ["Band", "Density", "kde"]

@@ -1,0 +1,108 @@
+"""A simultaneous confidence band for the true density.
+
+An estimate's own bias is as large as its noise, so a band of noise around it would miss at every
+peak. This one is centred on a local quadratic fit at the same bandwidth, whose bias is of higher
+order, at a boundary too, and takes that fit's larger variance.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from unmix._checks import Floats
+from unmix.density.cells import gather, power_of_two
+from unmix.density.curve import Curve
+
+_NEAR = 7.0  # bandwidths within which the Gaussian weight counts
+_HANKEL = np.add.outer(np.arange(5), np.arange(5))
+
+
+class Band(NamedTuple):
+    """Ascending points, and the least and greatest plausible density at each.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> points, low, high = unmix.kde([1.0, 2.0, 4.0], bandwidth=1).band()
+    """
+
+    points: Floats
+    low: Floats
+    high: Floats
+
+
+def normal_moments(low: Floats, high: Floats, count: int) -> Floats:
+    """Return the integrals of ``u**p`` times the normal density between the ends, p by column."""
+    nodes, weights = np.polynomial.legendre.leggauss(64)
+    low, high = np.clip(low, -10, 10)[:, None], np.clip(high, -10, 10)[:, None]
+    u = low + (high - low) * (nodes + 1) / 2
+    term = np.exp(-u * u / 2) * weights * (high - low) / math.sqrt(8 * math.pi)
+    return np.stack([(term * u**power).sum(axis=1) for power in range(count)], axis=1)
+
+
+def local_moments(values: Floats, mass: Floats, t: Floats, h: float, count: int) -> Floats:
+    """Return the sums of ``mass * u**p * phi(u) / h`` with ``u = (values - t) / h``, p by column."""
+    sums = np.empty((t.size, count))
+    starts, stops = values.searchsorted([t - _NEAR * h, t + _NEAR * h])
+    for row, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+        u = (values[start:stop] - t[row]) / h
+        sums[row] = (mass[start:stop] * np.exp(-u * u / 2)) @ np.vander(u, count, increasing=True)
+    return sums / (h * math.sqrt(2 * math.pi))
+
+
+def confidence_band(
+    curve: Curve,
+    t: Floats,
+    h: float,
+    size: float,
+    weighing: tuple[Floats, Floats] | None,
+    level: float,
+    *,
+    periodic: bool,
+) -> tuple[Floats, Floats]:
+    """Return the band's ends at `t`, for a Gaussian bandwidth `h` and `size` effective rows."""
+    values, mass = gather(curve.points[0], power_of_two(h / 4), curve.points[1]).points()
+    low, high = curve.support
+    if periodic:
+        h = min(h, high - low)
+        turns = math.ceil(_NEAR * h / (high - low))
+        values = np.add.outer(np.arange(-turns, turns + 1) * (high - low), values).ravel()
+        mass, low, high = np.tile(mass, 2 * turns + 1), -math.inf, math.inf
+    h = min(h, high - low)
+    ends = (low - t) / h, (high - t) / h
+    hankel = _HANKEL[:3, :3]
+    equivalent = np.linalg.inv(normal_moments(*ends, 5)[:, hankel])[:, 0]
+    centre = np.maximum((equivalent * local_moments(values, mass, t, h, 3)).sum(axis=1), 0.0)
+    squares = normal_moments(ends[0] * math.sqrt(2), ends[1] * math.sqrt(2), 5)
+    squares /= 2 * math.sqrt(math.pi) * math.sqrt(2) ** np.arange(5)
+    # The variance of the centre, for each unit of true density.
+    noise = np.einsum("ti,tij,tj->t", equivalent, squares[:, hankel], equivalent) / (size * h)
+    if weighing is not None:
+        noise *= _local_weight(*weighing, t)
+    length = np.minimum(np.diff(t), 2 * _NEAR * h).sum() / h
+    half = _critical_value(length, level) * np.sqrt(noise) / 2
+    # Counts are skewed: the root scale suits the lower end and the score interval the upper.
+    return np.maximum(np.sqrt(centre) - half, 0.0) ** 2, (half + np.sqrt(centre + half**2)) ** 2
+
+
+def _local_weight(values: Floats, weights: Floats, t: Floats) -> Floats:
+    """Return ``sum(w²) / sum(w)`` among the rows next to each point, over that of all rows."""
+    order = values.argsort()
+    window = np.ones(math.ceil(2 * math.sqrt(order.size)) // 2 | 1)
+    ratio = np.convolve(weights[order] ** 2, window, "same") / np.convolve(
+        weights[order], window, "same"
+    )
+    return np.interp(t, values[order], ratio) * weights.sum() / (weights @ weights)
+
+
+def _critical_value(length: float, level: float) -> float:
+    """Solve Rice's formula for the height that noise stays under along `length` bandwidths."""
+    # The kernel (3 - u²) φ(u) / 2 has R(K') / R(K) = 55 / 54.
+    crossings = length * math.sqrt(55 / 54) / math.pi
+    heights = np.linspace(10.0, 0.0, 1001)
+    risk = 2 * ndtr(-heights) + crossings * np.exp(-(heights**2) / 2)
+    return float(np.interp(1 - level, risk, heights))

@@ -1,0 +1,112 @@
+"""What an estimator must offer to stand behind a `Density`."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats, InputError, Ints
+from unmix.density.pieces import Pieces, fit
+
+MOST_PIECES = 2**22
+
+
+class Curve(ABC):
+    """A one-dimensional estimate. A subclass gives `signed`, `points` and three lengths.
+
+    Attributes
+    ----------
+    scale : float
+        The width of its features, as the standard deviation of a Gaussian kernel.
+    margin : float
+        How far beyond the data a picture should go.
+    reach : float
+        How far beyond the data it has mass that counts.
+    support : (float, float)
+        Its bounds.
+    proper : bool
+        Whether `signed` is never negative and has mass 1 as it stands.
+    """
+
+    scale: float
+    margin: float
+    reach: float
+    support: tuple[float, float] = (-math.inf, math.inf)
+    proper: bool = True
+
+    @abstractmethod
+    def signed(self, t: Floats) -> Floats:
+        """Return the estimate at a vector of finite points."""
+
+    @property
+    @abstractmethod
+    def points(self) -> tuple[Floats, Floats]:
+        """Ascending values, with weights summing to 1, that stand for the data."""
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The least and greatest of the data."""
+        values = self.points[0]
+        return float(values[0]), float(values[-1])
+
+    def log(self, t: Floats) -> Floats:
+        """Return the logarithm of the positive part of `signed`."""
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(self.signed(t), 0.0))
+
+    def fold(self, t: Floats) -> Floats:
+        """Return the points of `support` that `t` stand for, if the estimate is periodic."""
+        return t
+
+    def covers(self, t: Floats) -> Any:
+        """Tell which points count towards the density, if a tail too long to integrate is cut."""
+        return True
+
+    def even_grid(self, low: float, high: float, size: int) -> tuple[Floats, Floats]:
+        """Return equally spaced points that cover a range, and `signed` there."""
+        t = np.arange(size) * ((high - low) / (size - 1)) + low
+        t[-1] = high
+        return t, self.signed(t)
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        """`signed` as a piecewise polynomial, to about 1e-9 of its peak."""
+        return fit(self.signed, *self.tiles(self.scale), halvings=12)
+
+    def tiles(self, step: float) -> tuple[Floats, Floats]:
+        """Return the ends of intervals at most `step` long that cover all the mass."""
+        values = self.points[0]
+        first, last = runs(values, 2 * self.reach)
+        low = np.maximum(values[first] - self.reach, self.support[0])
+        high = np.minimum(values[last] + self.reach, self.support[1])
+        counts = np.ceil((high - low) / step)
+        require_few_pieces(counts.sum())
+        run, place = ragged_range(counts.astype(np.intp))
+        length = (high - low)[run] / counts[run]
+        right = np.where(place + 1 == counts[run], high[run], low[run] + (place + 1) * length)
+        return low[run] + place * length, right
+
+
+def runs(values: Floats, gap: float) -> tuple[Ints, Ints]:
+    """Return the first and last position of each run of ascending values with no wider gap."""
+    breaks = np.flatnonzero(np.diff(values) > gap)
+    return np.append(0, breaks + 1), np.append(breaks, values.size - 1)
+
+
+def ragged_range(counts: Ints) -> tuple[Ints, Ints]:
+    """Return every pair (k, j) with j under ``counts[k]``, as two columns."""
+    owner = np.repeat(np.arange(counts.size), counts)
+    return owner, np.arange(owner.size) - (np.cumsum(counts) - counts)[owner]
+
+
+def require_few_pieces(count: float) -> None:
+    """Refuse a table that would take gigabytes."""
+    if count > MOST_PIECES:
+        raise InputError(
+            f"bandwidth is so small that the estimate has {count:,.0f} separate pieces, and at "
+            f"most {MOST_PIECES:,} can be integrated; widen the bandwidth."
+        )

@@ -1,0 +1,194 @@
+"""The Gaussian kernel sum, by a fast Gauss transform of the cells.
+
+Sixteen cells make a box, between half a bandwidth and one bandwidth wide. The moments of each box
+add a Taylor polynomial to every box nearby, so empty stretches cost nothing, nothing wraps around,
+and the result is a piecewise polynomial that is cheap to evaluate and to integrate.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from unmix._checks import Floats, Ints
+from unmix._compiled import compiled
+from unmix.density._scatter import gauss_nodes
+from unmix.density.cells import Cells, power_of_two, read_only
+from unmix.density.curve import Curve, require_few_pieces
+from unmix.density.pieces import TERMS, Pieces
+
+_BOX = 16  # cells
+_REACH = 7.0  # bandwidths; the kernel is 2e-11 of its peak there
+_FAINT = 1e-6  # under this share of the peak that nearby rows could make, sum them directly
+_MOST_BOXES = 2**18  # beyond this the rows lie so far apart that summing them directly is quicker
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+def cell_width(bandwidth: float) -> float:
+    """Return the widest cells that keep the sum within 3e-8 of its peak."""
+    return power_of_two(bandwidth / _BOX)
+
+
+class GaussianSum(Curve):
+    """The Gaussian estimate from cells of `cell_width`. It keeps two numbers' worth a cell."""
+
+    def __init__(self, cells: Cells, bandwidth: float) -> None:
+        self.scale, self.margin, self.reach = bandwidth, 4.5 * bandwidth, 8.5 * bandwidth
+        self._width = cells.width
+        self._cell, self._place, mass = gauss_nodes(cells.index, cells.moments)
+        self._mass = mass / mass.sum()
+        self._ratio = _BOX * cells.width / bandwidth
+        self._near = math.ceil(_REACH / self._ratio)
+        self._boxes = _count_boxes(self._cell, self._near)
+
+    @cached_property
+    def points(self) -> tuple[Floats, Floats]:
+        """The Gauss nodes of the cells."""
+        return (self._cell + self._place) * self._width, self._mass
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The outermost nodes."""
+        cell, place = self._cell, self._place
+        return float(cell[0] + place[0]) * self._width, float(cell[-1] + place[-1]) * self._width
+
+    @cached_property
+    def _table(self) -> tuple[Pieces, Floats]:
+        require_few_pieces(self._boxes)
+        operator = _operator(self._ratio, self._near, 1 / (self.scale * _ROOT_TWO_PI))
+        box, coef, nearby = _transform(self._cell, self._place, self._mass, operator, self._boxes)
+        width = _BOX * self._width
+        pieces = Pieces.whole((box + 0.5) * width, np.full(box.size, width), coef)
+        return pieces, nearby * (_FAINT / (self.scale * _ROOT_TWO_PI))
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        """The Taylor polynomial of each box."""
+        return self._table[0]
+
+    def signed(self, t: Floats) -> Floats:
+        """Return the sum, with a small relative error in the tails too."""
+        values, faint = self._from_table(t)
+        if faint.size:
+            values[faint] = np.exp(self._log_directly(t[faint], 40.0))
+        return values
+
+    def log(self, t: Floats) -> Floats:
+        """Return the logarithm of the sum, which is finite however far the data are."""
+        values, faint = self._from_table(t)
+        values[faint] = 1.0
+        np.log(values, out=values)
+        if faint.size:
+            values[faint] = self._log_directly(t[faint], math.inf)
+        return values
+
+    def _from_table(self, t: Floats) -> tuple[Floats, Ints]:
+        if self._boxes > _MOST_BOXES:
+            return np.empty(t.size), np.arange(t.size)
+        pieces, floor = self._table
+        values, piece = pieces.locate(t)
+        return values, (values <= floor[piece]).nonzero()[0]
+
+    def _log_directly(self, t: Floats, farthest: float) -> Floats:
+        nodes = self._cell, self._place, self._mass
+        logs = _log_sum(read_only(t), *nodes, self._width, self.scale, farthest)
+        return logs - math.log(self.scale * _ROOT_TWO_PI)
+
+
+@compiled
+def _count_boxes(cell: Floats, near: int) -> int:
+    """Count the boxes at most `near` boxes from an occupied one."""
+    count = 2 * near + 1
+    for i in range(1, cell.size):
+        count += int(min(np.floor(cell[i] / _BOX) - np.floor(cell[i - 1] / _BOX), 2 * near + 1))
+    return count
+
+
+@compiled
+def _operator(ratio: float, near: int, height: float) -> Floats:
+    """Return, in row i, the polynomials that a box's moment i adds to the boxes around it.
+
+    With g(z) = exp(-z²/2), a row at offset v adds ``g(ratio * (k + u - v))`` at offset u of the box
+    k further on. Its coefficient of ``u^j v^i`` is ``(-1)^i ratio^(i+j) g^(i+j)(ratio k) / (i! j!)``.
+    """
+    operator = np.empty((TERMS, (2 * near + 1) * TERMS))
+    slopes, inverse = np.empty(2 * TERMS), np.ones(TERMS)
+    for i in range(1, TERMS):
+        inverse[i] = inverse[i - 1] / i
+    for k in range(2 * near + 1):
+        z = ratio * (k - near)
+        slopes[0] = height * np.exp(-z * z / 2)
+        slopes[1] = -z * ratio * slopes[0]
+        for order in range(1, 2 * TERMS - 1):
+            slopes[order + 1] = -ratio * (z * slopes[order] + order * ratio * slopes[order - 1])
+        for i in range(TERMS):
+            factor = -inverse[i] if i % 2 else inverse[i]
+            for j in range(TERMS):
+                operator[i, k * TERMS + j] = factor * inverse[j] * slopes[i + j]
+    return operator
+
+
+@compiled
+def _transform(
+    cell: Floats, place: Floats, mass: Floats, operator: Floats, boxes: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return the index and polynomial of each box near the data, and the mass that feeds it."""
+    span = operator.shape[1] // TERMS
+    index, coef, nearby = np.empty(boxes), np.zeros(boxes * TERMS), np.zeros(boxes)
+    moments = np.zeros(TERMS)
+    slot = 0
+    for node in range(cell.size):
+        box = np.floor(cell[node] / _BOX)
+        v = (cell[node] - box * _BOX + place[node]) / _BOX - 0.5
+        term = mass[node]
+        for i in range(TERMS):
+            moments[i] += term
+            term *= v
+        following = np.floor(cell[node + 1] / _BOX) if node + 1 < cell.size else np.inf
+        if following == box:
+            continue
+        for k in range(span):
+            index[slot + k] = box + (k - span // 2)
+            nearby[slot + k] += moments[0]
+        target = coef[slot * TERMS : (slot + span) * TERMS]
+        for i in range(TERMS):
+            row, moment = operator[i], moments[i]
+            for j in range(target.size):
+                target[j] += moment * row[j]
+            moments[i] = 0.0
+        slot += int(min(following - box, span))
+    return index, coef.reshape((boxes, TERMS)), nearby
+
+
+@compiled
+def _log_sum(
+    t: Floats, cell: Floats, place: Floats, mass: Floats, width: float, h: float, farthest: float
+) -> Floats:
+    """Return ``log sum(mass * exp(-z²/2))``, walking outwards while a node can still matter.
+
+    The result is minus infinity where no node is within `farthest` bandwidths.
+    """
+    logs = np.full(t.size, -np.inf)
+    for i in range(t.size):
+        goal = t[i] / width
+        below, span = 0, cell.size
+        while span > 1:
+            half = span >> 1
+            below += half * (place[below + half] <= goal - cell[below + half])
+            span -= half
+        above = min(below + 1, cell.size - 1)
+        gap = min(abs(goal - cell[below] - place[below]), abs(goal - cell[above] - place[above]))
+        top = -0.5 * (gap * width / h) ** 2
+        if gap * width > farthest * h or top == -np.inf:
+            continue
+        total = 0.0
+        for node, end, step in ((below, -1, -1), (below + 1, cell.size, 1)):
+            for k in range(node, end, step):
+                term = np.exp(-0.5 * ((goal - cell[k] - place[k]) * width / h) ** 2 - top)
+                if term < 1e-9 * total:
+                    break
+                total += mass[k] * term
+        logs[i] = top + np.log(total)
+    return logs

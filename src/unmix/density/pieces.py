@@ -1,0 +1,257 @@
+"""Piecewise polynomials: the form in which any estimate is integrated, inverted and searched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev, legendre
+
+from unmix._checks import Floats, Ints
+from unmix._compiled import compiled
+from unmix.density.cells import read_only
+
+TERMS = 12
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A function that is 0 except on disjoint, ascending pieces.
+
+    Piece k is ``sum_p coef[k, p] * u**p`` at ``anchor[k] + width[k] * u``, for u from `start[k]` to
+    `stop[k]`, both within [-1/2, 1/2]. Cutting a piece changes only those two numbers.
+    """
+
+    anchor: Floats
+    width: Floats
+    start: Floats
+    stop: Floats
+    coef: Floats
+
+    @classmethod
+    def whole(cls, anchor: Floats, width: Floats, coef: Floats) -> Pieces:
+        """Return uncut pieces."""
+        stop = np.full(anchor.size, 0.5)
+        return cls(anchor, width, -stop, stop, coef)
+
+    @cached_property
+    def left(self) -> Floats:
+        """Where each piece begins."""
+        return self.anchor + self.width * self.start
+
+    @cached_property
+    def right(self) -> Floats:
+        """Where each piece ends."""
+        return self.anchor + self.width * self.stop
+
+    def locate(self, t: Floats) -> tuple[Floats, Ints]:
+        """Return the values at `t`, and the last piece that begins at or before each point."""
+        return _evaluate(read_only(t), self.left, self.right, self.anchor, self.width, self.coef)
+
+    def __call__(self, t: Floats) -> Floats:
+        """Return the values at `t`."""
+        return self.locate(t)[0]
+
+    def at(self, u: Floats) -> Floats:
+        """Return each piece's values at its own row of local coordinates."""
+        total = np.zeros(u.shape)
+        for column in self.coef.T[::-1]:
+            total = total * u + column[:, None]
+        return total
+
+    def derivative(self) -> Pieces:
+        """Return the slope within the pieces."""
+        powers = np.arange(self.coef.shape[1])
+        return replace(self, coef=np.roll(self.coef * powers, -1, axis=1) / self.width[:, None])
+
+    def cut(self, which: Ints, start: Floats, stop: Floats) -> Pieces:
+        """Return the chosen pieces between new local ends."""
+        return Pieces(self.anchor[which], self.width[which], start, stop, self.coef[which])
+
+    def above(self, level: float) -> Pieces:
+        """Return the parts where the function exceeds `level`."""
+        return self.cut(*_above(self.coef, self.start, self.stop, float(level)))
+
+    @cached_property
+    def primitive(self) -> Pieces:
+        """The integral from the far left, within the pieces."""
+        coef = np.zeros((self.anchor.size, self.coef.shape[1] + 1))
+        coef[:, 1:] = self.coef * self.width[:, None] / np.arange(1, coef.shape[1])
+        first, last = replace(self, coef=coef).at(np.column_stack([self.start, self.stop])).T
+        mass = last - first
+        coef[:, 0] = (np.cumsum(mass) - mass) - first
+        return replace(self, coef=coef)
+
+    @cached_property
+    def cumulative(self) -> Floats:
+        """The integral of a non-negative function up to the end of each piece."""
+        return np.maximum.accumulate(self.primitive.at(self.stop[:, None])[:, 0])
+
+    @property
+    def mass(self) -> float:
+        """The whole integral of a non-negative function."""
+        return float(self.cumulative[-1]) if self.anchor.size else 0.0
+
+    def cdf(self, t: Floats) -> Floats:
+        """Return the share of the mass up to `t`."""
+        values, piece = self.primitive.locate(t)
+        values = np.where(t >= self.right[piece], self.cumulative[piece], values)
+        return np.clip(values / self.mass, 0.0, 1.0)
+
+    def ppf(self, shares: Floats) -> Floats:
+        """Invert `cdf`."""
+        levels = shares * self.mass
+        piece = self.cumulative.searchsorted(levels)
+        u = _invert(self.primitive.coef, self.start, self.stop, piece, levels)
+        return self.anchor[piece] + self.width[piece] * u
+
+    def quadrature(self) -> tuple[Floats, Floats]:
+        """Return places and weights, summing to 1, that integrate smooth functions against this."""
+        nodes, weights = legendre.leggauss(self.coef.shape[1] // 2 + 4)
+        half = (self.stop - self.start)[:, None] / 2
+        u = self.start[:, None] + half * (nodes + 1)
+        mass = self.at(u) * weights * half * self.width[:, None]
+        return (self.anchor[:, None] + self.width[:, None] * u).ravel(), mass.ravel() / mass.sum()
+
+
+@cache
+def interpolation(terms: int) -> tuple[Floats, Floats, Floats]:
+    """Return Chebyshev nodes on [-1/2, 1/2] and matrices from values there to coefficients.
+
+    The first matrix gives the coefficients of Chebyshev polynomials, and the second turns those
+    into coefficients of powers.
+    """
+    nodes = chebyshev.chebpts1(terms)
+    to_powers = np.zeros((terms, terms))
+    for degree in range(terms):
+        to_powers[degree, : degree + 1] = chebyshev.cheb2poly([0] * degree + [1])
+    to_series = np.linalg.inv(chebyshev.chebvander(nodes, terms - 1)).T
+    return nodes / 2, to_series, to_powers * 2.0 ** np.arange(terms)
+
+
+def fit(
+    function: Callable[[Floats], Floats],
+    left: Floats,
+    right: Floats,
+    *,
+    terms: int = TERMS,
+    halvings: int = 0,
+    tolerance: float = 1e-9,
+) -> Pieces:
+    """Interpolate a function between each `left` and `right`.
+
+    A piece whose error exceeds `tolerance` times the peak is halved, at most `halvings` times.
+    """
+    nodes, to_series, to_powers = interpolation(terms)
+    if halvings:
+        # The nodes would miss a kink or jump close to an end, so look there as well.
+        nodes = np.append(nodes, [-0.5 + 1e-9, 0.5 - 1e-9])
+    found, peak = [], 0.0
+    for remaining in range(halvings, -1, -1):
+        centre, width = left + (right - left) / 2, right - left
+        values = function((centre[:, None] + width[:, None] * nodes).ravel())
+        values = values.reshape(-1, nodes.size)
+        series = values[:, :terms] @ to_series
+        coef = series @ to_powers
+        rough = np.zeros(centre.size, bool)
+        if remaining:
+            peak = max(peak, np.abs(values).max())
+            ends = coef @ np.vander(nodes[terms:], terms, increasing=True).T - values[:, terms:]
+            rough = np.abs(ends).max(axis=1) > tolerance * peak
+            rough &= width > 1e3 * np.spacing(np.abs(centre))
+        found.append((centre[~rough], width[~rough], coef[~rough]))
+        if not rough.any():
+            break
+        left, right = np.append(left[rough], centre[rough]), np.append(centre[rough], right[rough])
+    centre, width, coef = (np.concatenate(part) for part in zip(*found, strict=True))
+    order = centre.argsort(kind="stable")
+    return Pieces.whole(centre[order], width[order], coef[order])
+
+
+@compiled
+def _horner(coef: Floats, piece: int, u: float) -> float:
+    total = 0.0
+    for power in range(coef.shape[1] - 1, -1, -1):
+        total = total * u + coef[piece, np.uint64(power)]
+    return total
+
+
+@compiled
+def _evaluate(
+    t: Floats, left: Floats, right: Floats, anchor: Floats, width: Floats, coef: Floats
+) -> tuple[Floats, Ints]:
+    values, pieces = np.zeros(t.size), np.empty(t.size, np.intp)
+    k, last = 0, left.size - 1
+    for i in range(t.size):
+        # Points of a grid mostly fall in the piece of the point before.
+        if not (k < last and left[k] <= t[i] < left[k + 1]):
+            k, span = 0, left.size
+            while span > 1:
+                half = span >> 1
+                k += half * (left[k + half] <= t[i])
+                span -= half
+        pieces[i] = k
+        # Rounding can leave a sliver between two pieces that touch.
+        if left[k] <= t[i] <= right[k] + 1e-15 * (abs(right[k]) + width[k]):
+            values[i] = _horner(coef, k, (t[i] - anchor[k]) / width[k])
+    return values, pieces
+
+
+@compiled
+def _solve(coef: Floats, piece: int, under: float, over: float, level: float) -> float:
+    """Find where a piece meets `level`, by Newton steps kept between `under` and `over`."""
+    u = (under + over) / 2
+    for _ in range(60):
+        value = slope = 0.0
+        for power in range(coef.shape[1] - 1, -1, -1):
+            slope = slope * u + value
+            value = value * u + coef[piece, np.uint64(power)]
+        if value > level:
+            over = u
+        else:
+            under = u
+        step = (value - level) / slope
+        if not min(under, over) <= u - step <= max(under, over):
+            step = u - (under + over) / 2
+        u -= step
+        if abs(step) < 1e-11:
+            break
+    return u
+
+
+@compiled
+def _invert(coef: Floats, start: Floats, stop: Floats, piece: Ints, levels: Floats) -> Floats:
+    u = np.empty(levels.size)
+    for i in range(levels.size):
+        u[i] = _solve(coef, piece[i], start[piece[i]], stop[piece[i]], levels[i])
+    return u
+
+
+@compiled
+def _above(coef: Floats, start: Floats, stop: Floats, level: float) -> tuple[Ints, Floats, Floats]:
+    terms = coef.shape[1]
+    most = start.size * (terms // 2 + 1)
+    which, low, high = np.empty(most, np.intp), np.empty(most), np.empty(most)
+    used = 0
+    for k in range(start.size):
+        swing = 0.0
+        for power in range(terms - 1, 0, -1):
+            swing = (swing + abs(coef[k, power])) / 2
+        steps = 1 if abs(coef[k, 0] - level) >= swing else 4 * terms
+        before, inside = start[k], False
+        for step in range(steps + 1):
+            u = stop[k] if step == steps else start[k] + (stop[k] - start[k]) * step / steps
+            now = _horner(coef, k, u) > level and used < most
+            if now and not inside:
+                which[used] = k
+                low[used] = _solve(coef, k, before, u, level) if step else u
+            if inside and not now:
+                high[used] = _solve(coef, k, u, before, level)
+                used += 1
+            before, inside = u, now
+        if inside:
+            high[used] = stop[k]
+            used += 1
+    return which[:used], low[:used], high[:used]
