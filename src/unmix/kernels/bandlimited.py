@@ -50,8 +50,7 @@ def power_wave(power: float, u: Floats, quarters: int = 0) -> Floats:
 class BandLimited(Kernel):
     """K̂(w) = 1 − |w|**index on [−1, 1]. An infinite index gives sinc."""
 
-    band_limit = 1.0
-    goes_negative = True
+    band_limit = departure = 1.0
     inadmissible = False
     powers: tuple[Floats, Floats]
 

@@ -185,6 +185,14 @@ class Kernel(ABC):
             return 0.0 if self.index > 2 else math.inf
         return self._even_moment(2)
 
+    @cached_property
+    def departure(self) -> float:
+        """The limit at 0 of ``|1 − K̂(w)| / |w|**index``."""
+        if self.index % 2 == 0 and self.index < self.decay - 1:
+            return abs(self._even_moment(int(self.index))) / math.gamma(self.index + 1)
+        w = self.half_frequency * 1e-8 ** (1 / self.index)
+        return float(abs(1 - self.transform(w)) / w**self.index)
+
     def moment(self, power: int) -> float:
         """Return the integral of ``u**power * K(u)``, or NaN unless it converges absolutely.
 

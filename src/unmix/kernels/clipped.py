@@ -40,6 +40,7 @@ class Clipped(Kernel):
             band_limit=limit,
             index=math.inf if rises else parent.index,
             variance=0.0 if rises else parent.variance,
+            departure=0.0 if rises else parent.departure,
             half_frequency=parent.half_frequency,
         )
         self._set(roughness=self._spectrum.total_square() / math.pi)

@@ -61,11 +61,13 @@ class Pieces:
         *,
         terms: int = TERMS,
         tolerance: float = 1e-14,
+        beside: float = 0.0,
         limit: int = 4000,
     ) -> Pieces:
         """Halve the intervals until each one's error is `tolerance` of the integral of |f|.
 
         The error is measured between the nodes and next to both ends, where a jump could hide.
+        `beside` is the size of whatever the integral will be added to.
         """
         cuts = np.asarray(edges, dtype=np.float64)
         low, high = cuts[:-1], cuts[1:]
@@ -75,7 +77,7 @@ class Pieces:
         places = (np.concatenate([nodes, probes]) + 1) / 2
         lows: list[Floats] = []
         rows: list[Floats] = []
-        settled, count = 0.0, low.size
+        settled, count = beside, low.size
         while low.size:
             width = high - low
             points = low[:, None] + width[:, None] * places

@@ -20,7 +20,7 @@ class Spline(Kernel):
     """
 
     inadmissible = False
-    half_frequency = 1.0
+    half_frequency = departure = 1.0
 
     def __init__(self, name: str, recipe: Any, index: float) -> None:
         self._set(

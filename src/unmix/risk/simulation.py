@@ -1,0 +1,252 @@
+"""The error of estimates from drawn samples, beside what theory predicts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmix import density as densities
+from unmix._checks import Floats, InputError, Seed, as_positive, as_vector, as_whole
+from unmix._result import Result
+from unmix.kernels import Kernel, as_kernel, gaussian
+from unmix.kernels.pieces import doublings, gauss_nodes
+from unmix.risk.bounds import fourier_bound
+from unmix.risk.empirical import empirical_characteristic
+from unmix.risk.exact import best_bandwidth, mise, oracle_mise, roughness
+from unmix.risk.mixtures import NormalMixture, marron_wand
+from unmix.risk.truth import landmarks
+
+_MOST_INTERVALS = 5_000_000
+
+
+def _intervals(x: Floats, h: float, kernel: Kernel, marks: Floats) -> tuple[Floats, int]:
+    """Return edges between which the estimate and the truth are smooth, and nodes for each."""
+    banded = kernel.band_limit < math.inf
+    step = h / (kernel.band_limit if banded else kernel.half_frequency)
+    near = 256 if banded else math.ceil(min(kernel.reach * h / step, 16)) + 1
+    cells = np.unique(np.floor((x - x[0]) / step))
+    if banded or cells.size * near > _MOST_INTERVALS:
+        if np.ptp(cells) > _MOST_INTERVALS / 100:
+            raise InputError("sample spans too many bandwidths for this kernel; widen bandwidth.")
+        cells = np.arange(cells[0] - near, cells[-1] + near + 2)
+    else:
+        cells = np.unique(cells[:, None] + np.arange(-near, near + 2))
+    edges = [x[0] + step * cells, marks, (marks[1:] + marks[:-1]) / 2]
+    if not banded and kernel.reach * h > near * step:
+        outwards = doublings(near * step, kernel.reach * h)
+        edges += [x.min() - outwards, x.max() + outwards]
+    if not banded and kernel is not gaussian:
+        breaks = [0.0] if kernel.support == math.inf else [-kernel.support, 0.0, kernel.support]
+        edges += [x + h * at for at in (kernel.polynomial[0] if kernel.polynomial else breaks)]
+    return np.unique(np.concatenate(edges)), max(
+        8, kernel.polynomial[1].shape[1] if kernel.polynomial else 0
+    )
+
+
+def _squared_errors(density: Any, marks: Floats, x: Floats, h: float, kernel: Kernel) -> Floats:
+    """Return the integrated squared errors of the signed estimate and of its positive part."""
+    edges, terms = _intervals(x, h, kernel, marks)
+    if kernel.band_limit < math.inf:
+        # Far out the estimate oscillates too often to follow; the spectrum accounts for it below.
+        reach = 256 * h / kernel.band_limit
+        inside = (edges[:-1] >= x.min() - reach) & (edges[1:] <= x.max() + reach)
+    else:
+        inside = np.ones(edges.size - 1, dtype=bool)
+    t, weights = gauss_nodes(edges[:-1], edges[1:], terms)
+    truth = density.pdf(t)
+    outside = float((weights * truth**2)[~inside].sum())
+    t, weights, truth = t[inside].ravel(), weights[inside].ravel(), truth[inside].ravel()
+    estimate = densities.kde(x, kernel=kernel, bandwidth=h).signed(t)
+    errors = np.array([estimate - truth, np.maximum(estimate, 0) - truth]) ** 2 @ weights + outside
+    if kernel.band_limit < math.inf:
+        top = kernel.band_limit / h
+        cuts = np.linspace(0, top, int(top * np.ptp(x) / 8) + 2)
+        cuts = np.union1d(cuts, getattr(kernel, "corners", doublings(1e-4, 1)) / h)
+        w, spans = map(np.ravel, gauss_nodes(cuts[:-1], cuts[1:], 12))
+        spectrum = np.abs(empirical_characteristic(x, w) * kernel.transform(h * w)) ** 2
+        # Half of those far oscillations lie below 0.
+        errors += (spectrum @ spans / math.pi - estimate**2 @ weights) * np.array([1, 0.5])
+    return errors
+
+
+def ise(
+    density: Any,
+    sample: ArrayLike,
+    bandwidth: float,
+    kernel: Any = "gaussian",
+    *,
+    positive: bool = False,
+) -> float:
+    """Return the integrated squared error of one kernel estimate.
+
+    Parameters
+    ----------
+    density : NormalMixture or frozen scipy.stats distribution
+        The truth.
+    sample : array_like
+    bandwidth : float
+    kernel : str, Kernel or callable
+    positive : bool
+        Measure the positive part, not rescaled, in place of the signed estimate.
+
+    Examples
+    --------
+    >>> from unmix import risk
+    >>> round(risk.ise(risk.marron_wand("gaussian"), [-1, 0, 1], 0.8), 5)
+    0.01...
+    """
+    x, h = as_vector(sample, "sample"), as_positive(bandwidth, "bandwidth")
+    errors = _squared_errors(density, landmarks(density), x, h, as_kernel(kernel))
+    return float(errors[1 if positive else 0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiments(Result):
+    """The outcome of `experiments`: one row for each kernel and sample size.
+
+    Index it by a column's name, or call `table` or `to_frame`.
+
+    ====================== ==============================================================
+    kernel, n, bandwidth   The setting
+    mise                   The exact risk at that bandwidth
+    ise, ise_se            The simulated mean error there, and its standard error
+    positive, positive_se  The same for the positive part
+    cv, cv_se              The same for the signed estimate at the cross-validated bandwidth
+    cv_bandwidth           The median of those bandwidths
+    floor                  The risk of the oracle filter
+    bound                  The Fourier bound at `bandwidth`
+    slope, slope_se        Of log `ise` against log n, over the kernel's rows
+    exact_slope, rate      The same slope for `mise`, and the limit that the bound predicts
+    ====================== ==============================================================
+    """
+
+    repeats: int
+    _columns: dict[str, Any]
+
+    def __getitem__(self, column: str) -> Any:
+        return self._columns[column].copy()
+
+    def table(self) -> dict[str, Any]:
+        """Return every column."""
+        return {name: self[name] for name in self._columns}
+
+    def __str__(self) -> str:
+        rows = [["kernel", "n", "h", "exact", "simulated", "positive", "cross-validated"]]
+        rows[0] += ["floor", "bound", "slope", "rate"]
+        for values in zip(*self._columns.values(), strict=True):
+            row = dict(zip(self._columns, values, strict=True))
+            rows.append(
+                [str(row["kernel"]), f"{row['n']:,}", f"{row['bandwidth']:.3g}"]
+                + [f"{row['mise']:.2e}", f"{row['ise']:.2e} ±{row['ise_se'] / row['ise']:.0%}"]
+                + [f"{row['positive']:.2e}", f"{row['cv']:.2e} ±{row['cv_se'] / row['cv']:.0%}"]
+                + [f"{row['floor']:.2e}", f"{row['bound']:.2e}"]
+                + [f"{row['slope']:.2f}", f"{row['rate']:.2f}"]
+            )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+        title = f"Mean integrated squared error over {self.repeats:,} samples, ± a standard error"
+        return "\n".join([title, *lines])
+
+
+def experiments(
+    density: Any = None,
+    *,
+    kernels: Iterable[Any] = ("gaussian", "epanechnikov", "silverman", "sinc"),
+    sizes: Iterable[int] = (100, 400, 1600),
+    bandwidth: float | None = None,
+    repeats: int = 100,
+    beta: float = 8,
+    rng: Seed = 0,
+) -> Experiments:
+    """Simulate the error of kernel estimates, and set it beside the theory.
+
+    Every kernel sees the same samples. Errors are measured at a fixed bandwidth, for the signed
+    estimate and its positive part, and at the bandwidth that cross-validation picks.
+
+    Parameters
+    ----------
+    density : NormalMixture or frozen scipy.stats distribution, optional
+        The truth. By default, the standard normal.
+    kernels : sequence of str, Kernel or callable
+    sizes : sequence of int
+        Rows a sample. Slopes need two sizes, and are NaN with one.
+    bandwidth : float, optional
+        The fixed bandwidth. By default, the best for each kernel and size.
+    repeats : int
+        Samples a size.
+    beta : float
+        The smoothness that bound and rate assume, lowered to each kernel's `index`. The bound is
+        infinite if the density is less smooth.
+    rng : int or numpy.random.Generator
+
+    Examples
+    --------
+    >>> from unmix import risk
+    >>> result = risk.experiments(kernels=["gaussian"], sizes=[50, 200], repeats=10)
+    >>> result["mise"].round(4), result["rate"]
+    (array([0.0087, 0.0033]), array([-0.8, -0.8]))
+    """
+    density = marron_wand(1) if density is None else density
+    marks, generator = landmarks(density), np.random.default_rng(rng)
+    chosen = [as_kernel(k) for k in (kernels if _is_list(kernels) else [kernels])]
+    counts = sorted({as_whole(n, "sizes", 3) for n in (sizes if _is_list(sizes) else [sizes])})
+    repeats, beta = as_whole(repeats, "repeats", 2), as_positive(beta, "beta")
+    if not chosen or not counts:
+        raise InputError("kernels and sizes must each hold at least one entry.")
+    fixed = None if bandwidth is None else as_positive(bandwidth, "bandwidth")
+    seeds = generator.integers(2**63, size=len(counts))
+    floors = [oracle_mise(density, n) for n in counts]
+    rows = []
+    for kernel in chosen:
+        smoothness = min(beta, kernel.index)
+        constant = math.sqrt(roughness(density, smoothness))
+        bound = fourier_bound(kernel, smoothness, constant) if constant < math.inf else None
+        block = []
+        for n, seed, floor in zip(counts, seeds, floors, strict=True):
+            h = fixed or best_bandwidth(density, n, kernel).bandwidth
+            block.append(
+                {"kernel": kernel.name, "n": n, "bandwidth": h, "mise": mise(density, n, h, kernel)}
+                | _simulate(density, marks, kernel, n, h, repeats, np.random.default_rng(seed))
+                | {"floor": floor, "bound": bound(n, h) if bound else math.inf}
+            )
+        rate = -2 * smoothness / (2 * smoothness + 1) if bound else math.nan
+        rows += [row | _slopes(block) | {"rate": rate} for row in block]
+    return Experiments(repeats, {name: np.array([row[name] for row in rows]) for name in rows[0]})
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _simulate(
+    density: Any, marks: Floats, kernel: Kernel, n: int, h: float, repeats: int, rng: Any
+) -> dict[str, Any]:
+    runs = np.empty((repeats, 4))
+    for run in runs:
+        mixture = isinstance(density, NormalMixture)
+        x = density.rvs(n, rng=rng) if mixture else density.ppf(rng.random(n))
+        run[:2] = _squared_errors(density, marks, x, h, kernel)
+        run[3] = densities.kde(x, kernel=kernel, bandwidth="cv").bandwidth
+        run[2] = _squared_errors(density, marks, x, run[3], kernel)[0]
+    summary = {}
+    for name, errors in zip(("ise", "positive", "cv"), runs.T, strict=False):
+        summary |= {name: errors.mean(), f"{name}_se": errors.std(ddof=1) / math.sqrt(repeats)}
+    return summary | {"cv_bandwidth": np.median(runs[:, 3])}
+
+
+def _slopes(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    n, simulated, errors, exact = (
+        np.array([row[name] for row in rows]) for name in ("n", "ise", "ise_se", "mise")
+    )
+    centred = np.log(n) - np.log(n).mean()
+    contrast = centred / (centred @ centred if len(rows) > 1 else math.nan)
+    return {
+        "slope": contrast @ np.log(simulated),
+        "slope_se": np.linalg.norm(contrast * errors / simulated),
+        "exact_slope": contrast @ np.log(exact),
+    }
