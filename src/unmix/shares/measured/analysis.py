@@ -1,0 +1,141 @@
+"""From checked rows to the likelihood of the shares: scores, their means and their covariance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unmix._checks import Floats, Ints
+from unmix.shares.measured.drift import Drift, Fit, check_fit, infer_drift, tabulate
+from unmix.shares.measured.moments import Likelihood, Moments, Scored
+from unmix.shares.measured.parts import Parts
+from unmix.shares.measured.rows import Rows, effective_sizes
+from unmix.shares.measured.scores.reading import softmax
+from unmix.shares.measured.study import Study
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """All that the posteriors need."""
+
+    pooled: Likelihood  # of the mixed rows as one sample
+    samples: Likelihood | None  # of each sample of `by`
+    moments: Moments | None
+    fit: Fit
+    drift: Drift | None
+
+
+def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
+    """Score the rows, test the fit, and learn how the groups may have drifted."""
+    groups = len(study.labels)
+    mixed = compact(study, parts)
+    one = np.zeros(len(mixed.cells), dtype=np.intp)
+    size = np.array([mixed.rows.units()])
+    blend = np.bincount(mixed.part, mixed.rows.weight, parts.count)
+    shares = np.full(groups, 1 / groups)
+    sizes = np.array([group.merged().units() for group in parts.references]) * parts.count
+    # The best score weighs each density by the error that its group brings, which depends on the
+    # shares. So a first round with equal weights finds rough shares for the second.
+    for weights in (shares, None):
+        weights = shares / size + shares**2 / sizes if weights is None else weights
+        references = [_weighed(group, weights) for group in parts.references]
+        scored = _weighed(mixed, weights)
+        if parts.count > 1:
+            references, scored = _on_one_scale(references, scored, blend)
+        moments = Moments.of(references, parts.count)
+        plain = scored.scores
+        informative = moments.informative(blend)
+        moments = moments.projected(informative)
+        scored = replace(scored, scores=plain @ informative)
+        pooled = Likelihood.of(moments, scored, one, size)
+        shares = pooled.centre(rounds=2)[0]
+    kept = _with_last(plain)
+    pooled = replace(pooled, size=effective_sizes(mixed.rows, kept, one))
+
+    samples = None
+    if study.sample is not None and study.by_sample is not None:
+        sizes = effective_sizes(study.by_sample, kept, study.sample)
+        samples = Likelihood.of(moments, replace(scored, rows=study.by_sample), study.sample, sizes)
+
+    references = [
+        replace(group, rows=group.rows.scaled(blend[group.part]), scores=group.scores @ informative)
+        for group in references
+    ]
+    counts, indicators = tabulate(references, scored, float(pooled.size[0]))
+    fit = check_fit(counts, shares)
+    if parts.mixed.edges is not None:
+        fit = replace(fit, edges=_cell_edges(parts, indicators))
+    drift = None
+    if may_drift and fit.pvalue is not None and informative.size:
+        drift = infer_drift(counts, indicators, references, scored, pooled.means[0], shares)
+        fit = replace(fit, drift_probability=drift.probability)
+    return Analysis(pooled, samples, moments, fit, drift)
+
+
+def compact(study: Study, parts: Parts) -> Scored:
+    """Return the mixed rows with logits; rows that share a reading and have no design are merged."""
+    rows, reading = study.mixed, parts.mixed
+    plain = rows.cluster is None and rows.stratum is None and study.sample is None
+    if reading.index is None or not plain:
+        reading = reading.by_row()
+        return Scored(rows.normalised(), reading.logits, reading.cells, parts.part)
+    if rows.weight.strides == (0,):
+        weight = square = 1.0 * np.bincount(reading.index)
+    else:
+        weight, square = (np.bincount(reading.index, w) for w in (rows.weight, rows.square))
+    held = np.flatnonzero(weight)
+    merged = Rows(np.empty((len(held), 0)), weight[held], square[held]).normalised()
+    return Scored(merged, reading.logits[held], reading.cells[held], np.zeros_like(held))
+
+
+def _weighed(scored: Scored, weights: Floats) -> Scored:
+    """Turn logits into scores: probabilities for groups of these weights, less the last group."""
+    return replace(scored, scores=softmax(scored.scores + np.log(weights))[:, :-1])
+
+
+def _with_last(scores: Floats) -> Floats:
+    if scores.shape[1] == 1:
+        return scores
+    return np.column_stack([scores, 1 - scores.sum(axis=1)])
+
+
+def _on_one_scale(
+    references: list[Scored], mixed: Scored, blend: Floats
+) -> tuple[list[Scored], Scored]:
+    """Map each part's scores so that a group has the same means in all parts.
+
+    Only then is the mean over parts right when the shares differ between them. The contrasts of
+    a part move towards the common ones as far as their differences may be noise: dividing by a
+    noisy contrast would leave a bias that many small batches do not average out.
+    """
+    moments = Moments.of(references, len(blend))
+    groups = len(references)
+    centre = moments.means.mean(axis=1)
+    contrast = moments.means - centre[:, None]
+    noise = np.einsum("kpspt->pst", moments.error) * (1 - 1 / groups)
+    common = np.tensordot(blend, contrast, 1)
+    scatter = blend @ ((contrast - common) ** 2).sum(axis=(1, 2))
+    chance = (blend * (1 - blend)) @ np.einsum("pss->p", noise)
+    real = 1 - chance / scatter if scatter > chance else 0.0
+    contrast = common + real * (contrast - common)
+    turned = np.swapaxes(contrast, 1, 2)
+    ridge = real * noise + 1e-3 * np.eye(groups - 1) * ((common**2).sum() + 1e-20)
+    maps = np.linalg.solve(turned @ contrast + ridge, turned[:, :, :-1])
+
+    def mapped(scored: Scored) -> Scored:
+        scores = np.full(scored.scores.shape, 1 / groups)
+        for column in range(groups - 1):
+            centred = scored.scores[:, column] - centre[scored.part, column]
+            scores += centred[:, None] * maps[scored.part, column]
+        return replace(scored, scores=scores)
+
+    return [mapped(group) for group in references], mapped(mixed)
+
+
+def _cell_edges(parts: Parts, indicators: Floats) -> Floats:
+    """Return the values of the one marker that part the cells of the test."""
+    assert parts.mixed.edges is not None
+    cells: Ints = parts.mixed.cells
+    starts = np.searchsorted(cells, np.flatnonzero(indicators.any(axis=1))[1:])
+    return parts.mixed.edges[starts - 1]

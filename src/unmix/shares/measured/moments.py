@@ -1,0 +1,171 @@
+"""The scores' means and covariances in each group, and the likelihood that they give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unmix._checks import Floats, Ints
+from unmix.shares.measured.rows import Rows, error_terms, small_sample_factor, sums_by
+from unmix.shares.measured.simplex import centres, curvature
+
+# A group's references may by chance hold no row that looks like another group. This much of such a
+# row is added to the error of its mean, as a prior adds part of a count to a rate of 0 in n.
+_UNSEEN_ROW = 0.5
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Scored rows. A part is a batch, or a set of markers, with a score of its own."""
+
+    rows: Rows  # a reference row appears once in each part that uses it
+    scores: Floats  # (rows, scores)
+    cells: Ints
+    part: Ints
+    origin: Ints | None = None  # of a reference: the row's place in its group
+    position: Floats | None = None  # of a reference: see `Scorer`
+
+    def merged(self) -> Rows:
+        """Return the rows with each one's appearances in the parts joined."""
+        rows = self.rows
+        if self.origin is None or rows.cluster is not None or not self.part.any():
+            return rows
+        square = np.bincount(self.origin, np.sqrt(rows.square)) ** 2
+        return Rows(np.empty((len(square), 0)), np.bincount(self.origin, rows.weight), square)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """What the references say about the scores, in each part."""
+
+    means: Floats  # (parts, groups, scores)
+    spread: Floats  # (parts, groups, scores, scores): the covariance of one row
+    error: Floats  # (groups, parts, scores, parts, scores): the covariance of the means
+
+    @classmethod
+    def of(cls, references: list[Scored], parts: int) -> Moments:
+        """Summarise references whose weights sum to 1 in each part."""
+        groups, size = len(references), references[0].scores.shape[1]
+        means = np.empty((parts, groups, size))
+        spread = np.empty((parts, groups, size, size))
+        error = np.empty((groups, parts, size, parts, size))
+        units = np.empty((parts, groups))
+        for k, group in enumerate(references):
+            unit = group.origin if group.rows.cluster is None else group.rows.cluster
+            assert unit is not None
+            joined = np.zeros((unit.max() + 1, parts, size))
+            for part in range(parts):
+                rows, scores, places = group.rows, group.scores, unit
+                if parts > 1:
+                    mask = group.part == part
+                    rows, scores, places = rows.take(mask), scores[mask], unit[mask]
+                means[part, k] = rows.weight @ scores
+                residuals = scores - means[part, k]
+                spread[part, k] = (residuals.T * rows.weight) @ residuals
+                units[part, k] = rows.units()
+                terms = error_terms(rows, residuals)
+                joined[places if rows.cluster is None else slice(len(terms)), part] = terms
+            # Each part has its own mean, but the error of the variance is that of all together.
+            bias = 1 + 1 / np.maximum(units[:, k] - 1, 1)
+            total = group.merged().units()
+            joined *= np.sqrt(bias * small_sample_factor(total) / (1 + 1 / max(total - 1, 1)))[
+                :, None
+            ]
+            flat = joined.reshape(len(joined), -1)
+            error[k] = (flat.T @ flat).reshape(error.shape[1:])
+        gaps = means[:, None] - means[:, :, None]
+        strays = np.einsum("pkls,pklt->pkst", gaps, gaps) / (groups - 1)
+        for part in range(parts):
+            unseen = _UNSEEN_ROW / parts / units[part, :, None, None]
+            error[:, part, :, part] += unseen / units[part, :, None, None] * strays[part]
+            spread[part] += unseen * strays[part]
+        return cls(means, spread, error)
+
+    def shared_error(self, first: Floats, second: Floats) -> Floats:
+        """Return the (..., groups, scores, scores) covariance of two blends of the parts' means."""
+        half = np.einsum("...p,kpsqt->...ksqt", first, self.error)
+        return np.einsum("...ksqt,...q->...kst", half, second)
+
+    def projected(self, matrix: Floats) -> Moments:
+        """Return the moments of ``scores @ matrix``."""
+        error = np.einsum("kpsqt,su->kpuqt", self.error, matrix) @ matrix
+        return Moments(self.means @ matrix, matrix.T @ self.spread @ matrix, error)
+
+    def informative(self, blend: Floats) -> Floats:
+        """Return the combinations of the scores in which the groups differ by more than noise.
+
+        Differences that are only noise would pass for information. The combinations are the
+        canonical directions of the means, scaled so that a mean's error is about 1.
+        """
+        groups, size = self.means.shape[1:]
+        means = np.tensordot(blend, self.means, 1)
+        means = means - means.mean(axis=0)
+        values, vectors = np.linalg.eigh(self.shared_error(blend, blend).mean(axis=0))
+        kept = values > max(1e-12 * values[-1], 1e-26)
+        whiten = vectors[:, kept] / np.sqrt(values[kept])
+        if not kept.any():
+            return whiten
+        left, strength, right = np.linalg.svd(means @ whiten, full_matrices=False)
+        # The largest singular value of t x t pure noise is about 2√t.
+        real = strength > 2 * np.sqrt(size - np.arange(len(strength)))
+        # A weak score that leans away from the right group is an artefact of leaving rows out.
+        lean = np.einsum("kj,ks,sj->j", left, means, left[:size] - left[groups - 1])
+        return whiten @ right[real & ((lean > 0) | (strength > 8))].T
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Mean scores of mixed samples, and their law given the shares. The first axis is the sample."""
+
+    observed: Floats  # (samples, scores)
+    size: Floats  # (samples,) effective rows
+    blend: Floats  # (samples, parts) weight of each part
+    means: Floats  # (samples, groups, scores)
+    spread: Floats  # (samples, groups, scores, scores)
+    error: Floats  # (samples, groups, scores, scores)
+    drift: Floats | None = None  # (groups, groups, scores, scores), the same in every sample
+
+    @classmethod
+    def of(cls, moments: Moments, mixed: Scored, sample: Ints, size: Floats) -> Likelihood:
+        """Join the references' moments to mixed rows whose weights sum to 1 in each sample."""
+        parts, weight = len(moments.means), mixed.rows.weight
+        blend = np.bincount(sample * parts + mixed.part, weight, len(size) * parts)
+        blend = blend.reshape(-1, parts)
+        return cls(
+            sums_by(sample, mixed.scores * weight[:, None]),
+            size,
+            blend,
+            np.einsum("jp,pks->jks", blend, moments.means),
+            np.einsum("jp,pkst->jkst", blend, moments.spread),
+            moments.shared_error(blend, blend),
+        )
+
+    def pick(self, samples: slice) -> Likelihood:
+        """Return the likelihood of some of the samples."""
+        names = ("observed", "size", "blend", "means", "spread", "error")
+        return replace(self, **{name: getattr(self, name)[samples] for name in names})
+
+    def noise(self, shares: Floats, doubt: Floats | float = 0.0) -> Floats:
+        """Return the covariance of the mean scores, given the shares among these very rows.
+
+        With `doubt`, the covariance of those shares, it is averaged over them.
+        """
+        products = shares[:, :, None] * shares[:, None] + doubt
+        total = np.einsum("jk,jkst->jst", shares / self.size[:, None], self.spread)
+        total += np.einsum("jkk,jkst->jst", products, self.error)
+        return total if self.drift is None else total + np.tensordot(products, self.drift, 2)
+
+    def covariance(self, shares: Floats) -> Floats:
+        """Return the covariance of the mean scores, given the population's shares."""
+        gaps = self.means - shares[:, None] @ self.means
+        between = np.swapaxes(gaps, 1, 2) * (shares / self.size[:, None])[:, None] @ gaps
+        return self.noise(shares) + between
+
+    def centre(self, rounds: int = 3, concentration: Floats | None = None) -> Floats:
+        """Return (samples, groups) shares near the posterior mean; the default prior is uniform."""
+        shares = np.full(self.means.shape[:2], 1 / self.means.shape[1])
+        barrier = np.ones(shares.shape[1]) if concentration is None else concentration
+        for _ in range(rounds):
+            shares = centres(curvature(self.means, self.observed, self.covariance(shares)), barrier)
+        return shares

@@ -1,0 +1,349 @@
+"""`Estimate`, the result of `unmix.estimate`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats, InputError, as_fraction
+from unmix._result import Result
+from unmix.shares.joint import Shares
+from unmix.shares.measured import derived, rules, wording
+from unmix.shares.measured.analysis import Analysis
+from unmix.shares.measured.drift import Fit
+from unmix.shares.measured.moments import Likelihood
+from unmix.shares.measured.parts import Parts
+from unmix.shares.measured.posteriors import Integrator, Mixture
+from unmix.shares.measured.rows import Rows
+from unmix.shares.measured.scores.reading import softmax
+from unmix.shares.measured.study import Study
+from unmix.shares.measured.subset import log_frequencies
+
+
+@dataclass(frozen=True)
+class Model:
+    """What the estimates of a study and of its samples have in common."""
+
+    study: Study
+    parts: Parts
+    analysis: Analysis
+    integrator: Integrator
+    level: float
+    sampling: str
+    known: dict[Hashable, Any]  # the references that are distributions
+    notes: tuple[str, ...]
+
+    def mixture(self, likelihood: Likelihood) -> Mixture:
+        """Return a likelihood without and with drift, each with its probability."""
+        drift = self.analysis.drift
+        if drift is None:
+            return [(1.0, likelihood)]
+        both = [(1 - drift.probability, likelihood), (drift.probability, drift.applied(likelihood))]
+        return [pair for pair in both if pair[0] > 1e-12]
+
+
+class Estimate(Result):
+    """How much of each group is in a mixed sample. `unmix.estimate` returns it.
+
+    Attributes
+    ----------
+    shares : Shares
+        Maps each group to the `Posterior` of its share in the population.
+    level : float
+        The level of the reported intervals.
+    sample : hashable or None
+        The label in ``by``, if this is the estimate of one sample among several.
+
+    Examples
+    --------
+    >>> import numpy as np, unmix
+    >>> z = np.random.default_rng(0).normal(size=(3, 1000))
+    >>> r = unmix.estimate(z[0] + 3 * (np.arange(1000) < 200), {"yes": z[1] + 3, "no": z[2]})
+    >>> low, high = r.shares["yes"].hpd(0.95)
+    >>> low < 0.2 < high, r.membership().shape
+    (True, (1000, 2))
+    """
+
+    def __init__(
+        self, model: Model, index: int | None = None, shares: Shares | None = None
+    ) -> None:
+        self._model, self._index = model, index
+        self._integrator, self._likelihood = model.integrator, model.analysis.pooled
+        self.level, self.sample = model.level, None
+        if index is not None:
+            assert model.analysis.samples is not None
+            self._likelihood = model.analysis.samples.pick(slice(index, index + 1))
+            self._integrator = self._for_samples()
+            self.sample = model.study.samples[index]
+        self.shares = shares or self._integrator.shares(model.mixture(self._likelihood))
+
+    def _for_samples(self) -> Integrator:
+        # A random subset's label counts speak of the whole population, not of one sample.
+        return replace(self._model.integrator, seen=0 * self._model.integrator.seen)
+
+    @property
+    def fit(self) -> Fit:
+        """Whether the references explain the mixed rows; samples of ``by`` share one test."""
+        return self._model.analysis.fit
+
+    @property
+    def sampling(self) -> str:
+        """How the references are taken to have been sampled."""
+        return self._model.sampling
+
+    @property
+    def markers(self) -> tuple[Hashable, ...]:
+        """The markers' names, or their places if they have none."""
+        return tuple(self._model.study.markers)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on rows left out or pooled, and on what the data cannot say."""
+        return self._model.notes
+
+    @property
+    def rows(self) -> dict[Hashable, int]:
+        """The rows used: each sampled group's under its label, and the mixed sample's under None."""
+        study = self._model.study
+        groups = {g: study.rows[g] for g in self.shares if g not in self._model.known}
+        mixed = study.rows[None] if self._index is None else self._sample_rows()[self._index]
+        return {None: int(mixed), **groups}
+
+    @property
+    def effective_size(self) -> float:
+        """How many independent, equally weighted mixed rows would be as precise."""
+        return float(self._likelihood.size[0])
+
+    @cached_property
+    def row_shares(self) -> Shares:
+        """The shares among these very rows, where `shares` are those of their population.
+
+        Where the references are a labelled subset of that population, their rows count too.
+        """
+        return derived.among_rows(self._integrator, self._model.mixture(self._likelihood))
+
+    @cached_property
+    def densities(self) -> dict[Hashable, Any]:
+        """Each group's `Density` over the numeric markers, or the distribution given for it."""
+        study, known = self._model.study, self._model.known
+        rows = dict(zip(study.labels, study.references, strict=True))
+        return {g: known[g] if g in known else self._density(rows[g]) for g in self.shares}
+
+    @cached_property
+    def mixed_density(self) -> Any:
+        """The mixed sample's `Density` over the numeric markers."""
+        return self._density(self._mixed()[0])
+
+    def _density(self, rows: Rows) -> Any:
+        from unmix.density import kde
+
+        numeric = ~self._model.study.categorical
+        if not numeric.any():
+            raise InputError("Densities need a numeric marker, and every marker is categorical.")
+        rows = rows.take(~np.isnan(rows.values[:, numeric]).any(axis=1))
+        values = rows.values[:, numeric]
+        return kde(values[:, 0] if numeric.sum() == 1 else values, **rows.as_options())
+
+    @cached_property
+    def overlaps(self) -> dict[tuple[Hashable, Hashable], float]:
+        """The overlap of each pair of groups: the sum of the two error rates of the best rule."""
+        study, parts = self._model.study, self._model.parts
+        simple = len(study.markers) == 1 and not study.categories and parts.count == 1
+        found = {}
+        for pair in combinations(self.shares, 2):
+            i, j = map(study.labels.index, pair)
+            if simple and len(self.shares) == 2:
+                found[pair] = self._compare(sorted(pair, key=str)).overlap
+                continue
+            errors = 0.0
+            for own, other in ((i, j), (j, i)):
+                group = parts.references[own]
+                margin = np.sign(group.scores[:, other] - group.scores[:, own])
+                weight = group.rows.weight * self._likelihood.blend[0, group.part]
+                errors += weight @ (margin + 1) / 2
+            found[pair] = min(float(errors), 1.0)
+        return found
+
+    def _compare(self, pair: list[Hashable]) -> Any:
+        from unmix.separation import compare
+
+        study, known = self._model.study, self._model.known
+        rows = [study.references[study.labels.index(group)] for group in pair]
+        sides = [known.get(g, r.values[:, 0]) for g, r in zip(pair, rows, strict=True)]
+        options = [{} if g in known else r.as_options() for g, r in zip(pair, rows, strict=True)]
+        both = {key: tuple(o.get(key) for o in options) for each in options for key in each}
+        return compare(*sides, **both)
+
+    @property
+    def overlap(self) -> float:
+        """The overlap of the two groups or, with more, of the two that overlap most."""
+        return max(self.overlaps.values())
+
+    def _mixed(self) -> tuple[Rows, Any]:
+        """Return this estimate's mixed rows, and their places among all."""
+        study = self._model.study
+        if self._index is None or study.by_sample is None:
+            return study.mixed, slice(None)
+        places = np.flatnonzero(study.sample == self._index)
+        return study.by_sample.take(places), places
+
+    def _sample_rows(self) -> Any:
+        study = self._model.study
+        assert study.sample is not None
+        return np.rint(np.bincount(study.sample, study.mixed.repeats())).astype(int)
+
+    def _log_shares(self) -> Floats:
+        """Return what turns logits into the log odds of the sorted groups."""
+        if self.sampling == "by_score":
+            return log_frequencies(self._model.study)
+        return np.log(self.shares.mean()[np.argsort(self._integrator.order)] + 1e-300)
+
+    def membership(self) -> Floats:
+        """Return the (rows, groups) probability that each mixed row belongs to each group.
+
+        Columns are in the order of `shares`. With ``by``, each row is judged by its own sample's
+        shares. A row that was left out has NaN.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> r = unmix.estimate([0.1, 9.0], {"a": [0, 0.2, 0.4, 0.5], "b": [8, 9, 10, 11]})
+        >>> r.membership().argmax(axis=1)
+        array([0, 1])
+        """
+        study, reading, known = self._model.study, self._model.parts.mixed, self._model.known
+        order = self._integrator.order
+        rows, places = self._mixed()
+        offset = self._log_shares()
+        if self._index is None and study.sample is not None:
+            offset = np.log(self._summaries[0][:, np.argsort(order)])[study.sample]
+        if len(known) == len(order) and all(hasattr(law, "logpdf") for law in known.values()):
+            logs = [known[label].logpdf(rows.values[:, 0]) for label in study.labels]
+            found = softmax(np.maximum(np.array(logs).T, -1e300) + offset)
+        elif reading.index is not None and offset.ndim == 1:
+            found = softmax(reading.logits + offset)[reading.index[places]]
+        else:
+            found = softmax(reading.by_row().logits[places] + offset)
+        found = found[:, order]
+        if isinstance(study.source, slice):
+            return found
+        every = np.full((study.length, len(order)), np.nan)
+        every[study.source[places]] = found
+        return every if self._index is None else every[np.unique(study.source[places])]
+
+    def classify(self, error: float = 0.05) -> rules.Classification:
+        """Assign the mixed rows to groups, leaving out those too close to call.
+
+        Parameters
+        ----------
+        error : float
+            The highest share of wrong calls among the rows that are assigned.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> r = unmix.estimate([0.1, 9.0], {"a": [0, 0.2, 0.4, 0.5], "b": [8, 9, 10, 11]})
+        >>> r.classify(0.2).labels.tolist()
+        ['a', 'b']
+        """
+        error = as_fraction(error, "error", strict=True)
+        offset, model = self._log_shares(), self._model
+        probabilities = self.membership()[:, np.argsort(self._integrator.order)]
+        shares = np.exp(offset) / np.exp(offset).sum()
+        return rules.classify(probabilities, model.parts, offset, shares, model.study.labels, error)
+
+    def classical(self, cutoff: float | None = None) -> rules.Classical:
+        """Classify, count and correct with `from_counts`, to see what a cut-off loses.
+
+        Parameters
+        ----------
+        cutoff : float, optional
+            For two groups and one marker: values at or above it go to the higher group. By
+            default each row goes to the group of higher density.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> r = unmix.estimate([0.1, 9.0], {"a": [0, 0.2, 0.4, 0.5], "b": [8, 9, 10, 11]})
+        >>> r.classical(cutoff=5).counted
+        {'a': 0.5, 'b': 0.5}
+        """
+        if self.sampling == "by_score":
+            raise InputError("References chosen by score cannot give a rule's error rates.")
+        model, integrator = self._model, self._for_samples()
+        full = integrator.shares([(1.0, self._likelihood)])
+        return rules.classical(
+            model.study, model.parts, *self._mixed(), cutoff, integrator.prior, full, self.level
+        )
+
+    @cached_property
+    def samples(self) -> Mapping[Any, Estimate]:
+        """Maps each label of ``by`` to that sample's `Estimate`; empty without ``by``."""
+        return _Samples(self._model) if self._index is None else {}
+
+    def difference(self, first: Hashable, second: Hashable) -> derived.Difference:
+        """Return each group's share in one sample of ``by`` less that in another.
+
+        See `unmix.shares.Difference` for an example.
+        """
+        for label in (first, second):
+            if label not in self.samples:
+                have = f"the samples are {list(self.samples)[:20]}" if self.samples else "pass by="
+                raise InputError(f"There is no sample {label!r}; {have}.")
+        if first == second:
+            raise InputError(f"difference needs two samples, but both are {first!r}.")
+        model, moments = self._model, self._model.analysis.moments
+        assert moments is not None
+        a, b = (model.mixture(self.samples[label]._likelihood) for label in (first, second))
+        laws = derived.differences(self._for_samples(), moments, a, b)
+        return derived.Difference((first, second), laws, self.level)
+
+    @cached_property
+    def _summaries(self) -> Floats:
+        assert self._model.analysis.samples is not None
+        mixture = self._model.mixture(self._model.analysis.samples)
+        return self._for_samples().summaries(mixture, self.level)
+
+    def table(self) -> dict[str, Any]:
+        """Return one row a group or, with ``by``, one a sample and group."""
+        if not self.samples:
+            return self.shares.table(self.level)
+        groups = len(self.shares)
+        numbers = self._summaries.reshape(4, -1).tolist()
+        return {
+            "sample": [label for label in self.samples for _ in range(groups)],
+            "rows": np.repeat(self._sample_rows(), groups).tolist(),
+            "group": [str(label) for label in self.shares] * len(self.samples),
+            **dict(zip(("estimate", "std", "low", "high"), numbers, strict=True)),
+        }
+
+    def __str__(self) -> str:
+        return wording.summary(self)
+
+
+class _Samples(Mapping[Any, Estimate]):
+    """Each sample's estimate, made when first asked for."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._places = {label: index for index, label in enumerate(model.study.samples)}
+        self._made: dict[Any, Estimate] = {}
+
+    def __getitem__(self, label: Any) -> Estimate:
+        if label not in self._made:
+            self._made[label] = Estimate(self._model, self._places[label])
+        return self._made[label]
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._places
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)

@@ -1,0 +1,170 @@
+"""The score for several markers, a categorical marker or a user's classifier.
+
+Every model is fitted five times, each without one fold of the references. A reference row is read
+by the fit that did not see it, and mixed rows by each fit in turn, so both are read alike. A
+softmax regression on the held-out opinions decides how much each model counts.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats, Ints
+from unmix._threads import map_threads
+from unmix.shares.measured.rows import Rows
+from unmix.shares.measured.scores import members
+from unmix.shares.measured.scores.members import FOLDS
+from unmix.shares.measured.scores.reading import Reading, fit_softmax, leave_out, on_row_scale
+
+_MOST_TRAINING_ROWS = 6000  # beyond these, further references only measure the score's means
+_MOST_STACKING_ROWS = 3000
+_BLOCK = 1000
+_FEW_VALUES = 24
+
+
+class FoldScorer:
+    """See the module, and `Scorer`."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        group: Ints,
+        categorical: Any,
+        cell_count: int,
+        classifier: Any,
+        lone: bool,
+    ) -> None:
+        """`lone` says that the study has no other marker than the one column given here."""
+        self._groups = groups = int(group.max()) + 1
+        fold = _folds(rows, group)
+        most = len(rows) if classifier is not None or lone else _MOST_TRAINING_ROWS // groups
+        used = _some(group, fold, most)
+        sample = _balanced(rows.take(used), group[used])
+        train = members.Training(sample.values, group[used], sample.weight, fold[used])
+        self._encode = members.Encoder(sample.values, categorical)
+        self._frequencies = self._classifier = self._normals = self._bumps = self._few = None
+        if lone and (categorical[0] or len(np.unique(sample.values)) <= _FEW_VALUES):
+            self._few = members.commonest(sample.values[:, 0], _FEW_VALUES)
+        if classifier is None and lone:
+            self._frequencies = members.Frequencies(train)
+        else:
+            features = self._encode(sample.values)
+            self._normals = members.Normals(features, train)
+            if classifier is None:
+                self._bumps = members.Bumps(features, train)
+            else:
+                plain = self._encode.plain(sample.values)
+                self._classifier = members.Classifier(classifier, plain, train)
+
+        blocks = [
+            (f, block)
+            for f in range(FOLDS)
+            for places in [np.flatnonzero(fold == f)]
+            for block in np.split(places, range(_BLOCK, len(places), _BLOCK))
+            if len(block)
+        ]
+        found = [self._opinions(rows.values[block], f) for f, block in blocks]
+        back = np.argsort(np.concatenate([block for _, block in blocks]))
+        design = np.concatenate([opinions for opinions, _ in found])[back]
+        distances = np.concatenate([distance for _, distance in found])[back]
+
+        used = _some(group, fold, _MOST_STACKING_ROWS // groups)
+        sample = _balanced(rows.take(used), group[used])
+        targets = np.eye(groups)[group[used]] * sample.weight[:, None]
+        size = design.shape[2]
+        self._stack, inverse = fit_softmax(
+            design[used], targets, np.ones(size), np.ones(size) / size
+        )
+        logits = design @ self._stack
+        logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
+
+        self.position = _margins(logits, group)
+        # Cells: the likeliest group, by how clear a case the row is, or else by lying far from it.
+        self._levels = max(cell_count // groups - 1, 1)
+        best = logits.argmax(axis=1)
+        margins, far = _margins(logits, best), distances[np.arange(len(best)), best]
+        self._cuts, self._far = np.zeros((groups, self._levels - 1)), np.full(groups, np.inf)
+        for k in np.unique(best):
+            cuts = np.arange(1, self._levels) / self._levels
+            self._cuts[k] = np.quantile(margins[best == k], cuts, method="weibull")
+            self._far[k] = np.quantile(far[best == k], 0.9, method="weibull")
+        self.held_out = Reading(logits, self._cells(rows.values, logits, distances))
+
+    def read(self, values: Floats) -> Reading:
+        """Read new rows."""
+        logits, cells = np.empty((len(values), self._groups)), np.empty(len(values), dtype=np.intp)
+
+        def read_block(block: slice) -> None:
+            design, distances = self._opinions(values[block], block.start % FOLDS)
+            logits[block] = design @ self._stack
+            cells[block] = self._cells(values[block], logits[block], distances)
+
+        blocks = [
+            slice(start + f, start + FOLDS * _BLOCK, FOLDS)
+            for start in range(0, len(values), FOLDS * _BLOCK)
+            for f in range(min(FOLDS, len(values) - start))
+        ]
+        if self._classifier is None and len(blocks) > FOLDS:
+            map_threads(read_block, blocks)
+        else:
+            for block in blocks:
+                read_block(block)
+        return Reading(logits, cells)
+
+    def _opinions(self, values: Floats, fold: int) -> tuple[Floats, Floats]:
+        """Return the (rows, groups, models) opinions and the distances from the groups."""
+        if self._frequencies is not None:
+            opinions = self._frequencies.opinions(values, fold)
+            return np.stack(opinions, axis=2), np.zeros((len(values), self._groups))
+        assert self._normals is not None
+        features = self._encode(values)
+        distances = self._normals.distances(features, fold)
+        if self._classifier is not None:
+            opinions = self._classifier.opinions(self._encode.plain(values), fold)
+        else:
+            assert self._bumps is not None
+            opinions = self._normals.opinions(features, fold, distances)
+            opinions += self._bumps.opinions(features, fold)
+        return np.stack(opinions, axis=2), distances
+
+    def _cells(self, values: Floats, logits: Floats, distances: Floats) -> Ints:
+        if self._few is not None:
+            place = np.minimum(np.searchsorted(self._few, values[:, 0]), len(self._few) - 1)
+            return np.where(self._few[place] == values[:, 0], place, len(self._few))
+        best = logits.argmax(axis=1)
+        level = (_margins(logits, best)[:, None] > self._cuts[best]).sum(axis=1)
+        far = distances[np.arange(len(best)), best] > self._far[best]
+        return best * (self._levels + 1) + np.where(far, self._levels, level)
+
+
+def _margins(logits: Floats, group: Ints) -> Floats:
+    """Return the log odds of each row's given group against the likeliest other."""
+    others = np.array(logits.T, order="C")
+    others[group, np.arange(len(group))] = -np.inf
+    return logits[np.arange(len(group)), group] - others.max(axis=0)
+
+
+def _folds(rows: Rows, group: Ints) -> Ints:
+    """Deal each group's rows, or whole clusters, to the folds in turn."""
+    fold = np.empty(len(rows), dtype=np.intp)
+    for k in range(int(group.max()) + 1):
+        mask = group == k
+        unit = np.arange(mask.sum())
+        if rows.cluster is not None:
+            unit = np.unique(rows.cluster[mask], return_inverse=True)[1]
+        fold[mask] = unit % FOLDS
+    return fold
+
+
+def _some(group: Ints, fold: Ints, most: int) -> Ints:
+    """Return the places of up to about `most` rows of each group, alike from each fold."""
+    key = group * FOLDS + fold
+    if np.bincount(group).max() <= most:
+        return np.arange(len(group))
+    return np.concatenate([members.evenly(key == k, most // FOLDS + 1) for k in np.unique(key)])
+
+
+def _balanced(rows: Rows, group: Ints) -> Rows:
+    return on_row_scale(rows.scaled(1 / np.bincount(group, rows.weight)[group]), group)
