@@ -16,9 +16,7 @@ from scipy.special import ndtr
 from unmix._checks import Floats
 from unmix.density.cells import gather, power_of_two
 from unmix.density.curve import Curve
-
-_NEAR = 7.0  # bandwidths within which the Gaussian weight counts
-_HANKEL = np.add.outer(np.arange(5), np.arange(5))
+from unmix.density.local import NEAR, local_moments, normal_moments
 
 
 class Band(NamedTuple):
@@ -33,25 +31,6 @@ class Band(NamedTuple):
     points: Floats
     low: Floats
     high: Floats
-
-
-def normal_moments(low: Floats, high: Floats, count: int) -> Floats:
-    """Return the integrals of ``u**p`` times the normal density between the ends, p by column."""
-    nodes, weights = np.polynomial.legendre.leggauss(64)
-    low, high = np.clip(low, -10, 10)[:, None], np.clip(high, -10, 10)[:, None]
-    u = low + (high - low) * (nodes + 1) / 2
-    term = np.exp(-u * u / 2) * weights * (high - low) / math.sqrt(8 * math.pi)
-    return np.stack([(term * u**power).sum(axis=1) for power in range(count)], axis=1)
-
-
-def local_moments(values: Floats, mass: Floats, t: Floats, h: float, count: int) -> Floats:
-    """Return the sums of ``mass * u**p * phi(u) / h`` with ``u = (values - t) / h``, p by column."""
-    sums = np.empty((t.size, count))
-    starts, stops = values.searchsorted([t - _NEAR * h, t + _NEAR * h])
-    for row, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-        u = (values[start:stop] - t[row]) / h
-        sums[row] = (mass[start:stop] * np.exp(-u * u / 2)) @ np.vander(u, count, increasing=True)
-    return sums / (h * math.sqrt(2 * math.pi))
 
 
 def confidence_band(
@@ -69,12 +48,12 @@ def confidence_band(
     low, high = curve.support
     if periodic:
         h = min(h, high - low)
-        turns = math.ceil(_NEAR * h / (high - low))
+        turns = math.ceil(NEAR * h / (high - low))
         values = np.add.outer(np.arange(-turns, turns + 1) * (high - low), values).ravel()
         mass, low, high = np.tile(mass, 2 * turns + 1), -math.inf, math.inf
     h = min(h, high - low)
     ends = (low - t) / h, (high - t) / h
-    hankel = _HANKEL[:3, :3]
+    hankel = np.add.outer(np.arange(3), np.arange(3))
     equivalent = np.linalg.inv(normal_moments(*ends, 5)[:, hankel])[:, 0]
     centre = np.maximum((equivalent * local_moments(values, mass, t, h, 3)).sum(axis=1), 0.0)
     squares = normal_moments(ends[0] * math.sqrt(2), ends[1] * math.sqrt(2), 5)
@@ -83,7 +62,7 @@ def confidence_band(
     noise = np.einsum("ti,tij,tj->t", equivalent, squares[:, hankel], equivalent) / (size * h)
     if weighing is not None:
         noise *= _local_weight(*weighing, t)
-    length = np.minimum(np.diff(t), 2 * _NEAR * h).sum() / h
+    length = np.minimum(np.diff(t), 2 * NEAR * h).sum() / h
     half = _critical_value(length, level) * np.sqrt(noise) / 2
     # Counts are skewed: the root scale suits the lower end and the score interval the upper.
     return np.maximum(np.sqrt(centre) - half, 0.0) ** 2, (half + np.sqrt(centre + half**2)) ** 2

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
+from unmix._threads import map_threads
 from unmix.density.pieces import Pieces, fit
 
 MOST_PIECES = 2**22
@@ -58,6 +60,13 @@ class Curve(ABC):
         with np.errstate(divide="ignore"):
             return np.log(np.maximum(self.signed(t), 0.0))
 
+    def derivative(self, t: Floats, order: int) -> Floats:
+        """Return a derivative of `signed`."""
+        pieces = self.pieces
+        for _ in range(order):
+            pieces = pieces.derivative()
+        return pieces(self.fold(t))
+
     def fold(self, t: Floats) -> Floats:
         """Return the points of `support` that `t` stand for, if the estimate is periodic."""
         return t
@@ -77,18 +86,46 @@ class Curve(ABC):
         """`signed` as a piecewise polynomial, to about 1e-9 of its peak."""
         return fit(self.signed, *self.tiles(self.scale), halvings=12)
 
-    def tiles(self, step: float) -> tuple[Floats, Floats]:
-        """Return the ends of intervals at most `step` long that cover all the mass."""
-        values = self.points[0]
-        first, last = runs(values, 2 * self.reach)
-        low = np.maximum(values[first] - self.reach, self.support[0])
-        high = np.minimum(values[last] + self.reach, self.support[1])
+    def tiles(self, step: float, near: float | None = None) -> tuple[Floats, Floats]:
+        """Return the ends of intervals that cover all the mass.
+
+        They are at most `step` long within `near` of the data, by default all of `reach`, and
+        double in length from there on.
+        """
+        values, near = self.points[0], near or self.reach
+        first, last = runs(values, 2 * near)
+        low, high = values[first] - near, values[last] + near
         counts = np.ceil((high - low) / step)
         require_few_pieces(counts.sum())
         run, place = ragged_range(counts.astype(np.intp))
         length = (high - low)[run] / counts[run]
-        right = np.where(place + 1 == counts[run], high[run], low[run] + (place + 1) * length)
-        return low[run] + place * length, right
+        left = [low[run] + place * length]
+        right = [np.where(place + 1 == counts[run], high[run], low[run] + (place + 1) * length)]
+        room = np.minimum(np.r_[np.inf, (low[1:] - high[:-1]) / 2, np.inf], self.reach - near)
+        inner = 0.0
+        while inner < room.max():
+            outer = np.minimum(2 * inner + near, room)
+            before, after = room[:-1] > inner, room[1:] > inner
+            left += [(low - outer[:-1])[before], high[after] + inner]
+            right += [low[before] - inner, (high + outer[1:])[after]]
+            inner = 2 * inner + near
+        starts, stops = (np.clip(np.concatenate(ends), *self.support) for ends in (left, right))
+        return starts[stops > starts], stops[stops > starts]
+
+
+def fit_between(curve: Curve, knots: Floats, terms: int) -> Pieces:
+    """Interpolate a curve between knots, given in any order, at which alone it is not smooth."""
+    knots = np.sort(knots, axis=None)
+    # Knots that differ by rounding are one knot.
+    knots = knots[np.diff(knots, prepend=-np.inf) > 1e-9 * curve.scale]
+    return fit(curve.signed, knots[:-1], knots[1:], terms=terms)
+
+
+def in_batches(function: Callable[[Floats], Floats], t: Floats) -> Floats:
+    """Apply a function that releases the GIL to parts of `t`, on threads."""
+    if t.size <= 512:
+        return function(t)
+    return np.concatenate(map_threads(function, np.array_split(t, min(t.size // 256, 16))))
 
 
 def runs(values: Floats, gap: float) -> tuple[Ints, Ints]:

@@ -207,7 +207,9 @@ class Density(Result):
                 raise InputError(f"low must be below high, but they are {low:g} and {high:g}.")
             t = np.linspace(low, high, size)
             return t, self.pdf(t)
-        if not grid.is_resolved(curve, (last - first) / (size - 1), size):
+        if self.periodic:
+            t = np.linspace(*curve.support, size)
+        elif not grid.is_resolved(curve, (last - first) / (size - 1), size):
             t = grid.uneven_grid(curve, size)
         elif self._origin:
             t = np.linspace(first, last, size)
@@ -228,10 +230,12 @@ class Density(Result):
         """
         if as_whole(order, "order", least=1) > _HIGHEST_DERIVATIVE:
             raise InputError(f"order must be at most {_HIGHEST_DERIVATIVE}, not {order}.")
-        pieces = self._positive
-        for _ in range(int(order)):
-            pieces = pieces.derivative()
-        return self._map(lambda t: pieces(self._curve.fold(t)) / self._mass, t, 0.0, 0.0)
+
+        def slopes(t: Floats) -> Floats:
+            positive = self._scaled(t, self._curve.signed(t)) > 0
+            return np.where(positive, self._curve.derivative(t, int(order)) / self._mass, 0.0)
+
+        return self._map(slopes, t, 0.0, 0.0)
 
     def moment(self, order: int, *, central: bool = False) -> float:
         """Return the mean of ``t**order`` under `pdf`, or with `central` of ``(t - mean)**order``.

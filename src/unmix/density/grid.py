@@ -36,17 +36,23 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
     low = np.maximum(values[first] - pad, curve.support[0])
     high = np.minimum(values[last] + pad, curve.support[1])
     held = np.add.reduceat(mass, first)
+    # Floats cannot trace a peak at a code for "missing" such as 1e30.
+    traced = np.spacing(np.abs(low)) < curve.scale
+    if traced.any():
+        first, last, low, high, held = (part[traced] for part in (first, last, low, high, held))
     order = np.argsort(-held, kind="stable")
     affordable = np.cumsum((high - low)[order]).searchsorted(size * curve.scale / 2)
-    needed = np.cumsum(held[order]).searchsorted(0.998) + 1
+    needed = np.cumsum(held[order]).searchsorted(0.998 * held.sum()) + 1
     kept = np.sort(order[: min(max(affordable, needed), size // 2)])
     length = np.maximum((high - low)[kept], curve.scale)
     # Long tails get only part of the points; the rest follow the mass.
     by_mass = 0.0 if length.sum() <= size * curve.scale else 0.5
     claim = (1 - by_mass) * length / length.sum() + by_mass * held[kept] / held[kept].sum()
-    ends = np.rint(np.cumsum(claim) * (size - 2 * kept.size))
-    counts = 2 + np.diff(ends, prepend=0).astype(int)
     parts = []
+    if curve.reach > 4 * pad and kept.size > 1:
+        parts = [_across_gaps(high[kept[:-1]], low[kept[1:]], pad, (size - 2 * kept.size) // 4)]
+    ends = np.rint(np.cumsum(claim) * (size - 2 * kept.size - sum(map(len, parts))))
+    counts = 2 + np.diff(ends, prepend=0).astype(int)
     for run, count, extent in zip(kept, counts, length, strict=True):
         t = np.linspace(low[run], high[run], count)
         if by_mass and count > 16:
@@ -55,4 +61,12 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
             ruler = (t - t[0]) / length.sum() + below if extent > 4 * pad else t
             t = np.interp(np.linspace(ruler[0], ruler[-1], count), ruler, t)
         parts.append(t)
-    return np.concatenate(parts)
+    return np.sort(np.concatenate(parts))
+
+
+def _across_gaps(starts: Floats, stops: Floats, pad: float, most: int) -> Floats:
+    """Return points ever further apart from both ends of each gap, for a long-tailed kernel."""
+    count = min(most // (2 * starts.size), 64)
+    growth = 1 + (stops - starts)[:, None] / (2 * pad)
+    steps = pad * (growth ** (np.arange(1, count + 1) / (count + 1)) - 1)
+    return np.append(starts[:, None] + steps, stops[:, None] - steps)

@@ -70,6 +70,13 @@ class Pieces:
         """Return the chosen pieces between new local ends."""
         return Pieces(self.anchor[which], self.width[which], start, stop, self.coef[which])
 
+    def within(self, low: float, high: float) -> Pieces:
+        """Return the parts between two places."""
+        start = np.maximum(self.start, (low - self.anchor) / self.width)
+        stop = np.minimum(self.stop, (high - self.anchor) / self.width)
+        kept = np.flatnonzero(stop > start)
+        return self.cut(kept, start[kept], stop[kept])
+
     def above(self, level: float) -> Pieces:
         """Return the parts where the function exceeds `level`."""
         return self.cut(*_above(self.coef, self.start, self.stop, float(level)))
@@ -109,11 +116,25 @@ class Pieces:
 
     def quadrature(self) -> tuple[Floats, Floats]:
         """Return places and weights, summing to 1, that integrate smooth functions against this."""
-        nodes, weights = legendre.leggauss(self.coef.shape[1] // 2 + 4)
+        nodes, weights = gauss_legendre(self.coef.shape[1] // 2 + 4)
         half = (self.stop - self.start)[:, None] / 2
         u = self.start[:, None] + half * (nodes + 1)
         mass = self.at(u) * weights * half * self.width[:, None]
         return (self.anchor[:, None] + self.width[:, None] * u).ravel(), mass.ravel() / mass.sum()
+
+
+def join(*parts: Pieces) -> Pieces:
+    """Return the pieces of functions that do not overlap, as one function."""
+    terms = max(part.coef.shape[1] for part in parts)
+    columns = [
+        (p.anchor, p.width, p.start, p.stop, np.pad(p.coef, ((0, 0), (0, terms - p.coef.shape[1]))))
+        for p in parts
+    ]
+    order = np.concatenate([part.left for part in parts]).argsort(kind="stable")
+    return Pieces(*(np.concatenate(column)[order] for column in zip(*columns, strict=True)))
+
+
+gauss_legendre = cache(legendre.leggauss)
 
 
 @cache
@@ -148,7 +169,7 @@ def fit(
     if halvings:
         # The nodes would miss a kink or jump close to an end, so look there as well.
         nodes = np.append(nodes, [-0.5 + 1e-9, 0.5 - 1e-9])
-    found, peak = [], 0.0
+    found, peak, budget = [], 0.0, 2**14 + 4 * left.size
     for remaining in range(halvings, -1, -1):
         centre, width = left + (right - left) / 2, right - left
         values = function((centre[:, None] + width[:, None] * nodes).ravel())
@@ -161,6 +182,8 @@ def fit(
             ends = coef @ np.vander(nodes[terms:], terms, increasing=True).T - values[:, terms:]
             rough = np.abs(ends).max(axis=1) > tolerance * peak
             rough &= width > 1e3 * np.spacing(np.abs(centre))
+            budget -= rough.sum()
+            rough &= budget > 0  # noise stays rough however short the pieces
         found.append((centre[~rough], width[~rough], coef[~rough]))
         if not rough.any():
             break

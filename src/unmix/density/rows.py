@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -35,6 +37,18 @@ class Source(Protocol):
     def subsample(self) -> Floats:
         """Return about a thousand ascending values that show where the data lie."""
 
+    def exact(self) -> tuple[NDArray[Any], Floats | None, Floats | None] | None:
+        """Return the values, weights and counts, if they are still known."""
+
+    def weighing(self) -> tuple[Floats, Floats] | None:
+        """Return some values with their weights, if there are weights."""
+
+    def moved(self, function: Callable[[Floats], Floats]) -> Source:
+        """Return the same data with each value passed through a function."""
+
+    def require_resolution(self, scale: float) -> None:
+        """Refuse a Gaussian bandwidth that is finer than the data are known."""
+
 
 class Rows:
     """One column with its weights and counts. It borrows the caller's arrays: do not keep it.
@@ -54,6 +68,8 @@ class Rows:
         self.weights = None if weights is None else as_weights(weights, x.size)
         self.counts = None if counts is None else as_weights(counts, x.size, "counts", whole=True)
         self.mass = self.counts
+        self.unit = 1.0  # what the weights have been divided by, lest their squares overflow
+        self._extent: tuple[float, float] | None = None
         self.rows, self.effective_size = x.size, float(x.size)
         self._finest: Cells | None = None
         if weights is not None or counts is not None:
@@ -63,7 +79,7 @@ class Rows:
         if self.weights is not None:
             largest = self.weights.max()
             if not 1e-50 < largest < 1e50:
-                self.weights = self.weights / largest
+                self.weights, self.unit = self.weights / largest, float(largest)
             self.mass = self.weights if self.counts is None else self.weights * self.counts
         assert self.mass is not None
         if self.mass.min() == 0:
@@ -83,10 +99,11 @@ class Rows:
     @property
     def extent(self) -> tuple[float, float]:
         """The least and the greatest value."""
-        low, high = float(self.x.min()), float(self.x.max())
-        if not -np.inf < low <= high < np.inf:
-            require_finite(self.x, "x")
-        return low, high
+        if self._extent is None:
+            self._extent = float(self.x.min()), float(self.x.max())
+            if not -np.inf < self._extent[0] <= self._extent[1] < np.inf:
+                require_finite(self.x, "x")
+        return self._extent
 
     def cells(self, width: float) -> Cells:
         """Return the rows in cells, reading them again only for finer cells than before."""
@@ -106,3 +123,23 @@ class Rows:
         if not -np.inf < sample[0] <= sample[-1] < np.inf:
             require_finite(self.x, "x")
         return sample
+
+    def exact(self) -> tuple[NDArray[Any], Floats | None, Floats | None]:
+        """Return the values, weights and counts."""
+        return self.x, self.weights, self.counts
+
+    def weighing(self) -> tuple[Floats, Floats] | None:
+        """Return a copy of evenly spaced rows and their weights."""
+        if self.weights is None:
+            return None
+        step = self.x.size // 2048 | 1
+        return self.x[::step].astype(np.float64), self.weights[::step].copy()
+
+    def moved(self, function: Callable[[Floats], Floats]) -> Rows:
+        """Return the same rows with each value passed through a function."""
+        other = copy.copy(self)
+        other.x, other._extent, other._finest = function(self.x.astype(np.float64)), None, None
+        return other
+
+    def require_resolution(self, scale: float) -> None:
+        """Accept any bandwidth: the rows are known exactly."""

@@ -1,0 +1,64 @@
+"""The data at the resolution that a bandwidth rule needs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from unmix.density.bandwidth import Choice, Like, Points, choose
+from unmix.density.cells import power_of_two
+from unmix.density.rows import Source
+from unmix.kernels import Kernel
+
+_FEW_ROWS = 20_000  # sorting these costs no more than a rule does
+
+
+def survey(
+    source: Source, rule: str | Like, kernel: Kernel, bounds: tuple[float, float], periodic: bool
+) -> tuple[Points, Choice]:
+    """Apply a rule, and return its choice with the points that it saw."""
+    exact = source.exact()
+    if exact is not None and (exact[0].size <= _FEW_ROWS or isinstance(rule, Like)):
+        points = _of_rows(source)
+        return points, choose(points, rule, kernel, bounds=bounds, periodic=periodic)
+    # Cells fine enough for the Gaussian sum at most bandwidths, so that one pass serves both.
+    width = power_of_two(_spread(source) * source.effective_size**-0.2 / 48)
+    for _ in range(6):
+        points = _of_cells(source, width)
+        choice = choose(points, rule, kernel, bounds=bounds, periodic=periodic)
+        scale = choice.bandwidth / kernel.scale
+        if scale >= 4 * width:
+            break
+        width = power_of_two(scale / 32)
+    return points, choice
+
+
+def points_for(source: Source, scale: float) -> Points:
+    """Return points that resolve a Gaussian bandwidth which the user gave."""
+    exact = source.exact()
+    if exact is not None and exact[0].size <= _FEW_ROWS:
+        return _of_rows(source)
+    return _of_cells(source, power_of_two(scale / 32))
+
+
+def _of_rows(source: Source) -> Points:
+    exact = source.exact()
+    assert exact is not None
+    source.extent  # refuses NaN
+    return Points.from_rows(np.asarray(exact[0], np.float64), *exact[1:])
+
+
+def _of_cells(source: Source, width: float) -> Points:
+    cells = source.cells(width)
+    centres = (cells.index + 0.5) * width
+    return Points.from_cells(centres, cells.moments.T, source.effective_size, unit=width)
+
+
+def _spread(source: Source) -> float:
+    """Return a length like the interquartile range, which gaps, ties and outliers do not upset."""
+    distinct = np.unique(source.subsample())
+    if distinct.size < 2:
+        low, high = source.extent
+        return (high - low) or abs(low) or 1.0
+    step = max(distinct.size // 20, 1)
+    spans = np.sort(np.diff(distinct[::step]))
+    return float(spans[spans.size // 4]) * max(spans.size / 2, 1)
