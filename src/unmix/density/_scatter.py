@@ -50,10 +50,10 @@ def _add_powers(context: Any, table: Any, cell: Any, offset: Any, weight: Any) -
 @compiled
 def scatter(
     x: Floats, weights: Floats, origin: float, scale: float, first: float, size: int
-) -> tuple[Floats, Floats, NDArray[np.int32]]:
+) -> tuple[Floats, NDArray[np.int32]]:
     """Add each row to cell ``floor((x - origin) * scale)``, for `size` cells from `first` on.
 
-    Empty `weights` stand for ones. Returns the index and moments of the occupied cells, and the
+    Empty `weights` stand for ones. Returns the flat table of four moments a cell, and the
     numbers of the rows that fell outside the window, which include every NaN and infinity.
     """
     # Start on a multiple of 32 bytes, so that no cell straddles two cache lines.
@@ -62,38 +62,50 @@ def scatter(
     outside = np.empty(x.size, np.int32)
     cells = np.empty(_LANES * _RUN, np.int32)
     offsets = np.empty(_LANES * _RUN)
-    masses = np.ones(_LANES * _RUN)
-    lane_size = (x.size + _LANES - 1) // _LANES
+    lane_size = x.size // (_LANES * _RUN) * _RUN
     spilled = 0
     for done in range(0, lane_size, _RUN):
+        # Unsigned positions and loops of fixed length let the compiler use vector instructions.
         for lane in range(_LANES):
-            start = min(lane * lane_size + done, x.size)
-            stop = min(start + min(_RUN, lane_size - done), x.size)
-            rows, slot = x[start:stop], lane * _RUN
-            cell, offset = cells[slot : slot + _RUN], offsets[slot : slot + _RUN]
+            start, slot = np.uint64(lane * lane_size + done), np.uint64(lane * _RUN)
             misses = 0
-            for i in range(rows.size):
-                place = (rows[i] - origin) * scale
+            for i in range(_RUN):
+                place = (x[start + np.uint64(i)] - origin) * scale
                 edge = np.floor(place)
                 inside = (edge - first >= 0) & (edge - first < size)
-                cell[i] = np.int32(edge - first if inside else np.float64(size + lane))
-                offset[i] = place - edge - 0.5
+                cells[slot + np.uint64(i)] = edge - first if inside else np.float64(size + lane)
+                offsets[slot + np.uint64(i)] = place - edge - 0.5
                 misses += not inside
-            for i in range(rows.size, _RUN):
-                cell[i], offset[i] = size + lane, 0.0
             if misses:
-                for i in range(rows.size):
-                    if cell[i] >= size:
-                        outside[spilled] = start + i
+                for i in range(_RUN):
+                    if cells[lane * _RUN + i] >= size:
+                        outside[spilled] = lane * lane_size + done + i
                         spilled += 1
-            if weights.size:
-                source, mass = weights[start:stop], masses[slot : slot + _RUN]
-                for i in range(source.size):
-                    mass[i] = source[i]
-        for i in range(_RUN):
-            for lane in range(_LANES):
-                slot = lane * _RUN + i
-                _add_powers(table, cells[slot], offsets[slot], masses[slot])
+        if weights.size:
+            for i in range(_RUN):
+                for lane in range(_LANES):
+                    weight = weights[np.uint64(lane * lane_size + done + i)]
+                    _add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], weight)
+        else:
+            for i in range(_RUN):
+                for lane in range(_LANES):
+                    _add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], 1.0)
+    for row in range(_LANES * lane_size, x.size):
+        place = (x[row] - origin) * scale
+        edge = np.floor(place)
+        if 0 <= edge - first < size:
+            weight = weights[row] if weights.size else 1.0
+            _add_powers(table, np.int64(edge - first), place - edge - 0.5, weight)
+        else:
+            outside[spilled] = row
+            spilled += 1
+    return table[: 4 * size], outside[:spilled]
+
+
+@compiled
+def occupied(table: Floats, first: float) -> tuple[Floats, Floats]:
+    """Return the index and moments of the cells of a flat table that hold any weight."""
+    size = table.size // 4
     index, moments = np.empty(size), np.empty((size, 4))
     used = 0
     for k in range(size):
@@ -102,7 +114,7 @@ def scatter(
             for power in range(4):
                 moments[used, power] = table[4 * k + power]
             used += 1
-    return index[:used], moments[:used], outside[:spilled]
+    return index[:used], moments[:used]
 
 
 @compiled

@@ -1,7 +1,7 @@
 """Any kernel's sum on an even grid, from one pass over unsorted rows.
 
 The cells are laid so that each grid point, and each end of a kernel centred there, falls on a cell
-edge. Within a cell the kernel is then a cubic, exactly or nearly, and the four moments give the sum.
+edge. Within a cell the kernel is then a cubic, exactly or nearly, so four moments give the sum.
 """
 
 from __future__ import annotations
@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from unmix._checks import Floats
+from unmix._compiled import compiled
 from unmix.density.cells import Cells, gather
 from unmix.density.pieces import interpolation
 from unmix.kernels import Kernel
@@ -39,11 +39,8 @@ class Lattice:
 
     def sum(self, cells: Cells) -> tuple[Floats, Floats]:
         """Return the grid and the kernel sum on it, for a total mass of 1."""
-        side = len(self._taps) // 2
-        dense = np.zeros(((self.size - 1) * self.stride + 2 * side, 4))
-        dense[cells.index.astype(np.intp) + side] = cells.moments
-        windows = as_strided(dense, (self.size, self._taps.size), (32 * self.stride, 8))
-        values = np.einsum("ij,j", windows, self._taps.ravel() / cells.mass.sum())
+        taps = self._taps / cells.mass.sum()
+        values = _convolve(cells.index, cells.moments, taps, self.stride, self.size)
         return self.start + np.arange(self.size) * (self.stride * self.width), values
 
 
@@ -56,7 +53,7 @@ def lattice(kernel: Kernel, h: float, low: float, high: float, size: int) -> Lat
     if kernel.support < math.inf:
         side = math.floor(kernel.support * h / width)
         width = kernel.support * h / side
-    if cells + side > _MOST_CELLS or side * size > _MOST_WORK:
+    if side < 1 or cells + side > _MOST_CELLS or side * size > _MOST_WORK:
         return None
     nodes, to_series, to_powers = interpolation(4)
     checks = np.array([-0.499, 0.0, 0.499])
@@ -69,3 +66,24 @@ def lattice(kernel: Kernel, h: float, low: float, high: float, size: int) -> Lat
     # An irrational share of the slack keeps whole-number data off the edges of cells.
     start = low - (cells * width - (high - low)) * (math.sqrt(2) / 3)
     return Lattice(start, size, stride, width, taps)
+
+
+@compiled
+def _convolve(index: Floats, moments: Floats, taps: Floats, stride: int, size: int) -> Floats:
+    """Return ``sum(taps[c] @ moments of cell (j * stride + c - side))`` for each grid point j."""
+    side = len(taps) // 2
+    # Cells a stride apart lie side by side, so that the inner loop runs along memory.
+    dense = np.zeros((stride, 4, size + 2 * side // stride + 1))
+    for k in range(index.size):
+        column, phase = divmod(int(index[k]) + side, stride)
+        for p in range(4):
+            dense[phase, p, column] = moments[k, p]
+    values = np.zeros(size)
+    for c in range(len(taps)):
+        column, phase = divmod(c, stride)
+        m0, m1 = dense[phase, 0, column:], dense[phase, 1, column:]
+        m2, m3 = dense[phase, 2, column:], dense[phase, 3, column:]
+        k0, k1, k2, k3 = taps[c, 0], taps[c, 1], taps[c, 2], taps[c, 3]
+        for j in range(size):
+            values[j] += k0 * m0[j] + k1 * m1[j] + k2 * m2[j] + k3 * m3[j]
+    return values

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from unmix._checks import Floats, InputError, require_finite
 from unmix._threads import map_threads
-from unmix.density._scatter import gauss_nodes, regroup, scatter
+from unmix.density._scatter import gauss_nodes, occupied, regroup, scatter
 
-_WINDOW = 2**17  # the most cells in one dense table
-_SHORTEST_JOB, _LONGEST_JOB = 2**17, 2**19
-_JOBS_AT_ONCE = 16
+_WINDOW = 2**16  # the most cells in one dense table
+_WAVE = 2**21  # rows that share a window
+_SHORTEST_JOB, _LONGEST_JOB = 2**17, 2**18
 _ONES = np.empty(0)  # how the compiled pass is told that there are no weights
 
 
@@ -82,20 +82,16 @@ def gather(
 
     `x` may have any real dtype and strides, and may be memory-mapped: it is read piece by piece.
     """
-    step = min(max(-(-x.size // 4), _SHORTEST_JOB), _LONGEST_JOB)
-
-    def work(start: int) -> Cells:
-        part = slice(start, start + step)
-        return _gather_part(x[part], _ONES if weights is None else weights[part], width, origin)
-
+    parts: list[Cells] = []
     try:
-        if x.size <= step:
-            return work(0)
-        starts = range(0, x.size, step)
-        done: list[Cells] = []
-        for wave in range(0, len(starts), _JOBS_AT_ONCE):
-            done = [merge(done + map_threads(work, starts[wave : wave + _JOBS_AT_ONCE]))]
-        return done[0]
+        for start in range(0, x.size, _WAVE):
+            wave = slice(start, start + _WAVE)
+            if len(parts) > 8 and sum(part.index.size for part in parts) > 2 * parts[0].index.size:
+                parts = [merge(parts)]
+            parts += _gather_wave(
+                x[wave], _ONES if weights is None else weights[wave], width, origin
+            )
+        return merge(parts)
     except FloatingPointError:
         require_finite(x, "x")
         raise InputError(
@@ -110,40 +106,58 @@ def read_only(values: NDArray[Any]) -> Floats:
     return view
 
 
-def _gather_part(x: NDArray[Any], weights: Floats, width: float, origin: float) -> Cells:
+def _gather_wave(x: NDArray[Any], weights: Floats, width: float, origin: float) -> list[Cells]:
     """Fill a dense window where most rows are, then another for the rest, and sort the last few."""
     parts = []
-    while True:
-        x, weights = read_only(x), read_only(weights)
-        window = _window(x, width, origin)
-        if window is None:
-            return merge([*parts, _by_sorting(x, weights, width, origin)])
-        index, moments, outside = scatter(x, weights, origin, 1 / width, *window)
-        parts.append(Cells(width, index, moments))
+    while (window := _window(x, width, origin)) is not None:
+        table, outside = _fill(x, weights, (origin, 1 / width, *window))
+        parts.append(Cells(width, *occupied(table, window[0])))
         if not outside.size:
-            return merge(parts)
+            return parts
         stuck = outside.size > 0.9 * x.size
         x, weights = x[outside], weights[outside] if weights.size else weights
-        if stuck or x.size < 256:
-            return merge([*parts, _by_sorting(x, weights, width, origin)])
+        if stuck or x.size < 4096:
+            break
+    return [*parts, _by_sorting(read_only(x), weights, width, origin)]
 
 
-def _window(x: Floats, width: float, origin: float) -> tuple[float, int] | None:
+def _fill(
+    x: NDArray[Any], weights: Floats, window: tuple[float, float, float, int]
+) -> tuple[Floats, Any]:
+    """Return the window's table and the numbers of the rows outside it."""
+    step = min(max(-(-x.size // 4), _SHORTEST_JOB), _LONGEST_JOB)
+    if x.size <= step:
+        return scatter(read_only(x), read_only(weights), *window)
+
+    def work(start: int) -> tuple[Floats, Any]:
+        part = slice(start, start + step)
+        table, outside = scatter(read_only(x[part]), read_only(weights[part]), *window)
+        return table, outside + start
+
+    tables, outside = zip(*map_threads(work, range(0, x.size, step)), strict=True)
+    for table in tables[1:]:
+        np.add(tables[0], table, out=tables[0])
+    return tables[0], np.concatenate(outside)
+
+
+def _window(x: NDArray[Any], width: float, origin: float) -> tuple[float, int] | None:
     """Choose a first cell and a number of cells from a subsample; None if the rows are sparse."""
-    sample = x[:: x.size // 256 | 1].copy()
+    sample = x[:: x.size // 256 | 1].astype(np.float64)
     sample.sort()
-    low, high = (float(sample[0]) - origin) / width, (float(sample[-1]) - origin) / width
-    if not math.isfinite(high - low):
+    tenth = sample.size // 10
+    low, high = sample.item(0), sample.item(-1)
+    # Go further on the side where the tail is longer.
+    low, high = low - 1.25 * (sample.item(tenth) - low), high + 1.25 * (high - sample.item(~tenth))
+    size, most = (high - low) / width + 64, min(_WINDOW, 8 * x.size + 1024)
+    if not math.isfinite(size + low / width):
         return None
-    most = min(_WINDOW, 8 * x.size + 1024)
-    if high - low > most:
+    if size > most:
         held = sample.searchsorted(sample + 0.5 * most * width, "right") - np.arange(sample.size)
         best = held.argmax()
         if 8 * held[best] < sample.size:
             return None
-        low, high = ((float(sample[k]) - origin) / width for k in (best, best + held[best] - 1))
-    size = int(min(most, 3 * (high - low)) + 64)
-    return float(math.floor(low - (size - (high - low)) / 2)), size
+        low, high, size = sample.item(best), sample.item(best + held[best] - 1), most
+    return float(math.floor((low / 2 + high / 2 - origin) / width - size / 2)), int(size)
 
 
 def _by_sorting(x: Floats, weights: Floats, width: float, origin: float) -> Cells:

@@ -49,6 +49,11 @@ class Curve(ABC):
     def points(self) -> tuple[Floats, Floats]:
         """Ascending values, with weights summing to 1, that stand for the data."""
 
+    @cached_property
+    def below(self) -> Floats:
+        """The weight up to and including each of `points`."""
+        return np.cumsum(self.points[1])
+
     @property
     def extent(self) -> tuple[float, float]:
         """The least and greatest of the data."""
@@ -130,8 +135,8 @@ def in_batches(function: Callable[[Floats], Floats], t: Floats) -> Floats:
 
 def runs(values: Floats, gap: float) -> tuple[Ints, Ints]:
     """Return the first and last position of each run of ascending values with no wider gap."""
-    breaks = np.flatnonzero(np.diff(values) > gap)
-    return np.append(0, breaks + 1), np.append(breaks, values.size - 1)
+    breaks = (values[1:] - values[:-1] > gap).nonzero()[0]
+    return np.concatenate([[0], breaks + 1]), np.concatenate([breaks, [values.size - 1]])
 
 
 def ragged_range(counts: Ints) -> tuple[Ints, Ints]:

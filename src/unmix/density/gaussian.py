@@ -1,6 +1,6 @@
 """The Gaussian kernel sum, by a fast Gauss transform of the cells.
 
-Sixteen cells make a box, between half a bandwidth and one bandwidth wide. The moments of each box
+Cells are grouped in boxes, each just under a bandwidth wide. The moments of each box
 add a Taylor polynomial to every box nearby, so empty stretches cost nothing, nothing wraps around,
 and the result is a piecewise polynomial that is cheap to evaluate and to integrate.
 """
@@ -19,29 +19,29 @@ from unmix.density.cells import Cells, power_of_two, read_only
 from unmix.density.curve import Curve, require_few_pieces
 from unmix.density.pieces import TERMS, Pieces
 
-_BOX = 16  # cells
-_REACH = 7.0  # bandwidths; the kernel is 2e-11 of its peak there
-_FAINT = 1e-6  # under this share of the peak that nearby rows could make, sum them directly
+_NEAR = 7  # boxes, so at least 6.5 bandwidths, where the kernel is 6e-10 of its peak
+_SPAN = 2 * _NEAR + 1
+_FAINT = 1e-5  # under this share of the peak that nearby rows could make, sum them directly
 _MOST_BOXES = 2**18  # beyond this the rows lie so far apart that summing them directly is quicker
+_ROW = TERMS * _SPAN  # the coefficients that one box feeds
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 def cell_width(bandwidth: float) -> float:
-    """Return the widest cells that keep the sum within 3e-8 of its peak."""
-    return power_of_two(bandwidth / _BOX)
+    """Return the widest cells that keep the sum within 6e-8 of its peak."""
+    return power_of_two(bandwidth / 14)
 
 
 class GaussianSum(Curve):
-    """The Gaussian estimate from cells of `cell_width`. It keeps two numbers' worth a cell."""
+    """The Gaussian estimate from cells of `cell_width`. It keeps no rows."""
 
     def __init__(self, cells: Cells, bandwidth: float) -> None:
         self.scale, self.margin, self.reach = bandwidth, 4.5 * bandwidth, 8.5 * bandwidth
         self._width = cells.width
         self._cell, self._place, mass = gauss_nodes(cells.index, cells.moments)
         self._mass = mass / mass.sum()
-        self._ratio = _BOX * cells.width / bandwidth
-        self._near = math.ceil(_REACH / self._ratio)
-        self._boxes = _count_boxes(self._cell, self._near)
+        self._box = bandwidth // cells.width  # in cells
+        self._boxes = _count_boxes(self._cell, self._box)
 
     @cached_property
     def points(self) -> tuple[Floats, Floats]:
@@ -57,9 +57,10 @@ class GaussianSum(Curve):
     @cached_property
     def _table(self) -> tuple[Pieces, Floats]:
         require_few_pieces(self._boxes)
-        operator = _operator(self._ratio, self._near, 1 / (self.scale * _ROOT_TWO_PI))
-        box, coef, nearby = _transform(self._cell, self._place, self._mass, operator, self._boxes)
-        width = _BOX * self._width
+        width = self._box * self._width
+        operator = _operator(width / self.scale, 1 / (self.scale * _ROOT_TWO_PI))
+        nodes = self._cell, self._place, self._mass
+        box, coef, nearby = _transform(*nodes, operator, self._box, self._boxes)
         pieces = Pieces.whole((box + 0.5) * width, np.full(box.size, width), coef)
         return pieces, nearby * (_FAINT / (self.scale * _ROOT_TWO_PI))
 
@@ -98,27 +99,31 @@ class GaussianSum(Curve):
 
 
 @compiled
-def _count_boxes(cell: Floats, near: int) -> int:
-    """Count the boxes at most `near` boxes from an occupied one."""
-    count = 2 * near + 1
-    for i in range(1, cell.size):
-        count += int(min(np.floor(cell[i] / _BOX) - np.floor(cell[i - 1] / _BOX), 2 * near + 1))
+def _count_boxes(cell: Floats, cells_a_box: float) -> int:
+    """Count the boxes at most `_NEAR` boxes from an occupied one."""
+    count, box = 0, -np.inf
+    for index in cell:
+        if index >= (box + 1) * cells_a_box:
+            following = np.floor(index / cells_a_box)
+            count += int(min(following - box, _SPAN))
+            box = following
     return count
 
 
 @compiled
-def _operator(ratio: float, near: int, height: float) -> Floats:
+def _operator(ratio: float, height: float) -> Floats:
     """Return, in row i, the polynomials that a box's moment i adds to the boxes around it.
 
     With g(z) = exp(-z²/2), a row at offset v adds ``g(ratio * (k + u - v))`` at offset u of the box
-    k further on. Its coefficient of ``u^j v^i`` is ``(-1)^i ratio^(i+j) g^(i+j)(ratio k) / (i! j!)``.
+    k further on. Its coefficient of ``u^j v^i`` is
+    ``(-1)^i ratio^(i+j) g^(i+j)(ratio k) / (i! j!)``.
     """
-    operator = np.empty((TERMS, (2 * near + 1) * TERMS))
+    operator = np.empty(TERMS * _ROW)
     slopes, inverse = np.empty(2 * TERMS), np.ones(TERMS)
     for i in range(1, TERMS):
         inverse[i] = inverse[i - 1] / i
-    for k in range(2 * near + 1):
-        z = ratio * (k - near)
+    for k in range(_SPAN):
+        z = ratio * (k - _NEAR)
         slopes[0] = height * np.exp(-z * z / 2)
         slopes[1] = -z * ratio * slopes[0]
         for order in range(1, 2 * TERMS - 1):
@@ -126,39 +131,44 @@ def _operator(ratio: float, near: int, height: float) -> Floats:
         for i in range(TERMS):
             factor = -inverse[i] if i % 2 else inverse[i]
             for j in range(TERMS):
-                operator[i, k * TERMS + j] = factor * inverse[j] * slopes[i + j]
+                operator[i * _ROW + k * TERMS + j] = factor * inverse[j] * slopes[i + j]
     return operator
 
 
 @compiled
 def _transform(
-    cell: Floats, place: Floats, mass: Floats, operator: Floats, boxes: int
+    cell: Floats, place: Floats, mass: Floats, operator: Floats, cells_a_box: float, boxes: int
 ) -> tuple[Floats, Floats, Floats]:
     """Return the index and polynomial of each box near the data, and the mass that feeds it."""
-    span = operator.shape[1] // TERMS
     index, coef, nearby = np.empty(boxes), np.zeros(boxes * TERMS), np.zeros(boxes)
-    moments = np.zeros(TERMS)
-    slot = 0
-    for node in range(cell.size):
-        box = np.floor(cell[node] / _BOX)
-        v = (cell[node] - box * _BOX + place[node]) / _BOX - 0.5
-        term = mass[node]
+    moments = np.empty(TERMS)
+    node, slot, box, shrink = 0, -_SPAN, -np.inf, 1 / cells_a_box
+    while node < cell.size:
+        following = np.floor(cell[node] / cells_a_box)
+        slot += int(min(following - box, _SPAN))
+        box = following
         for i in range(TERMS):
-            moments[i] += term
-            term *= v
-        following = np.floor(cell[node + 1] / _BOX) if node + 1 < cell.size else np.inf
-        if following == box:
-            continue
-        for k in range(span):
-            index[slot + k] = box + (k - span // 2)
-            nearby[slot + k] += moments[0]
-        target = coef[slot * TERMS : (slot + span) * TERMS]
-        for i in range(TERMS):
-            row, moment = operator[i], moments[i]
-            for j in range(target.size):
-                target[j] += moment * row[j]
             moments[i] = 0.0
-        slot += int(min(following - box, span))
+        while True:
+            at = np.uint64(node)
+            # The clip acts only beyond 2**53 cells from 0, where floats skip cells.
+            v = min(max((cell[at] - box * cells_a_box + place[at]) * shrink, 0.0), 1.0) - 0.5
+            term = mass[at]
+            for i in range(TERMS):
+                moments[i] += term
+                term *= v
+            node += 1
+            if node == cell.size or cell[np.uint64(node)] >= (box + 1) * cells_a_box:
+                break
+        for k in range(_SPAN):
+            index[slot + k] = box + (k - _NEAR)
+            nearby[slot + k] += moments[0]
+        target = coef[slot * TERMS : slot * TERMS + _ROW]
+        for j in range(_ROW):
+            total = target[j]
+            for i in range(TERMS):
+                total += moments[i] * operator[i * _ROW + j]
+            target[j] = total
     return index, coef.reshape((boxes, TERMS)), nearby
 
 

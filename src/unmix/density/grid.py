@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from unmix._checks import Floats
-from unmix.density.curve import Curve, runs
+from unmix.density.curve import Curve, ragged_range, runs
 
 
 def span(curve: Curve) -> tuple[float, float]:
@@ -18,10 +18,9 @@ def is_resolved(curve: Curve, step: float, size: int) -> bool:
     """Tell whether `size` points, `step` apart, show the bulk of the data."""
     if step <= curve.scale:
         return True
-    values, mass = curve.points
-    quantiles = values[np.cumsum(mass).searchsorted(np.linspace(0.025, 0.975, 20))]
+    quantiles = curve.points[0][curve.below.searchsorted((np.arange(20) + 0.5) / 20)]
     # A gap between clusters is one long interval between quantiles; the median ignores it.
-    return bool(20 * np.median(np.diff(quantiles)) + 4 * curve.scale >= step * size / 8)
+    return bool(20 * np.sort(np.diff(quantiles))[9] + 4 * curve.scale >= step * size / 8)
 
 
 def uneven_grid(curve: Curve, size: int) -> Floats:
@@ -35,7 +34,7 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
     first, last = runs(values, 2.01 * pad)
     low = np.maximum(values[first] - pad, curve.support[0])
     high = np.minimum(values[last] + pad, curve.support[1])
-    held = np.add.reduceat(mass, first)
+    held = curve.below[last] - curve.below[first] + mass[first]
     # Floats cannot trace a peak at a code for "missing" such as 1e30.
     traced = np.spacing(np.abs(low)) < curve.scale
     if traced.any():
@@ -53,15 +52,15 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
         parts = [_across_gaps(high[kept[:-1]], low[kept[1:]], pad, (size - 2 * kept.size) // 4)]
     ends = np.rint(np.cumsum(claim) * (size - 2 * kept.size - sum(map(len, parts))))
     counts = 2 + np.diff(ends, prepend=0).astype(int)
-    for run, count, extent in zip(kept, counts, length, strict=True):
-        t = np.linspace(low[run], high[run], count)
-        if by_mass and count > 16:
-            inside = slice(first[run], last[run] + 1)
-            below = np.interp(t, values[inside], np.cumsum(mass[inside]) / held[kept].sum())
-            ruler = (t - t[0]) / length.sum() + below if extent > 4 * pad else t
-            t = np.interp(np.linspace(ruler[0], ruler[-1], count), ruler, t)
-        parts.append(t)
-    return np.sort(np.concatenate(parts))
+    run, place = ragged_range(counts)
+    share = place / (counts - 1)[run]
+    t = low[kept][run] + (high - low)[kept][run] * share
+    if by_mass:
+        ruler = run + share * (length / length.sum())[run] + np.interp(t, values, curve.below)
+        stops = np.cumsum(counts)
+        marks = ruler[stops - counts][run] * (1 - share) + ruler[stops - 1][run] * share
+        t = np.where((length > 4 * pad)[run], np.interp(marks, ruler, t), t)
+    return np.sort(np.concatenate([t, *parts])) if parts else t
 
 
 def _across_gaps(starts: Floats, stops: Floats, pad: float, most: int) -> Floats:

@@ -22,7 +22,7 @@ def normal_moments(low: Floats, high: Floats, count: int) -> Floats:
 
 
 def local_moments(values: Floats, mass: Floats, t: Floats, h: float, count: int) -> Floats:
-    """Return the sums of ``mass * u**p * phi(u) / h`` with ``u = (values - t) / h``, p by column."""
+    """Return sums of ``mass * u**p * phi(u) / h`` with ``u = (values - t) / h``, p by column."""
     sums = np.empty((t.size, count))
     starts, stops = values.searchsorted([t - NEAR * h, t + NEAR * h])
     for row, (start, stop) in enumerate(zip(starts, stops, strict=True)):

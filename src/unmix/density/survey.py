@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from unmix._checks import as_vector
 from unmix.density.bandwidth import Choice, Like, Points, choose
 from unmix.density.cells import power_of_two
 from unmix.density.rows import Source
@@ -43,8 +44,7 @@ def points_for(source: Source, scale: float) -> Points:
 def _of_rows(source: Source) -> Points:
     exact = source.exact()
     assert exact is not None
-    source.extent  # refuses NaN
-    return Points.from_rows(np.asarray(exact[0], np.float64), *exact[1:])
+    return Points.from_rows(as_vector(exact[0], "x"), *exact[1:])
 
 
 def _of_cells(source: Source, width: float) -> Points:
