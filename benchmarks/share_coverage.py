@@ -47,7 +47,9 @@ DRIFTS = {
 
 
 def draw(law, size, rng):
-    return law.sample(size, rng=rng) if hasattr(law, "sample") else law.rvs(size, random_state=rng)
+    if isinstance(law, stats.Mixture):
+        return np.ravel(law.sample(size, rng=rng))
+    return law.rvs(size=size, random_state=rng)
 
 
 def masses(shape):

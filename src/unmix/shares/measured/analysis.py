@@ -14,6 +14,8 @@ from unmix.shares.measured.rows import Rows, effective_sizes
 from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.study import Study
 
+_BACKING = 10  # about how many references lie in the thinnest tail that a score may rest on
+
 
 @dataclass(frozen=True)
 class Analysis:
@@ -37,8 +39,8 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
     sizes = np.array([group.merged().units() for group in parts.references]) * parts.count
     # The best score weighs each density by the error that its group brings, which depends on the
     # shares. So a first round with equal weights finds rough shares for the second.
-    for weights in (shares, None):
-        weights = shares / size + shares**2 / sizes if weights is None else weights
+    for first in (True, False):
+        weights = shares if first else _best_weights(shares, size, sizes)
         references = [_weighed(group, weights) for group in parts.references]
         scored = _weighed(mixed, weights)
         if parts.count > 1:
@@ -68,9 +70,19 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
         fit = replace(fit, edges=_cell_edges(parts, indicators))
     drift = None
     if may_drift and fit.pvalue is not None and informative.size:
-        drift = infer_drift(counts, indicators, references, scored, pooled.means[0], shares)
+        drift = infer_drift(counts, indicators, references, scored, pooled.means[0], shares, fit.pvalue)
         fit = replace(fit, drift_probability=drift.probability)
     return Analysis(pooled, samples, moments, fit, drift)
+
+
+def _best_weights(shares: Floats, size: Floats, sizes: Floats) -> Floats:
+    """Return each group's weight in the most precise score that its references can vouch for.
+
+    A tiny weight would make the score rest on a tail of the other groups so thin that their
+    references may have missed it.
+    """
+    weights = shares / size + shares**2 / sizes
+    return weights + _BACKING * (weights / sizes).sum()
 
 
 def compact(study: Study, parts: Parts) -> Scored:

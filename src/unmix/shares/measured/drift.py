@@ -9,9 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from unmix._checks import Floats
+from unmix._compiled import compiled
 from unmix.shares.measured.moments import Likelihood, Scored
 from unmix.shares.measured.rows import error_terms
 from unmix.shares.measured.simplex import centres, contrasts, curvature, precision
@@ -32,11 +33,16 @@ _KINDS = np.array(
 _NONE, _WEAKER, _ANY, _GROSS = range(4)
 # The prior: (kind of one group, kind of the others, probability shared among the groups).
 _PRIOR = (
-    (_WEAKER, _NONE, 0.10),
+    (_WEAKER, _NONE, 0.20),
     (_ANY, _NONE, 0.01),
     (_ANY, _ANY, 0.01),
     (_GROSS, _ANY, 0.002),
 )
+# Drift that the data do not hint at would widen every interval and rescue few. Its weight fades
+# to nothing as the p-value of the best hint rises from half of this to all of it. With few
+# references the hints are noisier, and the p-value counts (1 + _NOISY / references) times.
+_HINT = 0.09
+_NOISY = 300
 
 
 @dataclass(frozen=True)
@@ -113,13 +119,31 @@ class Counts:
         a small sample happens to miss is not known to be empty.
         """
         groups = self.groups + 0.5 / self.sizes[:, None] / self.groups.shape[1]
-        fitted = shares @ groups
-        backing = fitted / (shares**2 / self.sizes @ groups)
-        agreed = (self.size * self.mixed + backing * fitted) / (self.size + backing)
-        table = np.vstack([agreed, groups * agreed / fitted])
+        _agree(groups, self.sizes, self.mixed, self.size, shares)
+        table = np.vstack([shares @ groups, groups])
         table = (table / table.sum(axis=1, keepdims=True))[:, :-1]
         matrices = table[:, :, None] * (np.eye(table.shape[1]) - table[:, None, :])
         return matrices[0] / self.size, matrices[1:] / self.sizes[:, None, None]
+
+
+@compiled
+def _agree(groups: Floats, sizes: Floats, mixed: Floats, size: float, shares: Floats) -> None:
+    """Move the groups' proportions to their likeliest values given the shares and the mixed rows.
+
+    In each cell, f_k becomes f_k / (1 - λ p_k / n_k), where λ makes their mixture y / (1 + λ / m).
+    """
+    reach = np.inf
+    for k in range(len(sizes)):
+        reach = min(reach, sizes[k] / shares[k])
+    for cell in range(len(mixed)):
+        low, high = -size, reach
+        while high - low > 1e-9 * (reach - low) and high - low > 1e-13 * (reach + size):
+            pull, mixture = (low + high) / 2, 0.0
+            for k in range(len(sizes)):
+                mixture += shares[k] * groups[k, cell] / (1 - pull * shares[k] / sizes[k])
+            low, high = (pull, high) if mixture * (1 + pull / size) < mixed[cell] else (low, pull)
+        for k in range(len(sizes)):
+            groups[k, cell] /= 1 - low * shares[k] / sizes[k]
 
 
 def check_fit(counts: Counts, shares: Floats) -> Fit:
@@ -173,6 +197,7 @@ def infer_drift(
     mixed: Scored,
     means: Floats,
     shares: Floats,
+    pvalue: float,
 ) -> Drift:
     """Weigh each way of drifting by the counts, and merge those that drift into one Gaussian."""
     groups, cells = counts.groups[:, :-1].shape
@@ -205,6 +230,12 @@ def infer_drift(
     along = contrasts(groups) @ table @ inverse
     inverse -= np.swapaxes(along, 1, 2) @ np.linalg.solve(sharpness, along)
     residual = counts.mixed[:-1] - np.einsum("hk,hka->ha", p, table)
+    # One-sided tests of each group's being weaker, where no group has drifted.
+    weaker = moves[:, _WEAKER, :cells]
+    signs = weaker @ inverse[0] @ residual[0]
+    signs /= np.sqrt(np.maximum(np.einsum("ka,ab,kb->k", weaker, inverse[0], weaker), 1e-300))
+    hint = min(groups * ndtr(-signs.max()), 4 * pvalue) * (1 + _NOISY / counts.sizes.min())
+    probability *= float(np.clip(2 - 2 * hint / _HINT, 0, 1))
     link = p[:, :, None, None] * spread[..., cells:, :cells]
     gain = link @ inverse[:, None]
     shift = (move[..., cells:] + np.einsum("hksa,ha->hks", gain, residual))[1:]

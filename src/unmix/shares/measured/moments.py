@@ -12,7 +12,7 @@ from unmix.shares.measured.simplex import centres, curvature
 
 # A group's references may by chance hold no row that looks like another group. This much of such a
 # row is added to the error of its mean, as a prior adds part of a count to a rate of 0 in n.
-_UNSEEN_ROW = 0.5
+_UNSEEN_ROW = 0.25
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Moments:
     means: Floats  # (parts, groups, scores)
     spread: Floats  # (parts, groups, scores, scores): the covariance of one row
     error: Floats  # (groups, parts, scores, parts, scores): the covariance of the means
+    skew: Floats  # (parts, groups): with a single score, the third cumulant of its mean
 
     @classmethod
     def of(cls, references: list[Scored], parts: int) -> Moments:
@@ -50,7 +51,7 @@ class Moments:
         means = np.empty((parts, groups, size))
         spread = np.empty((parts, groups, size, size))
         error = np.empty((groups, parts, size, parts, size))
-        units = np.empty((parts, groups))
+        units, skew = np.empty((parts, groups)), np.zeros((parts, groups))
         for k, group in enumerate(references):
             unit = group.origin if group.rows.cluster is None else group.rows.cluster
             assert unit is not None
@@ -65,6 +66,10 @@ class Moments:
                 spread[part, k] = (residuals.T * rows.weight) @ residuals
                 units[part, k] = rows.units()
                 terms = error_terms(rows, residuals)
+                if size == 1:
+                    cubes = terms[:, 0] ** 2 * terms[:, 0]
+                    lumped = rows.repeats() ** -0.5 if rows.cluster is None else np.ones(len(cubes))
+                    skew[part, k] = cubes @ lumped
                 joined[places if rows.cluster is None else slice(len(terms)), part] = terms
             # Each part has its own mean, but the error of the variance is that of all together.
             bias = 1 + 1 / np.maximum(units[:, k] - 1, 1)
@@ -80,7 +85,9 @@ class Moments:
             unseen = _UNSEEN_ROW / parts / units[part, :, None, None]
             error[:, part, :, part] += unseen / units[part, :, None, None] * strays[part]
             spread[part] += unseen * strays[part]
-        return cls(means, spread, error)
+        if size == 1:
+            skew += _UNSEEN_ROW / parts * (gaps[..., 0].sum(axis=2) / units) ** 3
+        return cls(means, spread, error, skew)
 
     def shared_error(self, first: Floats, second: Floats) -> Floats:
         """Return the (..., groups, scores, scores) covariance of two blends of the parts' means."""
@@ -90,7 +97,8 @@ class Moments:
     def projected(self, matrix: Floats) -> Moments:
         """Return the moments of ``scores @ matrix``."""
         error = np.einsum("kpsqt,su->kpuqt", self.error, matrix) @ matrix
-        return Moments(self.means @ matrix, matrix.T @ self.spread @ matrix, error)
+        skew = self.skew * matrix.sum() ** 3
+        return Moments(self.means @ matrix, matrix.T @ self.spread @ matrix, error, skew)
 
     def informative(self, blend: Floats) -> Floats:
         """Return the combinations of the scores in which the groups differ by more than noise.
@@ -107,8 +115,8 @@ class Moments:
         if not kept.any():
             return whiten
         left, strength, right = np.linalg.svd(means @ whiten, full_matrices=False)
-        # The largest singular value of t x t pure noise is about 2√t.
-        real = strength > 2 * np.sqrt(size - np.arange(len(strength)))
+        # The largest singular value of t x t pure noise is about 2√t - 1.
+        real = strength > 2 * np.sqrt(size - np.arange(len(strength))) - 1.2
         # A weak score that leans away from the right group is an artefact of leaving rows out.
         lean = np.einsum("kj,ks,sj->j", left, means, left[:size] - left[groups - 1])
         return whiten @ right[real & ((lean > 0) | (strength > 8))].T
@@ -124,6 +132,7 @@ class Likelihood:
     means: Floats  # (samples, groups, scores)
     spread: Floats  # (samples, groups, scores, scores)
     error: Floats  # (samples, groups, scores, scores)
+    skew: Floats  # (samples, groups)
     drift: Floats | None = None  # (groups, groups, scores, scores), the same in every sample
 
     @classmethod
@@ -139,11 +148,12 @@ class Likelihood:
             np.einsum("jp,pks->jks", blend, moments.means),
             np.einsum("jp,pkst->jkst", blend, moments.spread),
             moments.shared_error(blend, blend),
+            blend**3 @ moments.skew,
         )
 
     def pick(self, samples: slice) -> Likelihood:
         """Return the likelihood of some of the samples."""
-        names = ("observed", "size", "blend", "means", "spread", "error")
+        names = ("observed", "size", "blend", "means", "spread", "error", "skew")
         return replace(self, **{name: getattr(self, name)[samples] for name in names})
 
     def noise(self, shares: Floats, doubt: Floats | float = 0.0) -> Floats:

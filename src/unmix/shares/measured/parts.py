@@ -39,7 +39,7 @@ def read_parts(study: Study, classifier: Any) -> Parts:
             f"many: their product may be at most {_MOST_SCORES:,}. Split the study."
         )
     total = sum(rows.units() for rows in study.references)
-    cell_count = int(max(min(total / 6, max(12, 4 * groups)), groups + 2))
+    cell_count = int(max(min(total / 6, max(min(0.6 * total**0.5, 20), 4 * groups)), groups + 2))
     pieces: list[list[Scored]] = [[] for _ in range(groups)]
     readings = []
     for part, (markers, chosen, usable) in enumerate(plan):

@@ -31,6 +31,8 @@ class Curve:
     It is ``-r² / 2V`` for the residual r of the mean score. The references' part of V is taken at
     the share in question, as in Fieller's interval. The mixed rows' part is taken a third of the
     way from it to the best fit, which follows the binomial deviance closely at small counts.
+    A skewed score's references tend to understate its mean and its variance together, so on that
+    side V grows with r, at the rate that gives the exact likelihood for a count of 0.
     """
 
     def __init__(self, likelihood: Likelihood) -> None:
@@ -41,6 +43,7 @@ class Curve:
         self._size = likelihood.size[:, None]
         self._spread = likelihood.spread.sum(axis=(2, 3)).T[..., None]
         self._error = likelihood.error.sum(axis=(2, 3)).T[..., None] + 1e-100
+        self._skew = likelihood.skew.T[..., None]
         self._both = 0.0
         if likelihood.drift is not None:
             drift = likelihood.drift.sum(axis=(2, 3))
@@ -67,7 +70,9 @@ class Curve:
         return rows / self._size + groups
 
     def _unscaled(self, p: Floats) -> Floats:
-        return -0.5 * (self._excess - p * self._gap) ** 2 / self._variance(p)
+        residual, variance = self._excess - p * self._gap, self._variance(p)
+        lean = (p**3 * self._skew[0] + (1 - p) ** 3 * self._skew[1]) * residual / variance**2
+        return -0.5 * residual**2 / (variance * (1 + np.maximum(lean, 0) / 2))
 
     def __call__(self, p: Floats) -> Floats:
         """Return the log likelihood, scaled so that its integral over [0, 1] is 1."""

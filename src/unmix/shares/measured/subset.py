@@ -79,7 +79,7 @@ def analyse_by_score(study: Study, parts: Parts) -> Analysis:
     constant = np.broadcast_to(part**2 * covariance[:-1, :-1], (groups, *nothing.shape[1:]))
     means = np.eye(groups)[None, :, :-1]
     pooled = Likelihood(
-        estimate[None, :-1], size, np.ones((1, 1)), means, nothing, nothing, constant
+        estimate[None, :-1], size, np.ones((1, 1)), means, nothing, nothing, np.zeros((1, groups)), constant
     )
     empty = np.zeros(0)
     return Analysis(pooled, None, None, Fit(None, 0.0, 0, 0.0, empty, empty, empty), None)

@@ -17,6 +17,7 @@ from unmix.shares.measured.scores.reading import Reading, fit_softmax, leave_out
 _RANK_BINS = 64
 _EVEN_BINS = 40
 _RIDGES = (30.0, 1.0, 0.06)  # on the curve, tried from the stiffest
+_LINE_RIDGE = 0.3
 _BLOCK = 1 << 18
 
 
@@ -45,7 +46,7 @@ class SplineScorer:
         best = np.inf
         coefficients = np.zeros(design.shape[2])
         for ridge in _RIDGES:
-            penalty = np.where(is_curve, ridge, 0.02)
+            penalty = np.where(is_curve, ridge, _LINE_RIDGE)
             coefficients, inverse = fit_softmax(design, targets, penalty, coefficients)
             logits = leave_out(local, labels, entries, coefficients, inverse)
             own = logits[np.arange(len(labels)), labels]
