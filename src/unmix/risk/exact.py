@@ -73,7 +73,7 @@ def mise(density: Any, n: int, bandwidth: ArrayLike, kernel: Any = "gaussian") -
     >>> import numpy as np
     >>> from unmix import risk
     >>> risk.mise(risk.marron_wand("gaussian"), 100, [0.25, 0.5]).round(6)
-    array([0.008734, 0.005604])
+    array([0.008739, 0.005604])
     >>> laplace = lambda w: 1 / (1 + w**2)
     >>> print(risk.mise(laplace, 100, 0.5, "epanechnikov").round(6))
     0.010...
@@ -134,7 +134,8 @@ def roughness(density: Any, derivative: float = 0) -> float:
     """Return the integral of the square of a derivative of the density, which may be infinite.
 
     The order need not be whole: this is 1/2π times the integral of ``|w|**(2 derivative) |φ|²``.
-    Its square root is the constant L of `sobolev_bound` and `fourier_bound`.
+    Its square root is the constant L of `sobolev_bound` and `fourier_bound`. For a
+    distribution known only by its pdf, a value that rounding hides is also given as infinite.
 
     Examples
     --------

@@ -98,7 +98,7 @@ def ise(
     --------
     >>> from unmix import risk
     >>> round(risk.ise(risk.marron_wand("gaussian"), [-1, 0, 1], 0.8), 5)
-    0.01...
+    0.00821
     """
     x, h = as_vector(sample, "sample"), as_positive(bandwidth, "bandwidth")
     errors = _squared_errors(density, landmarks(density), x, h, as_kernel(kernel))

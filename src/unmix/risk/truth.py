@@ -27,8 +27,8 @@ def refusing_rough() -> Iterator[None]:
         yield
     except TooRough:
         raise InputError(
-            "density is not finite, or has detail too fine beside its width and the bandwidth "
-            "to be integrated; centre it near 0, or use a larger bandwidth."
+            "density is unbounded, or has detail too fine beside its width and the bandwidth to "
+            "be integrated; centre it near 0, or give mise its characteristic function."
         ) from None
 
 
@@ -55,6 +55,7 @@ class Spectrum:
     power: Callable[[Floats], Floats]
     knee: float  # about where it first falls
     end: float = math.inf  # it is below rounding error from here on
+    noise: float = 0.0  # the error of |φ|, where it comes from quadrature
 
     def integral(
         self,
@@ -75,6 +76,11 @@ class Spectrum:
 
         def fit(edges: Floats, size: float) -> Pieces:
             edges = np.union1d(edges, marks[(marks > edges[0]) & (marks < edges[-1])])
+            if self.noise:
+                w, weights = map(np.ravel, gauss_nodes(edges[:-1], edges[1:], 8))
+                power = self.power(w)
+                blurred = integrand(w, (np.sqrt(power) + self.noise) ** 2)
+                size += 1e13 * weights @ np.abs(blurred - integrand(w, power))
             with refusing_rough():
                 return Pieces.fit(
                     lambda w: integrand(w, self.power(w)),
@@ -93,10 +99,15 @@ class Spectrum:
         for _ in range(64):
             octave = fit(np.linspace(low, 2 * low, 5), beside + abs(total))
             w, weights = map(np.ravel, gauss_nodes(octave.edges[:-1], octave.edges[1:]))
+            highest = self.power(w).max()
+            if highest <= self.noise**2:
+                # What was resolved must have been dying away by the time it sank into the noise.
+                last = abs(total - sums[-1]) if sums else 0.0
+                return total / math.pi if last <= 0.01 * (beside + abs(total)) else math.inf
             sums.append(total + weights * gaussian.cdf(24 - 16 * w / low) @ octave(w))
             total += octave.total()
             low *= 2
-            if len(sums) < 5 or low < past or self.power(w).max() > under:
+            if len(sums) < 5 or low < past or highest > under:
                 continue
             steps, size = np.abs(np.diff(sums[-4:])), beside + abs(total)
             if steps[-2:].max() <= 1e-13 * size:
@@ -133,11 +144,15 @@ def as_spectrum(density: Any) -> Spectrum:
     if callable(density) and not is_distribution(density):
         return _of_function(density)
     points = landmarks(density)
-    middle = float(density.ppf(0.5))
+    lower, middle, upper = density.ppf([0.25, 0.5, 0.75])
+    # Each piece costs time at every frequency, so start from few, and then check the mass.
+    edges = np.array([points[0], lower, upper, points[-1]]) - middle
     with refusing_rough():
-        pieces = Pieces.fit(lambda x: density.pdf(x + middle), points - middle, tolerance=1e-12)
-    width = float(density.ppf(0.75) - density.ppf(0.25))
-    return Spectrum(lambda w: np.abs(pieces.waves(w)) ** 2, knee=1 / width)
+        pieces = Pieces.fit(lambda x: density.pdf(x + middle), edges, tolerance=1e-12)
+        if abs(pieces.total() - 1) > 1e-7:
+            raise TooRough
+    width = float(upper - lower)
+    return Spectrum(lambda w: np.abs(pieces.waves(w)) ** 2, knee=1 / width, noise=1e-13)
 
 
 def _of_function(characteristic: Callable[[Floats], Any]) -> Spectrum:

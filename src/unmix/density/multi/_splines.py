@@ -1,0 +1,221 @@
+"""Compiled loops over lattices of B-splines of degree 7, eight numbers at a time.
+
+Numba does not vectorise loops as short as eight, so three primitives say it outright. LLVM lowers
+them to whatever the processor has.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from unmix._checks import Floats, Ints
+from unmix._compiled import compiled
+
+TAPS = 24  # of the Gaussian filter, on each side
+MARGIN = TAPS + 8  # empty cells around a window: room for the filter and two splines
+STRAY = 255  # the label of a row in no window
+CODES = 2.0**32  # places that a packed coordinate tells apart
+
+_EIGHT = types.UniTuple(types.float64, 8)
+_VECTOR = ir.VectorType(ir.DoubleType(), 8)
+_ZEROS = (0.0,) * 8
+# Item 8k + j is the coefficient of t^k in the weight of cell j, for a point t past cell 3.
+_BASIS = np.array(
+    [
+        sum((-1) ** i * math.comb(8, i) * (7 - j - i) ** (7 - k) for i in range(8 - j))
+        * math.comb(7, k)
+        / 5040
+        for k in range(8)
+        for j in range(8)
+    ]
+)
+
+
+def _vector(builder: Any, items: Any) -> Any:
+    vector = ir.Constant(_VECTOR, ir.Undefined)
+    for lane in range(8):
+        item = items if items.type == ir.DoubleType() else builder.extract_value(items, lane)
+        vector = builder.insert_element(vector, item, ir.IntType(32)(lane))
+    return vector
+
+
+def _tuple(context: Any, builder: Any, vector: Any) -> Any:
+    items = [builder.extract_element(vector, ir.IntType(32)(lane)) for lane in range(8)]
+    return context.make_tuple(builder, _EIGHT, items)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def _load(typing: Any, array: Any, at: Any) -> Any:
+    """Return ``array[at : at + 8]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = builder.load(_address(context, builder, signature, args), align=8)
+        return _tuple(context, builder, vector)
+
+    return _EIGHT(array, types.intp), emit
+
+
+@intrinsic
+def _store(typing: Any, array: Any, at: Any, values: Any) -> Any:
+    """Set ``array[at : at + 8]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        builder.store(_vector(builder, args[2]), address, align=8)
+
+    return types.none(array, types.intp, _EIGHT), emit
+
+
+@intrinsic
+def _fma(typing: Any, values: Any, factor: Any, addend: Any) -> Any:
+    """Return ``values * factor + addend``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, c = (_vector(builder, arg) for arg in args)
+        product = builder.fmul(a, b, flags=["contract"])
+        return _tuple(context, builder, builder.fadd(product, c, flags=["contract"]))
+
+    return _EIGHT(_EIGHT, types.float64, _EIGHT), emit
+
+
+@compiled
+def _spline(t: float) -> Any:
+    weights = _load(_BASIS, 56)
+    for k in range(6, -1, -1):
+        weights = _fma(weights, t, _load(_BASIS, 8 * k))
+    return weights
+
+
+@compiled
+def spread(
+    x: Floats,
+    mass: Floats,
+    origin: Floats,
+    turn: Floats,
+    corners: Floats,
+    shapes: Ints,
+    lattice: Floats,
+    labels: NDArray[np.uint8],
+    codes: NDArray[np.uint32],
+    extent: Floats,
+) -> None:
+    """Add each row's spline to the first window that holds it, and pack its place there.
+
+    A row lies at ``turn @ (x - origin)``, in cells; `turn` is lower triangular. Window k starts at
+    ``corners[k]``, has ``shapes[k, :3]`` cells, and is stored from ``shapes[k, 3]``. All have
+    three axes, the first idle in two dimensions. `extent` takes each axis' least and greatest x.
+    """
+    solid, last = x.shape[1] == 3, x.shape[1] - 1
+    low0, low1, low2 = extent[0, 0], extent[0, 1], extent[0, 2]
+    high0, high1, high2 = extent[1, 0], extent[1, 1], extent[1, 2]
+    for i in range(x.shape[0]):
+        a, b, c = x[i, 0], x[i, last - 1], x[i, last]
+        low0, low1, low2 = min(low0, a), min(low1, b), min(low2, c)
+        high0, high1, high2 = max(high0, a), max(high1, b), max(high2, c)
+        a, b, c = a - origin[0], b - origin[1], c - origin[2]
+        c = turn[2, 0] * a + turn[2, 1] * b + turn[2, 2] * c
+        b = turn[1, 0] * a + turn[1, 1] * b
+        a = turn[0, 0] * a
+        labels[i] = STRAY
+        for k in range(shapes.shape[0]):
+            p, q, r = a - corners[k, 0], b - corners[k, 1], c - corners[k, 2]
+            layers, lines, length = shapes[k, 0], shapes[k, 1], shapes[k, 2]
+            if not (MARGIN <= q < lines - MARGIN and MARGIN <= r < length - MARGIN):
+                continue
+            if solid and not MARGIN <= p < layers - MARGIN:
+                continue
+            labels[i] = k
+            codes[i, last - 1], codes[i, last] = int(q * CODES / lines), int(r * CODES / length)
+            weight = mass[i] if mass.size else 1.0
+            across, along = _spline(q - np.floor(q)), _spline(r - np.floor(r))
+            at = shapes[k, 3] + (int(q) - 3) * length + int(r) - 3
+            if solid:
+                codes[i, 0] = int(p * CODES / layers)
+                deep = _spline(p - np.floor(p))
+                for layer in range(8):
+                    start = at + (int(p) - 3 + layer) * lines * length
+                    _add_patch(lattice, start, length, weight * deep[layer], across, along)
+            else:
+                _add_patch(lattice, at, length, weight, across, along)
+            break
+    extent[0, 0], extent[0, 1], extent[0, 2] = low0, low1, low2
+    extent[1, 0], extent[1, 1], extent[1, 2] = high0, high1, high2
+
+
+@compiled
+def _add_patch(
+    lattice: Floats, at: int, length: int, weight: float, across: Any, along: Any
+) -> None:
+    along = _fma(along, weight, _ZEROS)
+    for line in range(8):
+        start = at + line * length
+        _store(lattice, start, _fma(along, across[line], _load(lattice, start)))
+
+
+@compiled
+def interpolate(lattice: Floats, corners: Floats, shapes: Ints, z: Floats) -> Floats:
+    """Sum the splines of every window at points given in cells, one a column."""
+    solid, last = z.shape[0] == 3, z.shape[0] - 1
+    values = np.zeros(z.shape[1])
+    for k in range(shapes.shape[0]):
+        layers, lines, length = shapes[k, 0], shapes[k, 1], shapes[k, 2]
+        for i in range(values.size):
+            p = z[0, i] - corners[k, 0]
+            q, r = z[last - 1, i] - corners[k, 1], z[last, i] - corners[k, 2]
+            if not (3 <= q < lines - 4 and 3 <= r < length - 4):
+                continue
+            if solid and not 3 <= p < layers - 4:
+                continue
+            across, along = _spline(q - np.floor(q)), _spline(r - np.floor(r))
+            at = shapes[k, 3] + (int(q) - 3) * length + int(r) - 3
+            if solid:
+                deep, sums = _spline(p - np.floor(p)), _ZEROS
+                for layer in range(8):
+                    start = at + (int(p) - 3 + layer) * lines * length
+                    sums = _fma(_sum_patch(lattice, start, length, across), deep[layer], sums)
+            else:
+                sums = _sum_patch(lattice, at, length, across)
+            total = 0.0
+            for lane in range(8):
+                total += sums[lane] * along[lane]
+            values[i] += total
+    return values
+
+
+@compiled
+def _sum_patch(lattice: Floats, at: int, length: int, across: Any) -> Any:
+    sums = _ZEROS
+    for line in range(8):
+        sums = _fma(_load(lattice, at + line * length), across[line], sums)
+    return sums
+
+
+@compiled
+def blur(window: Floats, size: int, stride: int, taps: Floats) -> None:
+    """Filter a window in place, along its axis of `size` cells that lie `stride` apart."""
+    # Along the last axis a vector is eight cells of one line; along others, one cell of eight.
+    count, hop, gap = (size // 8, 8, 1) if stride == 1 else (size, stride, 8)
+    line = np.zeros(8 * (count + 2 * TAPS))
+    for block in range(0, window.size, size * stride):
+        for start in range(block, block + stride, 8):
+            for i in range(count):
+                _store(line, 8 * (TAPS + i), _load(window, start + i * hop))
+            for i in range(count):
+                at = 8 * (TAPS + i)
+                left, right = _fma(_load(line, at), taps[0], _ZEROS), _ZEROS
+                for k in range(1, TAPS + 1):
+                    left = _fma(_load(line, at - k * gap), taps[k], left)
+                    right = _fma(_load(line, at + k * gap), taps[k], right)
+                _store(window, start + i * hop, _fma(left, 1.0, right))

@@ -1,0 +1,132 @@
+"""How sharply a sample's density bends, seen through a standard normal pilot kernel.
+
+Both classes average over pairs of distinct rows, at difference z, with φ the standard normal
+density less its constant. `bend` gives the mean of ∇∇ᵀΔφ(z), which estimates the integral of
+∇∇ᵀf times Δf; `overlap` gives the mean of φ(z).
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix._compiled import compiled
+from unmix.density.multi.tree import decay, total_of
+
+_CELLS = {2: 256, 3: 64}
+
+
+class Pairs:
+    """Sums over every pair, in any dimension. Rows are the columns of `x`; `mass` sums to 1."""
+
+    def __init__(self, x: Floats, mass: Floats) -> None:
+        self._x, self._mass = x, mass
+        self.own = float(mass @ mass)
+
+    def _sums(self, pilot: Floats) -> tuple[Floats, Floats]:
+        return _pair_sums(np.linalg.inv(pilot) @ self._x, self._mass)
+
+    def overlap(self, pilot: Floats) -> float:
+        """Return the sum over distinct pairs of their masses times φ."""
+        return float(self._sums(pilot)[0][0])
+
+    def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
+        """Return the curvature, and the covariance of near pairs' differences if they are many."""
+        (near, squares), (plain, radial) = self._sums(pilot)
+        size = len(plain)
+        curvature = radial - (size + 4) * plain + ((size + 2) * near - plain.trace()) * np.eye(size)
+        return curvature, plain / near if near * near > 20 * size * squares else None
+
+
+@compiled
+def _pair_sums(z: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Sum p = mass × mass × φ and p²; and the matrices p zzᵀ and p |z|² zzᵀ."""
+    dimensions, size = z.shape
+    scalars, matrices = np.zeros(2), np.zeros((2, dimensions, dimensions))
+    # Sums are kept apart for each partner in a block, so that no loop below is a reduction.
+    block = 256
+    lanes = np.zeros((2 + dimensions * (dimensions + 1), block))
+    gaps, radii, terms = np.empty((dimensions, block)), np.empty(block), np.empty(block)
+    for start in range(0, size, block):
+        for i in range(start + 1, size):
+            count = min(i - start, block)
+            radii[:] = 0.0
+            for a in range(dimensions):
+                line, gap, at = z[a, start:], gaps[a], z[a, i]
+                for j in range(count):
+                    gap[j] = min(max(line[j] - at, -40.0), 40.0)
+                    radii[j] += gap[j] * gap[j]
+            line, weight, first, second = mass[start:], 2 * mass[i], lanes[0], lanes[1]
+            for j in range(count):
+                terms[j] = weight * line[j] * decay(0.5 * radii[j])
+                first[j] += terms[j]
+                second[j] += terms[j] * terms[j]
+            lane = 2
+            for a in range(dimensions):
+                for b in range(a + 1):
+                    gap, other, first, second = gaps[a], gaps[b], lanes[lane], lanes[lane + 1]
+                    for j in range(count):
+                        term = terms[j] * gap[j] * other[j]
+                        first[j] += term
+                        second[j] += term * radii[j]
+                    lane += 2
+    for k in range(2):
+        scalars[k], lane = total_of(lanes[k], lanes.shape[1]), 2 + k
+        for a in range(dimensions):
+            for b in range(a + 1):
+                matrices[k, a, b] = matrices[k, b, a] = total_of(lanes[lane], lanes.shape[1])
+                lane += 2
+    return scalars, matrices
+
+
+class Binned:
+    """The same sums from the spectrum of a histogram, in two or three dimensions.
+
+    Cells follow the pilot, and are laid again when it has changed much. The histogram wraps
+    around, so outliers cost nothing; far clusters may fall on each other, which matters little.
+    """
+
+    def __init__(self, x: Floats, mass: Floats) -> None:
+        self._x, self._mass = x, mass
+        self.own = float(mass @ mass)
+        self._cell: Floats | None = None
+
+    def _lay(self, cell: Floats) -> None:
+        from scipy.fft import rfftn
+
+        dimensions, most = len(cell), _CELLS[len(cell)]
+        places = np.floor(np.clip(np.linalg.inv(cell) @ self._x, -1e15, 1e15)).astype(np.intp)
+        shape = np.minimum((np.ptp(places, axis=1) + 39) // 16 * 16, most).tolist()
+        flat = np.ravel_multi_index(tuple(places), shape, mode="wrap")
+        counts = np.bincount(flat, self._mass, math.prod(shape)).reshape(shape)
+        power = (np.abs(rfftn(counts)) ** 2 - self.own) / counts.size
+        power[..., 1:-1] *= 2
+        cycles = [*map(np.fft.fftfreq, shape[:-1]), np.fft.rfftfreq(shape[-1])]
+        for axis in np.ix_(*cycles):
+            power /= np.sinc(axis) ** 2
+        w = 2 * math.pi * np.array(np.meshgrid(*cycles, indexing="ij")).reshape(dimensions, -1)
+        kept = (w * w).sum(axis=0) < math.pi**2
+        self._cell, self._w, self._power = cell, w[:, kept], power.ravel()[kept]
+
+    def _spectrum(self, pilot: Floats) -> tuple[Floats, Floats, Floats]:
+        if self._cell is not None:
+            widths = np.linalg.svd(np.linalg.solve(self._cell, pilot), compute_uv=False)
+        if self._cell is None or widths[-1] < 1.6 or widths[0] > 5:
+            self._lay(pilot / (2.5 if len(pilot) == 2 else 2.0))
+        assert self._cell is not None
+        in_cells = np.linalg.solve(self._cell, pilot)
+        w = in_cells.T @ self._w
+        radii = np.einsum("ij,ij->j", w, w)
+        volume = abs(np.linalg.det(in_cells)) * (2 * math.pi) ** (len(pilot) / 2)
+        return w, radii, volume * self._power * np.exp(-0.5 * radii)
+
+    def overlap(self, pilot: Floats) -> float:
+        """Return the sum over distinct pairs of their masses times φ."""
+        return float(self._spectrum(pilot)[2].sum())
+
+    def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
+        """Return the curvature."""
+        w, radii, terms = self._spectrum(pilot)
+        return (w * (radii * terms)) @ w.T, None

@@ -1,0 +1,96 @@
+"""What a kernel sum must offer to stand behind a `JointDensity`."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix._compiled import compiled
+from unmix._threads import map_threads
+
+
+class Field(ABC):
+    """A kernel sum over rows of d columns. Points are finite, and given as (m, d) arrays."""
+
+    # Whether `signed` is never negative and has mass 1 as it stands.
+    proper: bool = True
+
+    @property
+    @abstractmethod
+    def rows(self) -> tuple[Floats, Floats | None]:
+        """The rows, and their shares of the mass unless these are equal."""
+
+    @property
+    @abstractmethod
+    def extent(self) -> Floats:
+        """The least value of each column, and below them the greatest."""
+
+    @abstractmethod
+    def signed(self, t: Floats) -> Floats:
+        """Return the sum at points."""
+
+    @abstractmethod
+    def on_grid(self, axes: Sequence[Floats]) -> Floats:
+        """Return the sum at every combination of ascending values."""
+
+    @abstractmethod
+    def below(self, offsets: Floats) -> Floats:
+        """Return the mass of one kernel below each of some offsets, which may be infinite."""
+
+    @abstractmethod
+    def noise(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draw from one kernel."""
+
+    def log(self, t: Floats) -> Floats:
+        """Return the logarithm of the positive part of `signed`."""
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(self.signed(t), 0.0))
+
+    def cdf(self, t: Floats) -> Floats:
+        """Return the signed mass below points."""
+        x = self.rows[0]
+        return self._over_pairs(t, lambda points, rows: self.below(points[:, None] - x[rows]))
+
+    def _over_pairs(self, t: Floats, pairs: Callable[[Floats, slice], Floats]) -> Floats:
+        """Average ``pairs(points, rows)`` over the rows, in blocks that fit the cache."""
+        x, mass = self.rows
+        step = max(2**15 // len(x), 1)
+
+        def work(first: int) -> Floats:
+            points = t[first : first + step]
+            total = np.zeros(len(points))
+            for start in range(0, len(x), 2**15):
+                rows = slice(start, start + 2**15)
+                values = pairs(points, rows)
+                total += values.sum(axis=1) / len(x) if mass is None else values @ mass[rows]
+            return total
+
+        return np.concatenate(map_threads(work, range(0, len(t), step)))
+
+
+def by_slabs(axes: Sequence[Floats], function: Callable[[list[Floats]], Floats]) -> Floats:
+    """Fill a grid a slab at a time, from a function of coordinates that broadcast together."""
+    values = np.empty([axis.size for axis in axes])
+    step = max(2**14 // math.prod(values.shape[1:]), 1)
+
+    def work(first: int) -> None:
+        slab = values[first : first + step]
+        slab[...] = function(list(np.ix_(axes[0][first : first + step], *axes[1:]))).reshape(
+            slab.shape
+        )
+
+    map_threads(work, range(0, len(values), step))
+    return values
+
+
+@compiled
+def count_below(values: Floats, limit: float, low: int, high: int) -> int:
+    """Count the ascending values up to `limit`, knowing that the answer is in [low, high]."""
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[middle] <= limit else (low, middle)
+    return low

@@ -1,0 +1,429 @@
+"""The fitted density of two or more columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from unmix import density
+from unmix._checks import (
+    Floats,
+    InputError,
+    Seed,
+    as_fraction,
+    as_level,
+    as_numbers,
+    as_whole,
+    plural,
+    require_finite,
+)
+from unmix._result import Result, printable
+from unmix.density.fitted import Density
+from unmix.density.multi.field import Field
+from unmix.density.multi.mesh import Mesh, climb
+from unmix.density.multi.table import moments
+from unmix.kernels import Kernel
+
+_LARGEST_GRID = 2**26
+_MESH_SIZES = {2: (512, 2048), 3: (96, 160)}  # the fewest and most points along an axis
+
+
+@Density.register
+@dataclass(frozen=True, eq=False, repr=False)
+class JointDensity(Result):
+    """A kernel density estimate of several columns, made by `unmix.kde` from (n, d) input.
+
+    It counts as a `Density`. Methods take points as an array whose last axis has length d, and
+    return one value a point.
+
+    Attributes
+    ----------
+    bandwidth : ndarray
+        One h a column, or the (d, d) covariance of a Gaussian kernel. `kde` takes either back.
+    kernel : unmix.kernels.Kernel
+    rows : int
+        How many rows count, repeats included.
+    effective_size : float
+        ``sum(w)**2 / sum(w**2)`` over those rows.
+    bounds : ndarray
+        The low and high end of each column; infinite on an open side.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> d = unmix.kde([[0, 0], [1, 2], [3, 1]], bandwidth=[1, 0.5])
+    >>> d.pdf([[0, 0], [1, 1]]).round(4), d.dimensions
+    (array([0.1063, 0.0374]), 2)
+    """
+
+    bandwidth: Floats
+    kernel: Kernel
+    rows: int
+    effective_size: float
+    bounds: Floats
+    _field: Field
+    # A lower triangular matrix that maps the kernel of bandwidth 1 onto this one.
+    _root: Floats
+    # Some rows and their masses, which show where a grid needs its points.
+    _sample: tuple[Floats, Floats]
+
+    periodic = adaptive = False
+    atoms = ()
+
+    @property
+    def dimensions(self) -> int:
+        """The number of columns."""
+        return len(self._root)
+
+    @cached_property
+    def _widths(self) -> Floats:
+        return np.hypot.reduce(self._root, axis=1)
+
+    def signed(self, t: Any) -> Any:
+        """Return the kernel sum itself, boundary correction included. It may be negative.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> print(unmix.kde([[0, 0]], kernel="sinc", bandwidth=1).signed([0, 4]).round(4))
+        -0.0192
+        """
+        return self._map(self._field.signed, t, 0.0)
+
+    def pdf(self, t: Any) -> Any:
+        """Return the density: the positive part of `signed`, scaled to mass 1.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0]], kernel="triangular", bandwidth=1).pdf([[0, 0.5], [2, 0]])
+        array([0.5, 0. ])
+        """
+
+        def positive(t: Floats) -> Floats:
+            values = np.maximum(self._field.signed(t), 0.0)
+            return values if self._field.proper else values * self._counted(t) / self._mesh.mass
+
+        return self._map(positive, t, 0.0)
+
+    def logpdf(self, t: Any) -> Any:
+        """Return the logarithm of `pdf`. With the Gaussian kernel it is finite in far tails.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> print(unmix.kde([[0, 0]], bandwidth=1).logpdf([30, 40]).round(3))
+        -1251.838
+        """
+
+        def log(t: Floats) -> Floats:
+            logs = self._field.log(t)
+            if self._field.proper:
+                return logs
+            return np.where(self._counted(t), logs - math.log(self._mesh.mass), -np.inf)
+
+        return self._map(log, t, -np.inf)
+
+    def cdf(self, t: Any) -> Any:
+        """Return the mass at or below a point in every column.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> print(unmix.kde([[0, 0]], bandwidth=[[1, 0.5], [0.5, 1]]).cdf([0, 0]).round(6))
+        0.333333
+        """
+        source = self._field if self._field.proper else self._mesh
+        return np.clip(self._map(source.cdf, t, None), 0.0, 1.0)
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, *, rng: Seed = None) -> Floats:
+        """Draw from `pdf`. The result has the shape `size`, and then one axis for the columns.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0], [1, 2]], bandwidth=1).rvs(10, rng=0).shape
+        (10, 2)
+        """
+        lengths = () if size is None else size if isinstance(size, tuple) else (size,)
+        shape = tuple(as_whole(length, "size") for length in lengths)
+        count, generator = math.prod(shape), np.random.default_rng(rng)
+        if self._field.proper:
+            x, mass = self._field.rows
+            draws = x[generator.choice(len(x), count, p=mass)] + self._field.noise(count, generator)
+        else:
+            draws = self._mesh.rvs(count, generator)
+        return draws.reshape(*shape, self.dimensions)
+
+    def grid(
+        self, size: Any = None, *, low: Any = None, high: Any = None
+    ) -> tuple[tuple[Floats, ...], Floats]:
+        """Return ascending values for each column, and `pdf` at every combination of them.
+
+        ``values[i, j]`` belongs to ``axes[0][i]`` and ``axes[1][j]``. An axis is equally spaced,
+        unless outliers or long tails would leave the bulk unresolved.
+
+        Parameters
+        ----------
+        size : int or sequence of int, optional
+            Points along each axis. By default 256 in two dimensions, 64 in three, and fewer beyond.
+        low, high : float or sequence of float, optional
+            The ends. With either, the axes are always equally spaced.
+
+        Examples
+        --------
+        >>> import numpy as np, unmix
+        >>> (xs, ys), values = unmix.kde([[0, 0], [1, 2]], bandwidth=1).grid((100, 50))
+        >>> print(values.shape, np.trapezoid(np.trapezoid(values, ys), xs).round(4))
+        (100, 50) 1.0
+        """
+        if size is None:
+            size = min(max(round(2 ** (18 / self.dimensions)), 2), 256)
+        sizes = [as_whole(each, "size", least=2) for each in self._each(size, "size").tolist()]
+        if math.prod(sizes) > _LARGEST_GRID:
+            raise InputError(
+                f"size asks for {' x '.join(f'{each:,}' for each in sizes)} points, a grid too "
+                f"large for memory; ask for at most {_LARGEST_GRID:,} in all, or for a marginal."
+            )
+        if low is None and high is None:
+            axes = self._axes(sizes, self._margins)
+        else:
+            first, last = self._span(self._margins)
+            first = first if low is None else self._each(low, "low")
+            last = last if high is None else self._each(high, "high")
+            if not (first < last).all():
+                raise InputError(f"low must be below high, but they are {first} and {last}.")
+            axes = [np.linspace(*each) for each in zip(first, last, sizes, strict=True)]
+        values = self._field.on_grid(axes)
+        np.maximum(values, 0.0, out=values)
+        if not self._field.proper:
+            values /= self._mesh.mass
+            if self.kernel.goes_negative:
+                for axis, known in zip(np.ix_(*axes), self._mesh.axes, strict=True):
+                    values *= (axis >= known[0]) & (axis <= known[-1])
+        return tuple(axes), values
+
+    def marginal(self, columns: Any) -> Any:
+        """Return the estimate of one column, or of a list of them, with the others integrated out.
+
+        With bounds, or a kernel that goes negative, the positive part is taken afterwards.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0], [1, 2]], bandwidth=[1, 0.5]).marginal(1).bandwidth
+        0.5
+        """
+        asked = np.atleast_1d(as_numbers(columns, "columns"))
+        known = asked.dtype.kind in "iu" and asked.ndim == 1 and asked.size
+        known = known and -self.dimensions <= asked.min() <= asked.max() < self.dimensions
+        if not known or np.unique(asked % self.dimensions).size < asked.size:
+            raise InputError(
+                f"columns must be distinct positions, 0 to {self.dimensions - 1}; not {columns!r}."
+            )
+        x, mass = self._field.rows
+        bandwidth, bounds = self._widths[asked], self.bounds[asked]
+        if self.bandwidth.ndim == 2 and asked.size > 1:
+            bandwidth = self.bandwidth[np.ix_(asked, asked)]
+        part = density.kde(
+            x[:, asked],
+            kernel=self.kernel,
+            bandwidth=bandwidth if asked.size > 1 else float(bandwidth[0]),
+            weights=mass,
+            bounds=bounds if asked.size > 1 else tuple(bounds[0].tolist()),
+        )
+        return replace(part, rows=self.rows, effective_size=self.effective_size)
+
+    def mean(self) -> Floats:
+        """Return the mean of each column under `pdf`."""
+        return self._moments[0].copy()
+
+    def cov(self) -> Floats:
+        """Return the covariance matrix of `pdf`, the kernel's included.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[-1, -1], [1, 1]], bandwidth=1).cov()
+        array([[2., 1.],
+               [1., 2.]])
+        """
+        return self._moments[1].copy()
+
+    def var(self) -> Floats:
+        """Return the diagonal of `cov`."""
+        return self.cov().diagonal().copy()
+
+    def std(self) -> Floats:
+        """Return the square root of `var`."""
+        return np.sqrt(self.var())
+
+    def modes(self, *, height: float = 0.01) -> Floats:
+        """Return the local maxima of `pdf` as rows, highest first; up to three dimensions.
+
+        Parameters
+        ----------
+        height : float
+            Leave out those lower than this share of the highest.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[1, 1], [9, 5], [9, 5]], bandwidth=1).modes().round(3)
+        array([[9., 5.],
+               [1., 1.]])
+        """
+        least = max(as_fraction(height, "height"), 1e-6)
+        if self.dimensions > 3:
+            raise InputError("modes are found in up to three dimensions; take a marginal first.")
+        starts = self._mesh.peaks(least / 2)
+        tops = climb(self._field.signed, starts, self._root / self.kernel.scale)
+        values = self._field.signed(tops)
+        return tops[values >= least * values[0]]
+
+    def hdr_height(self, level: Any = 0.95) -> Any:
+        """Return the height at which `pdf` bounds the smallest region with `level` of the mass.
+
+        The highest-density region is where ``pdf(t) >= hdr_height(level)``. Several levels give
+        several heights, as for a contour plot.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0]], bandwidth=1).hdr_height([0.5, 0.95]).round(3)
+        array([0.08 , 0.008])
+        """
+        asked = as_numbers(level, "level")
+        levels = np.array([as_level(each) for each in asked.ravel().tolist()])
+        if not self._field.proper or (self.dimensions <= 3 and abs(self._mesh.mass - 1) < 1e-3):
+            heights = self._mesh.heights(levels)
+        else:
+            heights = np.quantile(self.pdf(self.rvs(20_000, rng=0)), 1 - levels)
+        return heights.reshape(asked.shape)[()]
+
+    def _needs_one_column(self, *_: Any, **__: Any) -> NoReturn:
+        """Refuse: this is defined for one column."""
+        raise InputError(
+            f"this needs a density of one column, not {self.dimensions}; call it on "
+            "marginal(column). For a joint highest-density region, use hdr_height."
+        )
+
+    ppf = median = moment = derivative = band = hdr = _needs_one_column
+
+    def table(self) -> dict[str, Any]:
+        """Return `grid` as the columns ``x0``, ``x1``, ... and ``density``."""
+        axes, values = self.grid()
+        columns = np.meshgrid(*axes, indexing="ij")
+        named = {f"x{k}": column.ravel() for k, column in enumerate(columns)}
+        return named | {"density": values.ravel()}
+
+    def __str__(self) -> str:
+        size = f"{plural(self.rows, 'row')} of {self.dimensions} columns"
+        if round(self.effective_size) != self.rows:
+            size += f" (as informative as {self.effective_size:,.0f} of equal weight)"
+        lines = [
+            f"Density of {size}: {printable(self.kernel.name)} kernel, bandwidths "
+            + ", ".join(f"{width:.4g}" for width in self._widths)
+            + (", with a full matrix." if self.bandwidth.ndim == 2 else ".")
+        ]
+        for column in np.flatnonzero(np.isfinite(self.bounds).any(axis=1)):
+            lines.append(
+                "Column {} lies between {:g} and {:g}.".format(column, *self.bounds[column])
+            )
+        return "\n".join(lines)
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        if not self._field.proper:
+            return self._mesh.moments()
+        x, mass = self._field.rows
+        mean, covariance = moments(x, mass, moments(x, mass, x[0])[0])
+        own = self._root @ self._root.T
+        return mean, covariance + np.where(own, self.kernel.variance, 0.0) * own
+
+    @property
+    def _margins(self) -> Floats:
+        """How far past the rows a picture goes."""
+        return self._widths * min(self.kernel.support, 4.5 / self.kernel.scale)
+
+    def _span(self, margins: Floats) -> tuple[Floats, Floats]:
+        low, high = self._field.extent
+        return np.maximum(low - margins, self.bounds[:, 0]), np.minimum(
+            high + margins, self.bounds[:, 1]
+        )
+
+    def _axes(self, sizes: list[int], margins: Floats) -> list[Floats]:
+        """Space points evenly if that resolves the kernel, else as in one dimension."""
+        axes = []
+        for k, (low, high, size) in enumerate(zip(*self._span(margins), sizes, strict=True)):
+            if high - low <= (size - 1) * self._widths[k] / self.kernel.scale:
+                axes.append(np.linspace(low, high, size))
+                continue
+            rows, mass = self._sample
+            guide = density.kde(
+                np.append(rows[:, k], self._field.extent[:, k]),
+                bandwidth=margins[k] / 4.5,
+                weights=np.append(mass, [mass.min()] * 2),
+            )
+            axis = guide.grid(size)[0]
+            # Stretch the points that lie within the bounds to take the place of the rest.
+            inside = np.unique(np.clip(axis, *self.bounds[k]))
+            if inside.size < size:
+                axis = np.interp(
+                    np.linspace(0, inside.size - 1, size), np.arange(inside.size), inside
+                )
+            axes.append(np.clip(axis, *self.bounds[k]))
+        return axes
+
+    @cached_property
+    def _mesh(self) -> Mesh:
+        if self.dimensions > 3:
+            raise InputError(
+                f"the {self.kernel.name} kernel goes negative, and its positive part is integrated "
+                "in up to three dimensions; use signed, or a kernel that does not."
+            )
+        fewest, most = _MESH_SIZES[self.dimensions]
+        scales = self._widths / self.kernel.scale
+        farthest = (24 if self.dimensions == 2 else 12) if self.kernel.goes_negative else 5.5
+        margins = np.minimum(self._widths * self.kernel.support, farthest * scales)
+        low, high = self._span(margins)
+        sizes = np.clip(8 * (high - low) / scales, fewest, most).astype(int).tolist()
+        axes = self._axes(sizes, margins)
+        return Mesh(axes, self._field.on_grid(axes))
+
+    def _counted(self, t: Floats) -> Any:
+        """Tell which points count: the positive part of a long, wavy tail has to be cut."""
+        return self._mesh.covers(t) if self.kernel.goes_negative else True
+
+    def _each(self, values: Any, name: str) -> Floats:
+        array = as_numbers(values, name)
+        if array.shape not in ((), (self.dimensions,)):
+            raise InputError(f"{name} must be one number, or {self.dimensions}: one a column.")
+        require_finite(array, name)
+        return np.full(self.dimensions, array, dtype=np.float64)
+
+    def _map(self, function: Callable[[Floats], Floats], t: Any, at_infinity: float | None) -> Any:
+        array = as_numbers(t, "t")
+        if array.shape[-1:] != (self.dimensions,):
+            turned = array.ndim == 2 and len(array) == self.dimensions
+            raise InputError(
+                f"t must hold points of {self.dimensions} values along its last axis, but has "
+                f"shape {array.shape}{'; for the (d, m) layout of scipy, pass t.T' * turned}."
+            )
+        points = np.array(array, dtype=np.float64, order="C").reshape(-1, self.dimensions)
+        values, usable = np.full(len(points), at_infinity or 0.0), slice(None)
+        if not np.isfinite(points).all():
+            missing = np.isnan(points).sum()
+            if missing:
+                raise InputError(f"t holds {plural(missing, 'NaN value')}; remove or replace them.")
+            if at_infinity is not None:
+                usable = np.isfinite(points).all(axis=1)  # type: ignore[assignment]
+                points = points[usable]
+        if len(points):
+            values[usable] = function(points)
+        return values.reshape(array.shape[:-1])[()]

@@ -1,0 +1,217 @@
+"""The Gaussian sum with any bandwidth matrix: by cells up to three dimensions, else by a tree."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix._compiled import compiled
+from unmix.density.multi.field import Field, by_slabs, count_below
+from unmix.density.multi.lattice import Lattice, Windows, find_windows
+from unmix.density.multi.table import Table
+from unmix.density.multi.tree import Tree, decay
+from unmix.kernels import gaussian
+
+_FEW_ROWS = {2: 512, 3: 4096}  # up to here a direct sum at points is as quick as cells
+_MANY_ROWS = 2**16  # from here on, rows are packed and not copied
+_REACH = 7.0  # bandwidths; the kernel is 2e-11 of its peak there
+_FAINT = 1e-7  # under this share of the peak, cells have lost their relative accuracy
+_FARTHEST = 1e150  # bandwidths, so that squares stay finite
+
+
+class NormalField(Field):
+    """The Gaussian estimate whose kernel has the covariance ``root @ root.T``."""
+
+    def __init__(self, table: Table, root: Floats) -> None:
+        self._root, self._centre = root, table.centre
+        self._dimensions, self._size = table.dimensions, len(table.x)
+        widths = root.diagonal()
+        self._turn = np.linalg.inv(root / widths[:, None]) / widths
+        self._log_volume = float(np.log(widths).sum())
+        self._log_height = -self._log_volume - self._dimensions / 2 * math.log(2 * math.pi)
+        self._table: Table | None = table
+        if self._size >= _MANY_ROWS and self._lattice:
+            self._table = None
+        else:
+            table.own()
+
+    def _whiten(self, t: Floats) -> Floats:
+        """Return coordinates in which the kernel is a standard normal, one point a column."""
+        offsets = np.subtract(t.T, self._centre[:, None], order="C")
+        far = _FARTHEST * np.minimum(self._root.diagonal()[:, None], 1e150)
+        return self._turn @ np.minimum(np.maximum(offsets, -far, out=offsets), far, out=offsets)
+
+    @cached_property
+    def _lattice(self) -> Lattice | None:
+        assert self._table is not None
+        windows: Windows = []
+        if self._dimensions <= 3:
+            windows = find_windows(self._whiten(self._table.sample[0]).T, self._size)
+        return Lattice(self._table, self._turn, windows) if windows else None
+
+    @cached_property
+    def rows(self) -> tuple[Floats, Floats | None]:
+        """The copy, or what the lattice packed."""
+        if self._table:
+            return self._table.x, self._table.mass
+        assert self._lattice is not None
+        return self._lattice.rows()
+
+    @property
+    def extent(self) -> Floats:
+        """The extent of the rows."""
+        source = self._table or self._lattice
+        assert source is not None
+        return source.extent
+
+    def _plant(self, x: Floats, mass: Floats | None) -> Tree:
+        columns = np.empty((self._dimensions + 1, len(x)))
+        columns[:-1] = self._whiten(x)
+        columns[-1] = math.log(len(x)) if mass is None else -np.log(np.maximum(mass, 1e-320))
+        return Tree(columns, np.ones(self._dimensions))
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return self._plant(*self.rows)
+
+    @cached_property
+    def _stray_tree(self) -> Tree:
+        assert self._lattice is not None
+        return self._plant(self._lattice.strays, self._lattice.stray_mass)
+
+    def signed(self, t: Floats) -> Floats:
+        """Return the sum, with a small relative error in the tails too."""
+        return np.exp(self.log(t))
+
+    def log(self, t: Floats) -> Floats:
+        """Return the logarithm of the sum, which is finite however far the data are."""
+        z = self._whiten(t)
+        if self._size <= _FEW_ROWS.get(self._dimensions, 0) or not self._lattice:
+            return self._tree.log_gaussian(z.T.copy()) + self._log_height
+        values = self._lattice(z)
+        if self._lattice.strays.size:
+            strays = self._stray_tree.log_gaussian(z.T.copy(), _REACH + 1)
+            values += np.exp(strays) / (2 * math.pi) ** (self._dimensions / 2)
+        faint = np.flatnonzero(values <= _FAINT * self._lattice.peak)
+        values[faint] = 1.0
+        logs = np.log(values) - self._log_volume
+        if faint.size:
+            logs[faint] = self._tree.log_gaussian(z.T[faint].copy()) + self._log_height
+        return logs
+
+    def on_grid(self, axes: Sequence[Floats]) -> Floats:
+        """Return the sum on a grid."""
+        if self._dimensions > 3:
+            return by_slabs(
+                axes,
+                lambda t: self.signed(np.stack(np.broadcast_arrays(*t), -1).reshape(-1, len(t))),
+            )
+        # Each row reaches much of a small grid, so a few rows are quicker than a solid lattice.
+        few = self._dimensions == 3 and self._size * math.prod(map(len, axes)) < 2**26
+        lattice = None if few and self._table else self._lattice
+        if lattice:
+            values = by_slabs(axes, lambda t: self._from_lattice(lattice, t))
+            x, mass = lattice.strays, lattice.stray_mass
+        else:
+            values = np.zeros([axis.size for axis in axes])
+            x, shares = self.rows
+            mass = np.full(len(x), 1 / len(x)) if shares is None else shares
+        if len(x):
+            idle = 3 - self._dimensions
+            turn = np.eye(3)
+            turn[idle:, idle:] = self._turn
+            lines = [np.zeros(1)] * idle + [np.array(axis) for axis in axes]
+            solid = values.reshape([line.size for line in lines])
+            _stamp(np.ascontiguousarray(x), mass, math.exp(self._log_height), turn, *lines, solid)
+        return values
+
+    def _from_lattice(self, lattice: Lattice, t: list[Floats]) -> Floats:
+        z = np.empty((len(t), *np.broadcast_shapes(*(axis.shape for axis in t))))
+        offsets = [axis - middle for axis, middle in zip(t, self._centre, strict=True)]
+        for k in range(len(t)):
+            z[k] = sum(self._turn[k, j] * offsets[j] for j in range(k + 1))
+        return lattice(z.reshape(len(t), -1)) * math.exp(-self._log_volume)
+
+    def noise(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draw from the kernel."""
+        return rng.standard_normal((size, self._dimensions)) @ self._root.T
+
+    def below(self, offsets: Floats) -> Floats:
+        """Return the normal distribution function; exactly, unless three columns are coupled."""
+        scales = np.hypot.reduce(self._root, axis=1)
+        root, limits = self._root / scales[:, None], np.clip(offsets / scales, -38, 38)
+        if not np.tril(root, -1).any():
+            return gaussian.cdf(limits).prod(axis=-1)
+        if self._dimensions == 2:
+            return _bivariate_cdf(limits[..., 0], limits[..., 1], root[1, 0], root[1, 1])
+        return np.array([_sampled_cdf(line, root) for line in limits])
+
+
+def _bivariate_cdf(a: Floats, b: Floats, correlation: float, rest: float) -> Floats:
+    """Apply Owen's formula; `rest` is √(1 − correlation²)."""
+    from scipy.special import ndtr, owens_t
+
+    a, b = (np.where(np.abs(limit) < 1e-100, 1e-100, limit) for limit in (a, b))
+    halves = (ndtr(p) / 2 - owens_t(p, (q / p - correlation) / rest) for p, q in ((a, b), (b, a)))
+    return sum(halves) - 0.5 * (a * b < 0)
+
+
+def _sampled_cdf(limits: Floats, root: Floats) -> Floats:
+    """Apply Genz's conditioning, sharing about 2¹⁶ evenly spread points among the rows."""
+    from scipy.special import ndtr, ndtri
+
+    size, dimensions = limits.shape
+    each = -(-(2**16) // size)
+    ratio = 2.0  # becomes the root of r^d = r + 1, whose powers step most evenly
+    for _ in range(40):
+        ratio = (1 + ratio) ** (1 / dimensions)
+    steps = np.arange(1.0, size * each + 1).reshape(size, each)
+    draws, mass = np.zeros((size, each, dimensions)), np.ones((size, each))
+    for k in range(dimensions):
+        share = ndtr((limits[:, k, None] - draws @ root[k]) / root[k, k])
+        mass *= share
+        uniform = np.abs(2 * (steps / ratio ** (k + 1) % 1) - 1)
+        draws[..., k] = ndtri(np.clip(uniform * share, 1e-300, 1 - 1e-16))
+    return mass.mean(axis=1)
+
+
+@compiled
+def _stamp(
+    x: Floats,
+    mass: Floats,
+    height: float,
+    turn: Floats,
+    first: Floats,
+    second: Floats,
+    third: Floats,
+    values: Floats,
+) -> None:
+    """Add each row's kernel to the points of a grid that it reaches."""
+    last = x.shape[1] - 1
+    for row in range(x.shape[0]):
+        a, b, c = x[row, 0] if last == 2 else 0.0, x[row, last - 1], x[row, last]
+        for i in range(*_reached(first, a, 0.0, 0.0, turn[0, 0])):
+            p, shift = turn[0, 0] * (first[i] - a), turn[1, 0] * (first[i] - a)
+            for j in range(*_reached(second, b, shift, p * p, turn[1, 1])):
+                used = p * p + (shift + turn[1, 1] * (second[j] - b)) ** 2
+                offset = turn[2, 0] * (first[i] - a) + turn[2, 1] * (second[j] - b)
+                start, stop = _reached(third, c, offset, used, turn[2, 2])
+                line, places = values[i, j, start:stop], third[start:stop]
+                slope, weight = turn[2, 2], height * mass[row]
+                for k in range(line.size):
+                    r = offset + slope * (places[k] - c)
+                    line[k] += weight * decay(0.5 * (used + r * r))
+
+
+@compiled
+def _reached(axis: Floats, at: float, shift: float, used: float, slope: float) -> tuple[int, int]:
+    """Return the range of t for which ``used + (shift + slope (t - at))²`` is within reach."""
+    room = math.sqrt(max(_REACH**2 - used, 0.0))
+    start = count_below(
+        axis, np.nextafter(at - (room + shift) / slope, -np.inf), np.intp(0), axis.size
+    )
+    return start, count_below(axis, at + (room - shift) / slope, start, axis.size)

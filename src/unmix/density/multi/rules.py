@@ -1,0 +1,209 @@
+"""Bandwidth rules for several columns.
+
+Each returns a lower triangular root of the bandwidth matrix. `auto` solves for the matrix at which
+the density, seen through a pilot kernel of the same shape, bends in every direction as much as a
+normal density does at its own best bandwidth. That is the condition for least asymptotic MISE,
+with the pilot's bias taken out. It needs no overall scale, so it withstands outliers and clusters.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from unmix._checks import Floats, InputError, as_choice, plural
+from unmix.density.multi.curvature import Binned, Pairs
+from unmix.density.multi.table import Table, moments, spread_picks
+from unmix.kernels import Kernel, gaussian
+
+RULES = ("auto", "cv", "scott", "silverman")
+SINGULAR = 1e-13  # the least eigenvalue of a correlation matrix that is not rounding
+_MOST_ROWS = 2**16  # that `auto` and `cv` read
+_THIN = 0.1  # of the pilot's variance: near pairs that differ by less lie in a sheet
+
+
+def choose_matrix(table: Table, rule: str, kernel: Kernel, *, full: bool) -> Floats:
+    """Apply a rule. Unless `full`, the result is diagonal."""
+    if rule in ("sj", "isj"):
+        raise InputError(
+            f"bandwidth {rule!r} is defined for one column; for {table.dimensions}, use 'auto', "
+            "which is a plug-in rule of the same kind."
+        )
+    as_choice(rule, RULES, "bandwidth")
+    second_order = 0 < kernel.variance < math.inf
+    if (rule == "cv" and kernel is not gaussian) or not (second_order or rule == "auto"):
+        raise InputError(
+            f"bandwidth {rule!r} is not defined for the {kernel.name} kernel in several "
+            "dimensions; use 'auto' or a number."
+        )
+    d, n = table.dimensions, table.effective_size
+    if len(table.x) <= d:
+        raise InputError(
+            f"only {plural(len(table.x), 'row')} of x can count, too few to choose a bandwidth "
+            f"for {d} columns; pass the bandwidth as a number."
+        )
+    if rule in ("auto", "cv"):
+        root = _from_curvature(table, full, cross_validate=rule == "cv")
+    else:
+        covariance = moments(table.x, table.mass, table.centre)[1] * n / max(n - 1, 1e-9)
+        factor = (1 if rule == "scott" else 4 / (d + 2)) / n
+        root = _root(covariance, table, full) * factor ** (1 / (d + 4))
+    if not second_order:
+        return root * kernel.scale
+    gain = (kernel.roughness / gaussian.roughness) ** d / kernel.variance**2
+    return root * gain ** (1 / (d + 4))
+
+
+def _root(covariance: Floats, table: Table, full: bool) -> Floats:
+    """Return a covariance's root, refusing columns that are constant or collinear."""
+    widths = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    # The values themselves are rounded, and that must not pass for spread.
+    precision = np.finfo(table.x.dtype if table.x.dtype == np.float32 else np.float64).eps
+    rounding = precision * (np.abs(table.centre) + widths)
+    if (widths <= rounding).any():
+        raise InputError(
+            f"column {np.argmax(widths <= rounding)} of x holds one repeated value, so no "
+            "bandwidth can be chosen; drop the column, or pass the bandwidth as a number."
+        )
+    correlation = covariance / widths / widths[:, None]
+    values, vectors = np.linalg.eigh(correlation)
+    if values[0] <= 10 * SINGULAR + (np.abs(vectors[:, 0]) @ (rounding / widths)) ** 2:
+        involved = ", ".join(map(str, np.flatnonzero(np.abs(vectors[:, 0]) > 1e-4)))
+        raise InputError(
+            f"columns {involved} of x are collinear, so they have no joint density; drop one of "
+            "them, or pass the bandwidth as a number."
+        )
+    return widths[:, None] * np.linalg.cholesky(correlation) if full else np.diag(widths)
+
+
+def _from_curvature(table: Table, full: bool, *, cross_validate: bool) -> Floats:
+    rows, mass = table.pick(_MOST_ROWS)
+    d, read = table.dimensions, len(rows) / len(table.x)
+    x, mass = _distinct(np.subtract(rows.T, table.centre[:, None], order="C"), mass)
+    ordered = np.sort(x, axis=1)
+    # Work in units of the bulk's covariance, which rows far outside it do not enter.
+    low, high = (ordered[:, k, None] for k in (mass.size // 10, -1 - mass.size // 10))
+    room = np.where(high > low, 10 * (high - low), np.inf)
+    bulk = ((x >= low - room) & (x <= high + room)).all(axis=0)
+    bulk |= bulk.sum() <= 2 * d
+    unit = _root(moments(x.T[bulk], mass[bulk], np.zeros(d))[1], table, full)
+    widths = unit.diagonal()
+    inverse = np.linalg.inv(unit / widths[:, None]) / widths
+    floor = inverse * _floors(x, ordered, mass)
+    z = np.clip(inverse @ x, -1e100, 1e100)
+
+    few = spread_picks(mass.size, 512 if d <= 3 else max(8192 // d, 256))
+    source: Pairs | Binned = Pairs(np.ascontiguousarray(z[:, few]), mass[few] / mass[few].sum())
+    root = _solve(source, np.eye(d) * _normal_best(1 / source.own, d), floor, full)
+    if few.size < mass.size and d <= 3:
+        before, source = source.own, Binned(z, mass)
+        root = _solve(source, root * (source.own / before) ** (1 / (d + 4)), floor, full)
+    if cross_validate:
+        root = root * _cross_validated(source, root)
+    root = root * _normal_best(1 / (read * mass @ mass), d) / _normal_best(1 / source.own, d)
+    # A QR decomposition gives the triangular root without squaring the condition number.
+    upper = np.linalg.qr((unit @ _at_least(root, floor)).T, mode="r")
+    lower = upper.T * np.sign(upper.diagonal())
+    return lower if full else np.diag(np.hypot.reduce(lower, axis=1))
+
+
+def _distinct(x: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Sort rows and merge equal ones, which are one sighting; no atom may outweigh the rest."""
+    order = x[0].argsort()
+    first = x[0, order]
+    if (first[1:] == first[:-1]).any():
+        order = np.lexsort(x[::-1])
+        x = x.take(order, axis=1)
+        starts = np.flatnonzero(np.append(True, (x[:, 1:] != x[:, :-1]).any(axis=0)))
+        x, mass = x.take(starts, axis=1), np.add.reduceat(mass[order], starts)
+    else:
+        x, mass = x.take(order, axis=1), mass[order]
+    if mass.max() > 3 * mass.min():
+        rank = mass.size - 1 - min(len(x) + 1, mass.size // 2)
+        mass = np.minimum(mass, 3 * np.partition(mass, rank)[rank])
+    return x, mass / mass.sum()
+
+
+def _floors(x: Floats, ordered: Floats, mass: Floats) -> Floats:
+    """Return each column's least bandwidth, which keeps rounding and atoms from being resolved."""
+    floors = np.zeros(len(x))
+    for k in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).mean(axis=1) > 0.03):
+        from unmix.density.bandwidth import Points, choose
+
+        few = spread_picks(mass.size, 8192)
+        if np.ptp(x[k, few]) > 0:
+            choice = choose(Points.from_rows(x[k, few], mass[few]), "auto", gaussian)
+            rounded = choice.step and not choice.atoms
+            floors[k] = min(choice.step / 2, choice.bandwidth) if rounded else choice.bandwidth
+    return floors
+
+
+def _normal_best(n: float, d: int) -> float:
+    """Return the bandwidth of least exact MISE for a standard normal density."""
+    h, power = (4 / ((d + 2) * n)) ** (1 / (d + 4)), d / 2 + 1
+    for _ in range(8):
+        pull = (1 + h * h / 2) ** -power - (1 - 1 / n) * (1 + h * h) ** -power
+        h = (h * h / (n * pull)) ** (1 / (d + 4))
+    return h
+
+
+def _at_least(root: Floats, floor: Floats) -> Floats:
+    """Widen a kernel in the directions where it is narrower than another."""
+    if not floor.any():
+        return root
+    vectors, ratios, _ = np.linalg.svd(np.linalg.solve(root, floor))
+    return root @ (vectors * np.maximum(ratios, 1)) @ vectors.T
+
+
+def _solve(source: Pairs | Binned, root: Floats, floor: Floats, full: bool) -> Floats:
+    """Iterate on the root of the bandwidth matrix of data with unit covariance."""
+    d, n = len(root), 1 / source.own
+    h = _normal_best(n, d)
+    # The best pilot for a normal density, as a multiple of the bandwidth.
+    pilot = PILOT * math.sqrt(2) * (2 / ((d + 4) * n)) ** (1 / (d + 6))
+    pilot /= (4 / ((d + 2) * n)) ** (1 / (d + 4))
+    # Each row paired with itself adds the same to both sides, and damps the noise.
+    own = DAMP * (d + 2) / n
+    target = own + (d + 2) * (1 - 1 / n) * (1 + 2 / (pilot * h) ** 2) ** (-d / 2 - 2)
+    for _ in range(ROUNDS):
+        curvature, nearby = source.bend(pilot * root)
+        if not full:
+            curvature = np.diag(curvature.diagonal())
+            nearby = None if nearby is None else np.diag(nearby.diagonal())
+        steps = None
+        if nearby is not None:
+            spreads, vectors = np.linalg.eigh(nearby)
+            if spreads[0] < _THIN:
+                # Steps towards the condition would be slow; take the sheet's thickness instead.
+                thickness = pilot * h * np.sqrt(np.maximum(spreads, 1e-4) / 2)
+                steps = np.where(spreads < _THIN, thickness, 1.0)
+        if steps is None:
+            values, vectors = np.linalg.eigh(curvature)
+            logs = np.log(np.maximum(values + own, own / 4) / target)
+            steps = np.exp(-SIZE * logs.mean() / (d + 4) - SHAPE * (logs - logs.mean()))
+        # No density is smoother than about a normal one of the same covariance.
+        vectors, widths, _ = np.linalg.svd(root @ (vectors * steps) @ vectors.T)
+        widths = np.clip(widths, 1e-5 * h, CAP * h)
+        before, root = root, _at_least((vectors * widths) @ vectors.T, floor)
+        if np.abs(np.linalg.solve(before, root) - np.eye(d)).max() < STOP:
+            break
+    return root
+
+
+PILOT, DAMP, ROUNDS, SIZE, SHAPE, CAP, STOP = 1.0, 1.0, 16, 1.5, 0.3, 1.05, 0.02
+
+
+def _cross_validated(source: Pairs | Binned, root: Floats) -> float:
+    """Return the multiple of a kernel with the least leave-one-out criterion."""
+    d, own = len(root), source.own
+    # The kernel convolved with itself is √2 times as wide: three steps along.
+    factors = 2 ** (np.arange(-12, 13) / 6)
+    overlaps = np.array([source.overlap(factor * root) for factor in factors])
+    scores = (overlaps[3:] + own) / factors[3:] ** d
+    scores -= 2 * overlaps[:-3] / (1 - own) / factors[:-3] ** d
+    best = int(np.clip(scores.argmin(), 1, scores.size - 2))
+    below, middle, above = scores[best - 1 : best + 2]
+    bend = below - 2 * middle + above
+    shift = np.clip((below - above) / (2 * bend), -1, 1) if bend > 0 else np.sign(below - above)
+    return float(factors[best] * 2 ** (shift / 6))
