@@ -1,0 +1,240 @@
+"""How well two groups can be told apart."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats, as_fraction, as_level, as_numbers, as_positive
+from unmix._result import Result, percent, printable
+from unmix.posterior import Interval
+from unmix.separation import _bounds
+from unmix.separation._axis import Axis
+from unmix.separation._intervals import Evidence, error_limits
+from unmix.separation._pair import Curves, Pair
+from unmix.separation._random_share import PriorComparison, RandomShare, compare_priors
+from unmix.separation._rule import ErrorRates, Region, Rule
+
+_EQUAL = np.array([0.5])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """The separation of two groups with densities f1 and f2, made by `unmix.compare`.
+
+    A `share` is the first group's. Methods that take one take a number or an array.
+
+    Attributes
+    ----------
+    labels : tuple
+        The names of the two groups.
+    sizes : (float, float)
+        Their effective numbers of rows; infinite for a known distribution.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> from scipy.stats import norm
+    >>> c = unmix.compare(norm(5, 9), norm(18, 6))
+    >>> round(c.overlap, 4), round(c.l1, 4), round(c.bhattacharyya, 4)
+    (0.374, 1.252, 0.6696)
+    >>> c.crossings.round(3)
+    array([11.198, 45.602])
+    >>> round(c.bayes_error(0.2), 4), round(c.nearest_neighbour_error(0.2), 4)
+    (0.1089, 0.1686)
+    >>> c.lissack_fu_bounds(0.2, r=3)
+    Interval(low=0.0834..., high=0.2108...)
+    """
+
+    labels: tuple[Hashable, Hashable]
+    sizes: tuple[float, float]
+    _pair: Pair
+    _axis: Axis
+    _evidence: Evidence | None
+
+    @cached_property
+    def error_rates(self) -> ErrorRates:
+        """Each group's chance of the wrong label, when a row goes to the larger density."""
+        return self._rates(_EQUAL)
+
+    def _rates(self, share: Floats) -> ErrorRates:
+        first, second = self._pair.error_rates(share)
+        return ErrorRates(float(first[0]), float(second[0]))
+
+    @property
+    def overlap(self) -> float:
+        """∫min(f1, f2), the sum of the error rates: 1 for equal groups, 0 for separate ones."""
+        return min(sum(self.error_rates), 1.0)
+
+    @property
+    def l1(self) -> float:
+        """∫|f1 − f2|, which is 2(1 − overlap)."""
+        return 2 * (1 - self.overlap)
+
+    @cached_property
+    def _rule(self) -> Rule:
+        cuts, first = self._pair.boundaries(0.5)
+        return Rule(self.labels, 0.5, self.error_rates, cuts, first, self._axis)
+
+    @property
+    def crossings(self) -> Floats:
+        """Where the larger density changes, in order. Empty for categories or several markers."""
+        return self._rule.crossings
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        """The stretches between the crossings, each with the group of the larger density."""
+        return self._rule.regions
+
+    def rule(self, share: float = 0.5) -> Rule:
+        """Return the rule with the fewest mistakes when the first group has this share."""
+        share = as_fraction(share, "share")
+        if share == 0.5:
+            return self._rule
+        cuts, first = self._pair.boundaries(share)
+        return Rule(self.labels, share, self._rates(np.array([share])), cuts, first, self._axis)
+
+    @property
+    def crossing_shares(self) -> Interval:
+        """The shares beyond which the crossings vanish, so that every row gets the same label."""
+        return Interval(*self._pair.tipping_range())
+
+    @cached_property
+    def bhattacharyya(self) -> float:
+        """The Bhattacharyya coefficient ρ = ∫√(f1 f2)."""
+        roots = np.sqrt(self._pair.mass)
+        return min(max(float(roots[0] @ roots[1]), self.overlap), 1.0)
+
+    @property
+    def hellinger(self) -> float:
+        """The Hellinger distance √(1 − ρ)."""
+        roots = np.sqrt(self._pair.mass)
+        return math.sqrt(min(float(((roots[0] - roots[1]) ** 2).sum()) / 2, 1.0))
+
+    def bayes_error(self, share: Any = 0.5) -> Any:
+        """Return ∫min(p f1, (1−p) f2), the least rate of mistakes that any rule can have."""
+        return _shaped(_bounds.bayes_errors(self._pair, _as_shares(share)), share)
+
+    def weighted_l1(self, share: Any = 0.5) -> Any:
+        """Return ∫|p f1 − (1−p) f2|, which is 1 − 2 times the Bayes error."""
+        return 1 - 2 * self.bayes_error(share)
+
+    def lissack_fu(self, share: Any = 0.5, r: float = 2) -> Any:
+        """Return the distance J_r: S_r^(1/r) if r ≥ 1, or else S_r.
+
+        S_r is ∫|p f1 − (1−p) f2|^r (p f1 + (1−p) f2)^(1−r).
+        """
+        r = as_positive(r, "r")
+        return _shaped(_bounds.power_sums(self._pair, _as_shares(share), r) ** min(1 / r, 1), share)
+
+    def lissack_fu_bounds(self, share: Any = 0.5, r: float = 2) -> Interval:
+        """Return the Lissack-Fu bounds on the Bayes error. They meet at r = 1."""
+        bounds = _bounds.lissack_fu_bounds(self._pair, _as_shares(share), as_positive(r, "r"))
+        return Interval(_shaped(bounds[0], share), _shaped(bounds[1], share))
+
+    def bhattacharyya_bounds(self, share: Any = 0.5) -> Interval:
+        """Return the Bhattacharyya bounds on the Bayes error."""
+        bounds = _bounds.bhattacharyya_bounds(self.bhattacharyya, _as_shares(share))
+        return Interval(_shaped(bounds[0], share), _shaped(bounds[1], share))
+
+    def nearest_neighbour_error(self, share: Any = 0.5) -> Any:
+        """Return (1 − S_2)/2, the error of the nearest-neighbour rule with endless references."""
+        return self.lissack_fu_bounds(share, 2).high
+
+    def bayes_error_interval(self, share: float = 0.5, level: float = 0.95) -> Interval:
+        """Return a confidence interval for the Bayes error; one point for known distributions."""
+        share, level = as_fraction(share, "share"), as_level(level)
+        error = self.overlap / 2 if share == 0.5 else self.bayes_error(share)
+        if self._evidence is None or share in (0, 1):
+            return Interval(error, error)
+        low, high = error_limits(self._evidence, share, level)
+        return Interval(min(low, error), max(high, error))
+
+    def overlap_interval(self, level: float = 0.95) -> Interval:
+        """Return a confidence interval for the overlap. It can reach 0 and 1."""
+        low, high = self.bayes_error_interval(0.5, level)
+        return Interval(2 * low, 2 * high)
+
+    def l1_interval(self, level: float = 0.95) -> Interval:
+        """Return a confidence interval for the L1 distance."""
+        low, high = self.overlap_interval(level)
+        return Interval(2 * (1 - high), 2 * (1 - low))
+
+    def random_share(self, share: Any) -> RandomShare:
+        """Average the Bayes error and its bounds over a prior or a `Posterior` of the share."""
+        return RandomShare.of(self._pair, self.bhattacharyya, share, "share")
+
+    def compare_priors(
+        self, priors: Mapping[Hashable, Any] | Sequence[Any], r: float = 2
+    ) -> PriorComparison:
+        """Set several priors or posteriors of the share side by side, as a list or by name."""
+        return compare_priors(self._pair, self.bhattacharyya, priors, as_positive(r, "r"))
+
+    def swapped(self) -> Comparison:
+        """Return the comparison with the groups in the other order."""
+        evidence = self._evidence and self._evidence.swapped()
+        pair = self._pair.swapped()
+        return Comparison(self.labels[::-1], self.sizes[::-1], pair, self._axis, evidence)
+
+    def curves(self) -> Curves:
+        """Return both groups' densities, and their masses at single values, for drawing."""
+        curves = self._pair.curves()
+        if self._axis.categories:
+            names = np.fromiter(self._axis.categories, dtype=object)
+            return curves._replace(values=names[curves.values.astype(np.intp)])
+        return curves
+
+    def table(self, level: float = 0.95) -> dict[str, Any]:
+        """Return one row of the main measures, with the overlap's interval."""
+        low, high = self.overlap_interval(level)
+        row = {
+            "first": str(self.labels[0]),
+            "second": str(self.labels[1]),
+            "overlap": self.overlap,
+            "low": low,
+            "high": high,
+            "l1": self.l1,
+            "first_error": self.error_rates.first,
+            "second_error": self.error_rates.second,
+            "bhattacharyya": self.bhattacharyya,
+            "hellinger": self.hellinger,
+        }
+        return {name: [value] for name, value in row.items()}
+
+    def describe(self, level: float = 0.95) -> str:
+        """Write the overlap, as in '31.0% (95% interval 26.2% to 35.9%)'."""
+        if self._evidence is None:
+            return percent(self.overlap, self.overlap if self.overlap > 1e-8 else 0.01)
+        ends = self.overlap_interval(level)
+        overlap, low, high = (percent(value, ends.width) for value in (self.overlap, *ends))
+        return f"{overlap} ({100 * level:g}% interval {low} to {high})"
+
+    def __str__(self) -> str:
+        first, second = map(printable, self.labels)
+        lines = [
+            f"Overlap of {first} and {second}: {self.describe()}",
+            f"L1 distance {self.l1:.4g}, Bhattacharyya coefficient {self.bhattacharyya:.4g}, "
+            f"Hellinger distance {self.hellinger:.4g}.",
+            *self._rule.lines(),
+        ]
+        if self._evidence is not None:
+            if self.overlap_interval().high == 1:
+                lines.append("The rows do not show that the groups differ.")
+            lines.append("The interval assumes independent rows, sampled group by group.")
+        return "\n".join(lines)
+
+
+def _as_shares(share: Any) -> Floats:
+    shares = as_numbers(share, "share").astype(np.float64).ravel()
+    for wrong in shares[~((shares >= 0) & (shares <= 1))]:
+        as_fraction(float(wrong), "share")
+    return shares
+
+
+def _shaped(values: Floats, like: Any) -> Any:
+    return float(values[0]) if np.ndim(like) == 0 else values.reshape(np.shape(like))

@@ -1,0 +1,65 @@
+"""Two groups on one marker, in any mix of samples and distributions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix.separation._binning import bin_groups
+from unmix.separation._continuous import Continuous
+from unmix.separation._intervals import Evidence
+from unmix.separation._law import Law
+from unmix.separation._pair import Cells, Pair
+from unmix.separation._rows import Rows
+from unmix.separation._smoothing import choose_kernel, estimate_cells
+
+
+def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence | None]:
+    """Return the two distributions, and the counts behind them if either is an estimate."""
+    groups = (first, second)
+    discrete = [group for group in groups if isinstance(group, Law) and group.discrete]
+    if isinstance(first, Law) and isinstance(second, Law):
+        if discrete:
+            return _discrete(first, second), None
+        if math.isinf(min(first.size, second.size)):
+            return Continuous(first, second), None
+        bins = bin_groups(groups)
+        return Continuous(first, second), Evidence(bins, bins, choose_kernel(bins))
+    atoms = None
+    if discrete:
+        seen = [np.unique(group.values) for group in groups if isinstance(group, Rows)]
+        atoms = np.union1d(discrete[0].values(), seen[0])
+    return pair_from_counts(first, second, atoms)
+
+
+def pair_from_counts(
+    first: Rows | Law, second: Rows | Law, atoms: Floats | None = None
+) -> tuple[Pair, Evidence]:
+    """Estimate both distributions on shared cells."""
+    bins = bin_groups((first, second), atoms)
+    kernel = choose_kernel(bins)
+    return estimate_cells(bins, kernel), Evidence(bins, bins, kernel)
+
+
+@np.errstate(all="ignore")
+def _discrete(first: Law, second: Law) -> Cells:
+    """Return cells for two known laws of which one or both are discrete."""
+    laws = (first, second)
+    values = np.unique(np.concatenate([law.values() for law in laws if law.discrete])).astype(float)
+    if first.discrete and second.discrete:
+        mass: Any = np.array([law.source.pmf(values) for law in laws])
+        # What lies beyond the values of a heavy tail counts with the last of them.
+        rest = 1 - mass.sum(axis=1)
+        mass[:, -1] += np.where(rest > 1e-12, rest, 0)
+        return Cells(mass, values, values)
+    # A continuous law has no mass on the other's values, and the other has none between them.
+    smooth, stepped = laws[::-1] if first.discrete else laws
+    edges = np.union1d(values, smooth.ppf(np.linspace(1e-4, 1 - 1e-4, 513)))
+    mass = np.zeros((2, 2 * edges.size - 1))
+    mass[0, ::2] = stepped.source.pmf(edges)
+    mass[1, 1::2] = np.diff(smooth.source.cdf(edges[1:-1]), prepend=0, append=1)
+    sides = edges.repeat(2)
+    return Cells(mass if first.discrete else mass[::-1], sides[:-1], sides[1:])
