@@ -74,16 +74,15 @@ class BoundedSum(Curve):
     def pieces(self) -> Pieces:
         """Those of the plain sum, fitted again where ghosts reach."""
         plain = self._plain.pieces.within(*self.support)
-        near = self._is_near(plain.left) | self._is_near(plain.right)
+        left, right = (np.clip(end, *self.support) for end in (plain.left, plain.right))
+        near = (self._is_near(left) | self._is_near(right)) & (right > left)
         far = np.flatnonzero(~near)
         parts = [plain.cut(far, plain.start[far], plain.stop[far])]
         if near.any():
-            ends = (np.clip(end[near], *self.support) for end in (plain.left, plain.right))
             # Few pieces are long ones, of a smooth kernel; many already follow its corners.
             few = near.sum() < 256
             terms = 12 if few else max(plain.coef.shape[1], 5)
-            left, right = ends
-            left, right = left[right > left], right[right > left]
+            left, right = left[near], right[near]
             parts.append(
                 fit(self.signed, left, right, terms=terms, halvings=4 * few, tolerance=1e-7)
             )

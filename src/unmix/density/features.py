@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from unmix._checks import Floats
@@ -19,33 +21,26 @@ def modes(pieces: Pieces, prominence: float, *, periodic: bool = False) -> Float
         height = np.append(height[1 + lowest : -1], height[1 : 2 + lowest])
     least = prominence * height.max()
     found = []
-    rising, extreme, first, last = False, height[0], 0.0, 0.0
+    rising, on_top, extreme, first, last = False, False, height[0], 0.0, 0.0
     for t, value in zip(place.tolist(), height.tolist(), strict=True):
-        if not rising:
+        if value > (extreme * (1 + 1e-12) if rising else extreme + least):
+            rising, on_top, extreme, first, last = True, True, value, t, t
+        elif not rising:
             extreme = min(extreme, value)
-            if value > extreme + least:
-                rising, extreme, first, last = True, value, t, t
-        elif value > extreme * (1 + 1e-12):
-            extreme, first, last = value, t, t
-        elif value >= extreme * (1 - 1e-12):
-            last = t
         elif value < extreme - least:
             found.append((first + last) / 2)  # the middle of a flat top
             rising, extreme = False, value
+        elif on_top := on_top and value >= extreme * (1 - 1e-12):
+            last = t
     peaks = np.array(found)
     return np.sort(start + (peaks - start) % period) if periodic else peaks
 
 
 def _outline(pieces: Pieces) -> tuple[Floats, Floats]:
     """Return, in order, the ends and turning points of the pieces, with 0 in every gap."""
-    rises = pieces.derivative().above(0.0)
-    rises = Pieces(
-        rises.anchor,
-        rises.width,
-        rises.start,
-        rises.stop,
-        pieces.coef[pieces.anchor.searchsorted(rises.anchor)],
-    )
+    # Only the sign of the slope matters, and in local units it cannot overflow.
+    rises = replace(pieces, width=np.ones(pieces.width.size)).derivative().above(0.0)
+    rises = pieces.cut(pieces.anchor.searchsorted(rises.anchor), rises.start, rises.stop)
     edges = _joined(pieces).ravel()
     places, heights, ranks = [edges], [np.zeros(edges.size)], [np.tile([1, 4], edges.size // 2)]
     for part in (pieces, rises):

@@ -30,7 +30,7 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
     encloses no area. Where points are too few, the lightest stretches are left out.
     """
     values, mass = curve.points
-    pad = min(curve.reach, 2 * curve.margin) * 1.001
+    pad = 1.001 * (curve.reach if curve.reach < 4 * curve.margin else 2 * curve.margin)
     first, last = runs(values, 2.01 * pad)
     low = np.maximum(values[first] - pad, curve.support[0])
     high = np.minimum(values[last] + pad, curve.support[1])
@@ -48,7 +48,7 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
     by_mass = 0.0 if length.sum() <= size * curve.scale else 0.5
     claim = (1 - by_mass) * length / length.sum() + by_mass * held[kept] / held[kept].sum()
     parts = []
-    if curve.reach > 4 * pad and kept.size > 1:
+    if curve.reach > pad and kept.size > 1:
         parts = [_across_gaps(high[kept[:-1]], low[kept[1:]], pad, (size - 2 * kept.size) // 4)]
     ends = np.rint(np.cumsum(claim) * (size - 2 * kept.size - sum(map(len, parts))))
     counts = 2 + np.diff(ends, prepend=0).astype(int)

@@ -18,7 +18,11 @@ def normal_moments(low: Floats, high: Floats, count: int) -> Floats:
     low, high = np.clip(low, -10, 10)[:, None], np.clip(high, -10, 10)[:, None]
     u = low + (high - low) * (nodes + 1) / 2
     term = np.exp(-u * u / 2) * weights * (high - low) / math.sqrt(8 * math.pi)
-    return np.stack([(term * u**power).sum(axis=1) for power in range(count)], axis=1)
+    moments = np.empty((len(u), count))
+    for power in range(count):
+        moments[:, power] = term.sum(axis=1)
+        term *= u
+    return moments
 
 
 def local_moments(values: Floats, mass: Floats, t: Floats, h: float, count: int) -> Floats:

@@ -54,8 +54,14 @@ class _Images(_Periodic):
 
     def signed(self, t: Floats) -> Floats:
         shifts, rest = self._copies
-        t = self.fold(t)
-        return sum((self._plain.signed(t + shift) for shift in shifts), np.full(t.size, rest))
+        t, total = self.fold(t), np.full(t.size, rest)
+        low, high = self._plain.extent
+        for shift in shifts:
+            near = np.flatnonzero(
+                (t + shift >= low - self.reach) & (t + shift <= high + self.reach)
+            )
+            total[near] += self._plain.signed(t[near] + shift)
+        return total
 
     def log(self, t: Floats) -> Floats:
         shifts, rest = self._copies

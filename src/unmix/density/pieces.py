@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix.density import _piecewise
 from unmix.density.cells import read_only
 
 TERMS = 12
@@ -48,7 +48,9 @@ class Pieces:
 
     def locate(self, t: Floats) -> tuple[Floats, Ints]:
         """Return the values at `t`, and the last piece that begins at or before each point."""
-        return _evaluate(read_only(t), self.left, self.right, self.anchor, self.width, self.coef)
+        return _piecewise.evaluate(
+            read_only(t), self.left, self.right, self.anchor, self.width, self.coef
+        )
 
     def __call__(self, t: Floats) -> Floats:
         """Return the values at `t`."""
@@ -56,10 +58,7 @@ class Pieces:
 
     def at(self, u: Floats) -> Floats:
         """Return each piece's values at its own row of local coordinates."""
-        total = np.zeros(u.shape)
-        for column in self.coef.T[::-1]:
-            total = total * u + column[:, None]
-        return total
+        return _piecewise.at(self.coef, np.ascontiguousarray(u))
 
     def derivative(self) -> Pieces:
         """Return the slope within the pieces."""
@@ -79,22 +78,21 @@ class Pieces:
 
     def above(self, level: float) -> Pieces:
         """Return the parts where the function exceeds `level`."""
-        return self.cut(*_above(self.coef, self.start, self.stop, float(level)))
+        return self.cut(*_piecewise.above(self.coef, self.start, self.stop, float(level)))
+
+    @cached_property
+    def _integral(self) -> tuple[Floats, Floats]:
+        return _piecewise.integrate(self.coef, self.width, self.start, self.stop)
 
     @cached_property
     def primitive(self) -> Pieces:
-        """The integral from the far left, within the pieces."""
-        coef = np.zeros((self.anchor.size, self.coef.shape[1] + 1))
-        coef[:, 1:] = self.coef * self.width[:, None] / np.arange(1, coef.shape[1])
-        first, last = replace(self, coef=coef).at(np.column_stack([self.start, self.stop])).T
-        mass = last - first
-        coef[:, 0] = (np.cumsum(mass) - mass) - first
-        return replace(self, coef=coef)
+        """The integral of a non-negative function from the far left, within the pieces."""
+        return replace(self, coef=self._integral[0])
 
-    @cached_property
+    @property
     def cumulative(self) -> Floats:
         """The integral of a non-negative function up to the end of each piece."""
-        return np.maximum.accumulate(self.primitive.at(self.stop[:, None])[:, 0])
+        return self._integral[1]
 
     @property
     def mass(self) -> float:
@@ -109,9 +107,7 @@ class Pieces:
 
     def ppf(self, shares: Floats) -> Floats:
         """Invert `cdf`."""
-        levels = shares * self.mass
-        piece = self.cumulative.searchsorted(levels)
-        u = _invert(self.primitive.coef, self.start, self.stop, piece, levels)
+        piece, u = _piecewise.invert(*self._integral, self.start, self.stop, shares * self.mass)
         return self.anchor[piece] + self.width[piece] * u
 
     def quadrature(self) -> tuple[Floats, Floats]:
@@ -127,8 +123,7 @@ def join(*parts: Pieces) -> Pieces:
     """Return the pieces of functions that do not overlap, as one function."""
     terms = max(part.coef.shape[1] for part in parts)
     columns = [
-        (p.anchor, p.width, p.start, p.stop, np.pad(p.coef, ((0, 0), (0, terms - p.coef.shape[1]))))
-        for p in parts
+        (p.anchor, p.width, p.start, p.stop, p.coef @ np.eye(p.coef.shape[1], terms)) for p in parts
     ]
     order = np.concatenate([part.left for part in parts]).argsort(kind="stable")
     return Pieces(*(np.concatenate(column)[order] for column in zip(*columns, strict=True)))
@@ -191,90 +186,3 @@ def fit(
     centre, width, coef = (np.concatenate(part) for part in zip(*found, strict=True))
     order = centre.argsort(kind="stable")
     return Pieces.whole(centre[order], width[order], coef[order])
-
-
-@compiled
-def _horner(coef: Floats, piece: int, u: float) -> float:
-    total = 0.0
-    for power in range(coef.shape[1] - 1, -1, -1):
-        total = total * u + coef[piece, np.uint64(power)]
-    return total
-
-
-@compiled
-def _evaluate(
-    t: Floats, left: Floats, right: Floats, anchor: Floats, width: Floats, coef: Floats
-) -> tuple[Floats, Ints]:
-    values, pieces = np.zeros(t.size), np.empty(t.size, np.intp)
-    k, last = 0, left.size - 1
-    for i in range(t.size):
-        # Points of a grid mostly fall in the piece of the point before.
-        if not (k < last and left[k] <= t[i] < left[k + 1]):
-            k, span = 0, left.size
-            while span > 1:
-                half = span >> 1
-                k += half * (left[k + half] <= t[i])
-                span -= half
-        pieces[i] = k
-        # Rounding can leave a sliver between two pieces that touch.
-        if left[k] <= t[i] <= right[k] + 1e-15 * (abs(right[k]) + width[k]):
-            values[i] = _horner(coef, k, (t[i] - anchor[k]) / width[k])
-    return values, pieces
-
-
-@compiled
-def _solve(coef: Floats, piece: int, under: float, over: float, level: float) -> float:
-    """Find where a piece meets `level`, by Newton steps kept between `under` and `over`."""
-    u = (under + over) / 2
-    for _ in range(60):
-        value = slope = 0.0
-        for power in range(coef.shape[1] - 1, -1, -1):
-            slope = slope * u + value
-            value = value * u + coef[piece, np.uint64(power)]
-        if value > level:
-            over = u
-        else:
-            under = u
-        step = (value - level) / slope
-        if not min(under, over) <= u - step <= max(under, over):
-            step = u - (under + over) / 2
-        u -= step
-        if abs(step) < 1e-11:
-            break
-    return u
-
-
-@compiled
-def _invert(coef: Floats, start: Floats, stop: Floats, piece: Ints, levels: Floats) -> Floats:
-    u = np.empty(levels.size)
-    for i in range(levels.size):
-        u[i] = _solve(coef, piece[i], start[piece[i]], stop[piece[i]], levels[i])
-    return u
-
-
-@compiled
-def _above(coef: Floats, start: Floats, stop: Floats, level: float) -> tuple[Ints, Floats, Floats]:
-    terms = coef.shape[1]
-    most = start.size * (terms // 2 + 1)
-    which, low, high = np.empty(most, np.intp), np.empty(most), np.empty(most)
-    used = 0
-    for k in range(start.size):
-        swing = 0.0
-        for power in range(terms - 1, 0, -1):
-            swing = (swing + abs(coef[k, power])) / 2
-        steps = 1 if abs(coef[k, 0] - level) >= swing else 4 * terms
-        before, inside = start[k], False
-        for step in range(steps + 1):
-            u = stop[k] if step == steps else start[k] + (stop[k] - start[k]) * step / steps
-            now = _horner(coef, k, u) > level and used < most
-            if now and not inside:
-                which[used] = k
-                low[used] = _solve(coef, k, before, u, level) if step else u
-            if inside and not now:
-                high[used] = _solve(coef, k, u, before, level)
-                used += 1
-            before, inside = u, now
-        if inside:
-            high[used] = stop[k]
-            used += 1
-    return which[:used], low[:used], high[:used]
