@@ -1,0 +1,159 @@
+"""Tell atoms, rounding and repeated rows apart, so that none is taken for fine structure.
+
+Left alone, each of them looks like a density made of needles. An atom is set aside. Rounding
+limits the frequencies that can be read. Repeated rows carry no news, so they raise the noise.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix._compiled import compiled
+from unmix.density.bandwidth.points import Points, repeat_noise
+from unmix.density.bandwidth.spectrum import close_gaps, spread_on_grid
+
+_NEIGHBOURS = 8  # gaps on each side, the least of which is the local rounding step
+# Sums of products of masses 0 to 4 steps apart, so weighted, give the mean square of the fourth
+# differences: the noise, with hardly anything of a smooth shape.
+_FOURTH_DIFFERENCE = np.array([70.0, -112.0, 56.0, -16.0, 2.0]) / 70
+_MEDIAN_SQUARE = 0.4549  # of a standard normal variable
+_SECOND_DIFFERENCE = 19 / 12  # its variance, for unit noise spread by a quadratic spline
+
+
+class Atom(NamedTuple):
+    """One value that holds far more of the data than the values around it.
+
+    Examples
+    --------
+    >>> import numpy as np, unmix
+    >>> unmix.kde(np.r_[np.zeros(170), np.linspace(2, 4, 30)]).atoms
+    (Atom(value=0.0, share=0.85...),)
+    """
+
+    value: float
+    share: float
+
+
+class Untied(NamedTuple):
+    """Points without their atoms and with their true noise, and the rounding step or 0.
+
+    If the atoms would leave nothing to measure they stay in, and `discrete` is true.
+    """
+
+    points: Points
+    atoms: tuple[Atom, ...]
+    step: float
+    discrete: bool = False
+
+
+def untie(points: Points) -> Untied:
+    """Account for the ties among two or more distinct values."""
+    values, mass, noise, blur, _ = points
+    coinciding = float(mass @ mass)
+    if not blur and coinciding <= noise * (1 + 1e-9):
+        return Untied(points, (), 0.0)
+    atoms: tuple[Atom, ...] = ()
+    heavy = _atoms(mass, noise, blur > 0)
+    if heavy.size:
+        where = heavy[:, 0].astype(np.intp)
+        atoms = tuple(map(Atom, values[where].tolist(), mass[where].tolist()))
+        rest = mass.copy()
+        rest[where] = heavy[:, 1]
+        kept, total = rest > 0, float(rest.sum())
+        if kept.sum() < 2:
+            return Untied(points, atoms, 0.0, discrete=True)
+        values, mass = values[kept], rest[kept] / total
+        coinciding = float(mass @ mass)
+        noise = noise / total if blur else min(noise / total, coinciding)
+    step = 0.0
+    if blur:
+        noise *= _overdispersion(values, mass, noise, blur)
+    elif coinciding > noise * (1 + 1e-9):
+        noise, step = _rounding(values, mass, noise, coinciding)
+    return Untied(Points(values, mass, noise, blur), atoms, step)
+
+
+def _rounding(values: Floats, mass: Floats, noise: float, coinciding: float) -> tuple[float, float]:
+    """Return the noise and the rounding step of values with ties."""
+    noise = repeat_noise(mass, noise)
+    products, steps = _lattice(values, mass)
+    # Rounding makes ties as common as pairs one step apart. Repeats have no such neighbours.
+    if products[1] < 0.25 * (coinciding - noise) or coinciding <= noise * (1 + 1e-9):
+        return coinciding, 0.0
+    measured = float(products @ _FOURTH_DIFFERENCE)
+    if measured > noise * (1 + 1.5 * math.sqrt(5 * coinciding)):
+        noise = min(measured, coinciding)
+    order = steps.argsort()
+    tied = np.cumsum(mass[order] ** 2)
+    return noise, float(steps[order[tied.searchsorted(tied[-1] / 2)]])
+
+
+def _overdispersion(values: Floats, mass: Floats, noise: float, blur: float) -> float:
+    """Return how many times rougher the cells are than independent rows would make them."""
+    place = close_gaps(values, 4 * blur, 4.0)
+    bins = spread_on_grid(place, mass, 2.0, 1.0, int(place[-1]) + 5)
+    ratios = _roughness(bins, noise)
+    if ratios.size < 100:
+        return 1.0
+    ratios.partition(ratios.size // 2)
+    # Jumps and peaks of the density are dropped; chance alone seldom reaches 4 deviations.
+    usual = ratios[ratios <= 16 * ratios[ratios.size // 2] / _MEDIAN_SQUARE]
+    ratio = float(usual.mean()) / _SECOND_DIFFERENCE
+    return ratio if ratio > 1 + 8 / math.sqrt(ratios.size) else 1.0
+
+
+@compiled
+def _roughness(bins: Floats, noise: float) -> Floats:
+    """Return the squared second differences of well-filled bins, over their mass and the noise."""
+    ratios, used = np.empty(bins.size), 0
+    for k in range(1, bins.size - 1):
+        level = (bins[k - 1] + bins[k] + bins[k + 1]) / 3
+        if level > 10 * noise:
+            ratios[used] = (3 * (level - bins[k])) ** 2 / (level * noise)
+            used += 1
+    return ratios[:used]
+
+
+@compiled
+def _atoms(mass: Floats, noise: float, blurred: bool) -> Floats:
+    """Return the position of each atom and the mass usual around it, as two columns.
+
+    An atom outweighs its neighbours four times, and alone makes more ties than twice the noise,
+    which no single row does however heavy. One neighbour may be an atom too, unless the two could
+    be the stand-ins of one crowded cell.
+    """
+    found, used = np.empty((mass.size, 2)), 0
+    for i in range(mass.size):
+        if mass[i] ** 2 > 2 * noise:
+            first = second = 0.0
+            for k in range(max(i - 2, 0), min(i + 3, mass.size)):
+                if k != i:
+                    first, second = max(first, mass[k]), max(second, min(first, mass[k]))
+            if mass[i] > 4 * (first if blurred else second):
+                found[used, 0], found[used, 1] = i, second
+                used += 1
+    return found[:used]
+
+
+@compiled
+def _lattice(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Return the sums of products of masses 0 to 4 local steps apart, and each value's step.
+
+    The step is local so that rounding is still seen after a logarithm or to significant digits.
+    """
+    products, steps = np.zeros(5), np.full(values.size, np.inf)
+    for i in range(values.size):
+        for k in range(max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS, values.size - 1)):
+            steps[i] = min(steps[i], values[k + 1] - values[k])
+        lag, k = 0, i
+        while lag < 5:
+            products[lag] += mass[i] * mass[k]
+            k += 1
+            if k == values.size:
+                break
+            lag += int(min((values[k] - values[k - 1]) / steps[i], 5.0) + 0.5)
+    return products, steps
