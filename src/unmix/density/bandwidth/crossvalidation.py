@@ -15,6 +15,7 @@ from unmix.density.bandwidth.criteria import criterion, raw_signal
 from unmix.density.bandwidth.points import Points
 from unmix.density.bandwidth.spectrum import Domain, spectrum_of
 from unmix.density.bandwidth.ties import Atom, Untied
+from unmix.density.domain import as_bounds, as_flag, within
 from unmix.density.rows import Rows
 from unmix.kernels import Kernel, as_kernel
 
@@ -106,12 +107,10 @@ def cross_validate(
     >>> curve.criterion.round(4), curve.bandwidth
     (array([-0.0182, -0.165 , -0.196 ]), 1.5)
     """
-    from unmix.density.api import _as_bounds, _as_flag, _within
-
     kernel = as_kernel(kernel)
-    limits = _as_bounds((None, None) if bounds is None else bounds)
-    domain = Domain(*limits, _as_flag(periodic, "periodic"))
-    exact = _within(Rows(x, weights, counts), limits, domain.periodic).exact()
+    limits = as_bounds(bounds)
+    domain = Domain(*limits, as_flag(periodic, "periodic"))
+    exact = within(Rows(x, weights, counts), limits, domain.periodic).exact()
     assert exact is not None
     untied = prepare(Points.from_rows(as_vector(exact[0], "x"), *exact[1:]), domain)
     if untied.points.noise > 1 - 1e-9:
