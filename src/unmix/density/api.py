@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from unmix._checks import InputError, as_number, as_numbers, as_positive, plural
+from unmix._checks import InputError, as_numbers, as_positive
+from unmix.density.bandwidth import Like
 from unmix.density.cells import power_of_two
 from unmix.density.curve import Curve
+from unmix.density.domain import LINE, as_bounds, as_flag, within
 from unmix.density.fitted import Density
-from unmix.density.periodic import periodic_sum, wrap
+from unmix.density.periodic import periodic_sum
 from unmix.density.rows import Rows, Source
 from unmix.density.summary import Summarised, Summary
 from unmix.density.sums import kernel_sum
+from unmix.density.survey import points_for, survey
 from unmix.kernels import Kernel, as_kernel, gaussian
 
-_LINE = (-math.inf, math.inf)
 _MOST_MAPPED_ROWS = 2**26  # a longer memory-mapped column is summarised instead of copied
 
 
@@ -85,7 +87,7 @@ def kde(
         if array.ndim == 2 and array.shape[1] > 1:
             from unmix.density.multi import fit_joint
 
-            return fit_joint(
+            joint = fit_joint(
                 array,
                 kernel=kernel,
                 bandwidth=bandwidth,
@@ -95,12 +97,13 @@ def kde(
                 periodic=periodic,
                 adaptive=adaptive,
             )
+            return cast(Density, joint)  # a registered subclass
         if isinstance(x, np.memmap) and x.size > _MOST_MAPPED_ROWS and _copies(kernel, periodic):
             source = Summarised(Summary(array, weights=weights, counts=counts))
         else:
             source = Rows(array, weights, counts)
-    limits = _LINE if bounds is None else _as_bounds(bounds)
-    flags = _as_flag(periodic, "periodic"), _as_flag(adaptive, "adaptive")
+    limits = as_bounds(bounds)
+    flags = as_flag(periodic, "periodic"), as_flag(adaptive, "adaptive")
     return _fit(source, as_kernel(kernel), bandwidth, limits, *flags)
 
 
@@ -116,19 +119,22 @@ def _fit(
         raise InputError(
             f"adaptive needs the Gaussian kernel, not {kernel.name}; drop one of them."
         )
-    if periodic or bounds != _LINE:
-        source = _within(source, bounds, periodic)
+    if periodic or bounds != LINE:
+        source = within(source, bounds, periodic)
     points, atoms = None, ()
-    if isinstance(bandwidth, str):
-        bandwidth = (
-            1.06 * float(source.subsample().std()) * source.effective_size**-0.2 * kernel.scale
-        )
+    if isinstance(bandwidth, str | Like):
+        points, choice = survey(source, bandwidth, kernel, bounds, periodic)
+        bandwidth, atoms = choice.bandwidth, choice.atoms
     h = as_positive(bandwidth, "bandwidth")
     if not 1e-300 < h < 1e300:
         raise InputError(f"bandwidth must be between 1e-300 and 1e300, not {h:g}; rescale x.")
-    source.require_resolution(h / kernel.scale)
+    if h < source.resolution * kernel.scale:
+        raise InputError(
+            f"bandwidth {h:g} is finer than the cells of the summary; pass at least "
+            f"{source.resolution * kernel.scale:.3g}, or summarise again with a larger max_cells."
+        )
     # The plain Gaussian sum works in cells throughout, and loses no digits far from 0.
-    plain = kernel is gaussian and bounds == _LINE and not adaptive
+    plain = kernel is gaussian and bounds == LINE and not adaptive
     origin = 0.0 if plain else _origin(source, h / kernel.scale)
     support = bounds[0] - origin, bounds[1] - origin
     curve: Curve
@@ -142,13 +148,23 @@ def _fit(
         curve = kernel_sum(source, kernel, h, origin)
         if periodic:
             curve = periodic_sum(curve, kernel, h, support)
-        elif bounds != _LINE:
+        elif bounds != LINE:
             from unmix.density.bounded import BoundedSum
 
             curve = BoundedSum(curve, kernel, h, support)
-    sizes = source.rows, source.effective_size
-    hidden = curve, origin, source.weighing()
-    return Density(h, kernel, *sizes, bounds, periodic, adaptive, atoms, *hidden)
+    return Density(
+        h,
+        kernel,
+        source.rows,
+        source.effective_size,
+        bounds,
+        periodic,
+        adaptive,
+        atoms,
+        curve,
+        origin,
+        source.weighing(),
+    )
 
 
 def _copies(kernel: Any, periodic: bool) -> bool:
@@ -163,42 +179,3 @@ def _origin(source: Source, h: float) -> float:
     sample = source.subsample()
     middle, unit = float(sample[sample.size // 2]), power_of_two(h)
     return middle - math.fmod(middle, unit) if abs(middle) > 2**16 * h else 0.0
-
-
-def _within(source: Source, bounds: tuple[float, float], periodic: bool) -> Source:
-    """Wrap periodic data into the bounds, and refuse any other data outside them."""
-    if periodic and math.isinf(bounds[1] - bounds[0]):
-        raise InputError("periodic needs both bounds, such as bounds=(0, 360) for degrees.")
-    low, high = source.extent
-    if bounds[0] <= low and high <= bounds[1]:
-        return source
-    if periodic:
-        return source.moved(lambda x: wrap(x, bounds))
-    exact = source.exact()
-    outside = "values"
-    if exact is not None:
-        values = np.asarray(exact[0], np.float64)
-        outside = plural(np.count_nonzero((values < bounds[0]) | (values > bounds[1])), "value")
-    raise InputError(
-        f"x holds {outside} outside bounds {bounds}: it runs from {low!r} to {high!r}. "
-        "Widen the bounds or remove those rows."
-    )
-
-
-def _as_bounds(bounds: Any) -> tuple[float, float]:
-    ends = np.asarray(bounds, dtype=object)
-    if ends.shape not in ((2,), (1, 2)):
-        raise InputError(f"bounds must be (low, high), with None on an open side, not {bounds!r}.")
-    low, high = (
-        side if end is None or end == side else as_number(end, "Each of bounds")
-        for end, side in zip(ends.ravel(), _LINE, strict=True)
-    )
-    if low >= high:
-        raise InputError(f"bounds must have low below high, not ({low:g}, {high:g}).")
-    return low, high
-
-
-def _as_flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)

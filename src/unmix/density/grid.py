@@ -38,7 +38,7 @@ def uneven_grid(curve: Curve, size: int) -> Floats:
     # Floats cannot trace a peak at a code for "missing" such as 1e30.
     traced = np.spacing(np.abs(low)) < curve.scale
     if traced.any():
-        first, last, low, high, held = (part[traced] for part in (first, last, low, high, held))
+        low, high, held = low[traced], high[traced], held[traced]
     order = np.argsort(-held, kind="stable")
     affordable = np.cumsum((high - low)[order]).searchsorted(size * curve.scale / 2)
     needed = np.cumsum(held[order]).searchsorted(0.998 * held.sum()) + 1

@@ -50,7 +50,7 @@ class _Images(_Periodic):
         if turns > _MOST_TURNS:
             turns = _MOST_TURNS
             rest = 2 * self._kernel.cdf(-(turns + 0.5) * self._period / self._h) / self._period
-        return np.arange(-turns, turns + 1) * self._period, rest
+        return np.arange(-turns, turns + 1, dtype=np.float64) * self._period, rest
 
     def signed(self, t: Floats) -> Floats:
         shifts, rest = self._copies

@@ -143,7 +143,7 @@ def interpolation(terms: int) -> tuple[Floats, Floats, Floats]:
     to_powers = np.zeros((terms, terms))
     for degree in range(terms):
         to_powers[degree, : degree + 1] = chebyshev.cheb2poly([0] * degree + [1])
-    to_series = np.linalg.inv(chebyshev.chebvander(nodes, terms - 1)).T
+    to_series = np.linalg.inv(chebyshev.chebvander(nodes, terms - 1)).T.astype(np.float64)
     return nodes / 2, to_series, to_powers * 2.0 ** np.arange(terms)
 
 

@@ -46,8 +46,9 @@ class Source(Protocol):
     def moved(self, function: Callable[[Floats], Floats]) -> Source:
         """Return the same data with each value passed through a function."""
 
-    def require_resolution(self, scale: float) -> None:
-        """Refuse a Gaussian bandwidth that is finer than the data are known."""
+    @property
+    def resolution(self) -> float:
+        """The least Gaussian bandwidth at which the data are known well enough."""
 
 
 class Rows:
@@ -55,6 +56,8 @@ class Rows:
 
     NaN and infinity are found by whichever pass reads the values first.
     """
+
+    resolution = 0.0
 
     def __init__(self, x: Any, weights: Any = None, counts: Any = None) -> None:
         x = as_numbers(x, "x")
@@ -140,6 +143,3 @@ class Rows:
         other = copy.copy(self)
         other.x, other._extent, other._finest = function(self.x.astype(np.float64)), None, None
         return other
-
-    def require_resolution(self, scale: float) -> None:
-        """Accept any bandwidth: the rows are known exactly."""

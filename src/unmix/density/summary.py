@@ -258,12 +258,13 @@ class Summarised:
         other._weighted = self.exact() is None
         return other
 
-    def require_resolution(self, scale: float) -> None:
-        """Refuse a bandwidth at which the cells themselves would show."""
+    @property
+    def resolution(self) -> float:
+        """The width that the cells of all but 1% of the data stay within."""
         levels = self._sketch.levels
-        coarse = sum(level.mass.sum() for level in levels if level.width > scale)
-        if coarse > 0.01 * (self._sketch.mass.sum() + sum(level.mass.sum() for level in levels)):
-            raise InputError(
-                "bandwidth is finer than the cells of the summary; widen it, or summarise the "
-                "data again with a larger max_cells."
-            )
+        spare = 0.01 * (self._sketch.mass.sum() + sum(level.mass.sum() for level in levels))
+        for level in reversed(levels):
+            spare -= level.mass.sum()
+            if spare < 0:
+                return level.width
+        return 0.0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from unmix._checks import as_vector
-from unmix.density.bandwidth import Choice, Like, Points, choose
+from unmix.density.bandwidth import Atom, Choice, Like, Points, choose
 from unmix.density.cells import power_of_two
 from unmix.density.rows import Source
 from unmix.kernels import Kernel
@@ -18,19 +18,23 @@ def survey(
 ) -> tuple[Points, Choice]:
     """Apply a rule, and return its choice with the points that it saw."""
     exact = source.exact()
-    if exact is not None and (exact[0].size <= _FEW_ROWS or isinstance(rule, Like)):
+    needs_rows = isinstance(rule, Like) and rule.reads_data
+    if exact is not None and (exact[0].size <= _FEW_ROWS or needs_rows):
         points = _of_rows(source)
         return points, choose(points, rule, kernel, bounds=bounds, periodic=periodic)
     # Cells fine enough for the Gaussian sum at most bandwidths, so that one pass serves both.
     width = power_of_two(_spread(source) * source.effective_size**-0.2 / 48)
     for _ in range(6):
+        width = max(width, source.resolution)
         points = _of_cells(source, width)
         choice = choose(points, rule, kernel, bounds=bounds, periodic=periodic)
         scale = choice.bandwidth / kernel.scale
-        if scale >= 4 * width:
+        if scale >= 4 * width or width == source.resolution:
             break
         width = power_of_two(scale / 32)
-    return points, choice
+    h = max(choice.bandwidth, source.resolution * kernel.scale)
+    atoms = tuple(_sharpened(atom, source, width) for atom in choice.atoms)
+    return points, choice._replace(bandwidth=h, atoms=atoms)
 
 
 def points_for(source: Source, scale: float) -> Points:
@@ -39,6 +43,13 @@ def points_for(source: Source, scale: float) -> Points:
     if exact is not None and exact[0].size <= _FEW_ROWS:
         return _of_rows(source)
     return _of_cells(source, power_of_two(scale / 32))
+
+
+def _sharpened(atom: Atom, source: Source, width: float) -> Atom:
+    """Replace the value of an atom, which other rows in its cell blur, by the one repeated there."""
+    sample = source.subsample()
+    values, counts = np.unique(sample[np.abs(sample - atom.value) <= width], return_counts=True)
+    return atom._replace(value=float(values[counts.argmax()])) if (counts > 1).any() else atom
 
 
 def _of_rows(source: Source) -> Points:

@@ -33,7 +33,7 @@ def cell_width(kernel: Kernel, bandwidth: float) -> float:
 @lru_cache(maxsize=8)
 def _tabulate(kernel: Kernel) -> Floats:
     """Return the kernel's polynomials on the first tiles from 0."""
-    edges = np.arange(_TILES + 1) * (_TILE / kernel.band_limit)
+    edges = np.linspace(0, _TILES * _TILE / kernel.band_limit, _TILES + 1)
     return fit(kernel, edges[:-1], edges[1:]).coef
 
 

@@ -1,0 +1,57 @@
+"""Checks of where the data may lie."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import InputError, as_number, plural
+from unmix.density.periodic import wrap
+from unmix.density.rows import Source
+
+LINE = (-math.inf, math.inf)
+
+
+def within(source: Source, bounds: tuple[float, float], periodic: bool) -> Source:
+    """Wrap periodic data into the bounds, and refuse any other data outside them."""
+    if periodic and math.isinf(bounds[1] - bounds[0]):
+        raise InputError("periodic needs both bounds, such as bounds=(0, 360) for degrees.")
+    low, high = source.extent
+    if bounds[0] <= low and high <= bounds[1]:
+        return source
+    if periodic:
+        return source.moved(lambda x: wrap(x, bounds))
+    exact = source.exact()
+    outside = "values"
+    if exact is not None:
+        values = np.asarray(exact[0], np.float64)
+        outside = plural(int(((values < bounds[0]) | (values > bounds[1])).sum()), "value")
+    raise InputError(
+        f"x holds {outside} outside bounds {bounds}: it runs from {low!r} to {high!r}. "
+        "Widen the bounds or remove those rows."
+    )
+
+
+def as_bounds(bounds: Any) -> tuple[float, float]:
+    """Return two floats, infinite on an open side."""
+    if bounds is None:
+        return LINE
+    ends = np.asarray(bounds, dtype=object)
+    if ends.shape not in ((2,), (1, 2)):
+        raise InputError(f"bounds must be (low, high), with None on an open side, not {bounds!r}.")
+    low, high = (
+        side if end is None or end == side else as_number(end, "Each of bounds")
+        for end, side in zip(ends.ravel(), LINE, strict=True)
+    )
+    if low >= high:
+        raise InputError(f"bounds must have low below high, not ({low:g}, {high:g}).")
+    return low, high
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """Return True or False, refusing anything that merely counts as one."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
