@@ -77,7 +77,9 @@ class BandLimited(Kernel):
         return values / math.pi if order or self.goes_negative else np.abs(values) / math.pi
 
     def _transform(self, w: Floats) -> Floats:
-        return (w <= 1.0) * 1.0 if self.index == math.inf else 1 - np.minimum(w, 1) ** self.index
+        if self.index == math.inf:
+            return (w <= 1).astype(np.float64)
+        return 1 - np.minimum(w, 1) ** self.index
 
     def _convolution(self, u: Floats) -> Floats:
         values = power_wave(0, u)

@@ -27,7 +27,7 @@ class TooRough(ArithmeticError):
 def gauss_rule(terms: int) -> tuple[Floats, Floats, Floats]:
     """Return Gauss-Legendre nodes and weights, and the matrix from values there to a series."""
     nodes, weights = legendre.leggauss(terms)
-    return nodes, weights, np.linalg.inv(legendre.legvander(nodes, terms - 1)).T
+    return nodes, weights, np.linalg.inv(legendre.legvander(nodes, terms - 1)).T.astype(np.float64)
 
 
 def gauss_nodes(low: Floats, high: Floats, terms: int = TERMS) -> tuple[Floats, Floats]:

@@ -55,7 +55,7 @@ class Bound(Result):
     def table(self) -> dict[str, Any]:
         """Return the best bandwidth and the bound for 10 to 10⁷ rows."""
         sizes = 10 ** np.arange(1, 8)
-        bandwidths, risks = np.transpose([self.best(n) for n in sizes])
+        bandwidths, risks = np.transpose([self.best(n) for n in sizes.tolist()])
         return {"n": sizes, "bandwidth": bandwidths, "bound": risks}
 
     def __str__(self) -> str:

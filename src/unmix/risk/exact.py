@@ -124,7 +124,7 @@ def best_bandwidth(density: Any, n: int, kernel: Any = "gaussian") -> Optimum:
     quartic = np.polyfit(offsets, curve(np.exp(centre + 1e-3 * offsets)), 4)
     shift = 0.0
     for _ in range(3):
-        slope, bend = (np.polyval(np.polyder(quartic, k), shift) for k in (1, 2))
+        slope, bend = (float(np.polyval(np.polyder(quartic, k), shift)) for k in (1, 2))
         shift -= slope / bend if abs(slope) < bend else 0.0
     bandwidth = np.exp([centre + 1e-3 * shift])
     return Optimum(float(bandwidth[0]), float(curve(bandwidth)[0]))

@@ -21,56 +21,60 @@ from unmix.risk.exact import best_bandwidth, mise, oracle_mise, roughness
 from unmix.risk.mixtures import NormalMixture, marron_wand
 from unmix.risk.truth import landmarks
 
-_MOST_INTERVALS = 5_000_000
+_MOST_STEPS = 100_000
 
 
-def _intervals(x: Floats, h: float, kernel: Kernel, marks: Floats) -> tuple[Floats, int]:
-    """Return edges between which the estimate and the truth are smooth, and nodes for each."""
-    banded = kernel.band_limit < math.inf
-    step = h / (kernel.band_limit if banded else kernel.half_frequency)
-    near = 256 if banded else math.ceil(min(kernel.reach * h / step, 16)) + 1
+def _edges(x: Floats, h: float, kernel: Kernel, marks: Floats) -> Floats:
+    """Return edges between which the estimate and the truth are both smooth."""
+    step = h / kernel.half_frequency
+    near = math.ceil(min(kernel.reach * h / step, 16)) + 1
     cells = np.unique(np.floor((x - x[0]) / step))
-    if banded or cells.size * near > _MOST_INTERVALS:
-        if np.ptp(cells) > _MOST_INTERVALS / 100:
-            raise InputError("sample spans too many bandwidths for this kernel; widen bandwidth.")
-        cells = np.arange(cells[0] - near, cells[-1] + near + 2)
-    else:
-        cells = np.unique(cells[:, None] + np.arange(-near, near + 2))
-    edges = [x[0] + step * cells, marks, (marks[1:] + marks[:-1]) / 2]
-    if not banded and kernel.reach * h > near * step:
+    edges = [x[0] + step * np.unique(cells[:, None] + np.arange(-near, near + 2)), marks]
+    if kernel.reach * h > near * step:
         outwards = doublings(near * step, kernel.reach * h)
         edges += [x.min() - outwards, x.max() + outwards]
-    if not banded and kernel is not gaussian:
-        breaks = [0.0] if kernel.support == math.inf else [-kernel.support, 0.0, kernel.support]
-        edges += [x + h * at for at in (kernel.polynomial[0] if kernel.polynomial else breaks)]
-    return np.unique(np.concatenate(edges)), max(
-        8, kernel.polynomial[1].shape[1] if kernel.polynomial else 0
-    )
+    if kernel is not gaussian:
+        breaks = kernel.polynomial[0] if kernel.polynomial else [-kernel.support, 0, kernel.support]
+        edges += [x + h * at for at in breaks if math.isfinite(at)]
+    return np.unique(np.concatenate(edges))
+
+
+def _window(x: Floats, h: float, kernel: Kernel, marks: Floats) -> Floats:
+    """Return edges that follow a band-limited estimate's waves, as far as the truth matters."""
+    step = 3 * h / kernel.band_limit
+    if np.ptp(x) > _MOST_STEPS * step:
+        raise InputError("sample spans too many bandwidths for this kernel; widen the bandwidth.")
+    low = x.min() - np.clip(x.min() - marks[0], 96 * step, 4096 * step)
+    high = x.max() + np.clip(marks[-1] - x.max(), 96 * step, 4096 * step)
+    return np.union1d(np.linspace(low, high, int((high - low) / step) + 2), marks.clip(low, high))
+
+
+def _energy(x: Floats, h: float, kernel: Kernel) -> float:
+    """Return the integral of the square of a band-limited estimate, from its spectrum."""
+    top = kernel.band_limit / h
+    cuts = np.linspace(0, top, int(top * np.ptp(x) / 8) + 2)
+    cuts = np.union1d(cuts, getattr(kernel, "corners", doublings(1e-4, 1)) / h)
+    w, spans = map(np.ravel, gauss_nodes(cuts[:-1], cuts[1:], 12))
+    spectrum = np.abs(empirical_characteristic(x, w) * kernel.transform(h * w)) ** 2
+    return float(spectrum @ spans / math.pi)
 
 
 def _squared_errors(density: Any, marks: Floats, x: Floats, h: float, kernel: Kernel) -> Floats:
     """Return the integrated squared errors of the signed estimate and of its positive part."""
-    edges, terms = _intervals(x, h, kernel, marks)
-    if kernel.band_limit < math.inf:
-        # Far out the estimate oscillates too often to follow; the spectrum accounts for it below.
-        reach = 256 * h / kernel.band_limit
-        inside = (edges[:-1] >= x.min() - reach) & (edges[1:] <= x.max() + reach)
-    else:
-        inside = np.ones(edges.size - 1, dtype=bool)
-    t, weights = gauss_nodes(edges[:-1], edges[1:], terms)
-    truth = density.pdf(t)
-    outside = float((weights * truth**2)[~inside].sum())
-    t, weights, truth = t[inside].ravel(), weights[inside].ravel(), truth[inside].ravel()
-    estimate = densities.kde(x, kernel=kernel, bandwidth=h).signed(t)
-    errors = np.array([estimate - truth, np.maximum(estimate, 0) - truth]) ** 2 @ weights + outside
-    if kernel.band_limit < math.inf:
-        top = kernel.band_limit / h
-        cuts = np.linspace(0, top, int(top * np.ptp(x) / 8) + 2)
-        cuts = np.union1d(cuts, getattr(kernel, "corners", doublings(1e-4, 1)) / h)
-        w, spans = map(np.ravel, gauss_nodes(cuts[:-1], cuts[1:], 12))
-        spectrum = np.abs(empirical_characteristic(x, w) * kernel.transform(h * w)) ** 2
-        # Half of those far oscillations lie below 0.
-        errors += (spectrum @ spans / math.pi - estimate**2 @ weights) * np.array([1, 0.5])
+    banded = kernel.band_limit < math.inf
+    edges = (_window if banded else _edges)(
+        x, h, kernel, np.union1d(marks, marks[1:] - np.diff(marks) / 2)
+    )
+    terms = max(8, kernel.polynomial[1].shape[1] if kernel.polynomial else 0)
+    t, weights = map(np.ravel, gauss_nodes(edges[:-1], edges[1:], terms))
+    truth, estimate = density.pdf(t), densities.kde(x, kernel=kernel, bandwidth=h).signed(t)
+    errors = np.array([estimate - truth, np.maximum(estimate, 0) - truth]) ** 2 @ weights
+    if banded:
+        # Beyond the window the estimate only oscillates, and half of its waves lie below 0.
+        errors += (_energy(x, h, kernel) - estimate**2 @ weights) * np.array([1, 0.5])
+        for far in (np.minimum(marks, edges[0]), np.maximum(marks, edges[-1])):
+            t, weights = map(np.ravel, gauss_nodes(far[:-1], far[1:]))
+            errors += density.pdf(t[weights > 0]) ** 2 @ weights[weights > 0]
     return errors
 
 
@@ -140,13 +144,11 @@ class Experiments(Result):
         rows[0] += ["floor", "bound", "slope", "rate"]
         for values in zip(*self._columns.values(), strict=True):
             row = dict(zip(self._columns, values, strict=True))
-            rows.append(
-                [str(row["kernel"]), f"{row['n']:,}", f"{row['bandwidth']:.3g}"]
-                + [f"{row['mise']:.2e}", f"{row['ise']:.2e} ±{row['ise_se'] / row['ise']:.0%}"]
-                + [f"{row['positive']:.2e}", f"{row['cv']:.2e} ±{row['cv_se'] / row['cv']:.0%}"]
-                + [f"{row['floor']:.2e}", f"{row['bound']:.2e}"]
-                + [f"{row['slope']:.2f}", f"{row['rate']:.2f}"]
-            )
+            cells = [str(row["kernel"]), f"{row['n']:,}", f"{row['bandwidth']:.3g}"]
+            for name in ("mise", "ise", "positive", "cv", "floor", "bound"):
+                error = f" ±{row[f'{name}_se'] / row[name]:.0%}" if name in ("ise", "cv") else ""
+                cells.append(f"{row[name]:.2e}{error}")
+            rows.append([*cells, f"{row['slope']:.2f}", f"{row['rate']:.2f}"])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
         title = f"Mean integrated squared error over {self.repeats:,} samples, ± a standard error"
@@ -233,7 +235,7 @@ def _simulate(
         run[:2] = _squared_errors(density, marks, x, h, kernel)
         run[3] = densities.kde(x, kernel=kernel, bandwidth="cv").bandwidth
         run[2] = _squared_errors(density, marks, x, run[3], kernel)[0]
-    summary = {}
+    summary: dict[str, Any] = {}
     for name, errors in zip(("ise", "positive", "cv"), runs.T, strict=False):
         summary |= {name: errors.mean(), f"{name}_se": errors.std(ddof=1) / math.sqrt(repeats)}
     return summary | {"cv_bandwidth": np.median(runs[:, 3])}

@@ -80,7 +80,7 @@ class Spectrum:
                 w, weights = map(np.ravel, gauss_nodes(edges[:-1], edges[1:], 8))
                 power = self.power(w)
                 blurred = integrand(w, (np.sqrt(power) + self.noise) ** 2)
-                size += 1e13 * weights @ np.abs(blurred - integrand(w, power))
+                size += 1e13 * float(weights @ np.abs(blurred - integrand(w, power)))
             with refusing_rough():
                 return Pieces.fit(
                     lambda w: integrand(w, self.power(w)),

@@ -1,8 +1,4 @@
-"""Compiled loops over lattices of B-splines of degree 7, eight numbers at a time.
-
-Numba does not vectorise loops as short as eight, so three primitives say it outright. LLVM lowers
-them to whatever the processor has.
-"""
+"""Compiled loops over lattices of B-splines of degree 7."""
 
 from __future__ import annotations
 
@@ -10,22 +6,17 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
+from unmix.density.multi._lanes import fma, lane, load, store, zeros
 
 TAPS = 24  # of the Gaussian filter, on each side
 MARGIN = TAPS + 8  # empty cells around a window: room for the filter and two splines
 STRAY = 255  # the label of a row in no window
 CODES = 2.0**32  # places that a packed coordinate tells apart
 
-_EIGHT = types.UniTuple(types.float64, 8)
-_VECTOR = ir.VectorType(ir.DoubleType(), 8)
-_ZEROS = (0.0,) * 8
 # Item 8k + j is the coefficient of t^k in the weight of cell j, for a point t past cell 3.
 _BASIS = np.array(
     [
@@ -38,63 +29,11 @@ _BASIS = np.array(
 )
 
 
-def _vector(builder: Any, items: Any) -> Any:
-    vector = ir.Constant(_VECTOR, ir.Undefined)
-    for lane in range(8):
-        item = items if items.type == ir.DoubleType() else builder.extract_value(items, lane)
-        vector = builder.insert_element(vector, item, ir.IntType(32)(lane))
-    return vector
-
-
-def _tuple(context: Any, builder: Any, vector: Any) -> Any:
-    items = [builder.extract_element(vector, ir.IntType(32)(lane)) for lane in range(8)]
-    return context.make_tuple(builder, _EIGHT, items)
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
-
-
-@intrinsic
-def _load(typing: Any, array: Any, at: Any) -> Any:
-    """Return ``array[at : at + 8]``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = builder.load(_address(context, builder, signature, args), align=8)
-        return _tuple(context, builder, vector)
-
-    return _EIGHT(array, types.intp), emit
-
-
-@intrinsic
-def _store(typing: Any, array: Any, at: Any, values: Any) -> Any:
-    """Set ``array[at : at + 8]``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args)
-        builder.store(_vector(builder, args[2]), address, align=8)
-
-    return types.none(array, types.intp, _EIGHT), emit
-
-
-@intrinsic
-def _fma(typing: Any, values: Any, factor: Any, addend: Any) -> Any:
-    """Return ``values * factor + addend``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, c = (_vector(builder, arg) for arg in args)
-        product = builder.fmul(a, b, flags=["contract"])
-        return _tuple(context, builder, builder.fadd(product, c, flags=["contract"]))
-
-    return _EIGHT(_EIGHT, types.float64, _EIGHT), emit
-
-
 @compiled
 def _spline(t: float) -> Any:
-    weights = _load(_BASIS, 56)
+    weights = load(_BASIS, 56)
     for k in range(6, -1, -1):
-        weights = _fma(weights, t, _load(_BASIS, 8 * k))
+        weights = fma(weights, t, load(_BASIS, 8 * k))
     return weights
 
 
@@ -146,7 +85,7 @@ def spread(
                 deep = _spline(p - np.floor(p))
                 for layer in range(8):
                     start = at + (int(p) - 3 + layer) * lines * length
-                    _add_patch(lattice, start, length, weight * deep[layer], across, along)
+                    _add_patch(lattice, start, length, weight * lane(deep, layer), across, along)
             else:
                 _add_patch(lattice, at, length, weight, across, along)
             break
@@ -158,10 +97,10 @@ def spread(
 def _add_patch(
     lattice: Floats, at: int, length: int, weight: float, across: Any, along: Any
 ) -> None:
-    along = _fma(along, weight, _ZEROS)
+    along = fma(along, weight, zeros())
     for line in range(8):
         start = at + line * length
-        _store(lattice, start, _fma(along, across[line], _load(lattice, start)))
+        store(lattice, start, fma(along, lane(across, line), load(lattice, start)))
 
 
 @compiled
@@ -181,24 +120,24 @@ def interpolate(lattice: Floats, corners: Floats, shapes: Ints, z: Floats) -> Fl
             across, along = _spline(q - np.floor(q)), _spline(r - np.floor(r))
             at = shapes[k, 3] + (int(q) - 3) * length + int(r) - 3
             if solid:
-                deep, sums = _spline(p - np.floor(p)), _ZEROS
+                deep, sums = _spline(p - np.floor(p)), zeros()
                 for layer in range(8):
                     start = at + (int(p) - 3 + layer) * lines * length
-                    sums = _fma(_sum_patch(lattice, start, length, across), deep[layer], sums)
+                    sums = fma(_sum_patch(lattice, start, length, across), lane(deep, layer), sums)
             else:
                 sums = _sum_patch(lattice, at, length, across)
             total = 0.0
-            for lane in range(8):
-                total += sums[lane] * along[lane]
+            for j in range(8):
+                total += lane(sums, j) * lane(along, j)
             values[i] += total
     return values
 
 
 @compiled
 def _sum_patch(lattice: Floats, at: int, length: int, across: Any) -> Any:
-    sums = _ZEROS
+    sums = zeros()
     for line in range(8):
-        sums = _fma(_load(lattice, at + line * length), across[line], sums)
+        sums = fma(load(lattice, at + line * length), lane(across, line), sums)
     return sums
 
 
@@ -211,11 +150,11 @@ def blur(window: Floats, size: int, stride: int, taps: Floats) -> None:
     for block in range(0, window.size, size * stride):
         for start in range(block, block + stride, 8):
             for i in range(count):
-                _store(line, 8 * (TAPS + i), _load(window, start + i * hop))
+                store(line, 8 * (TAPS + i), load(window, start + i * hop))
             for i in range(count):
                 at = 8 * (TAPS + i)
-                left, right = _fma(_load(line, at), taps[0], _ZEROS), _ZEROS
+                left, right = fma(load(line, at), taps[0], zeros()), zeros()
                 for k in range(1, TAPS + 1):
-                    left = _fma(_load(line, at - k * gap), taps[k], left)
-                    right = _fma(_load(line, at + k * gap), taps[k], right)
-                _store(window, start + i * hop, _fma(left, 1.0, right))
+                    left = fma(load(line, at - k * gap), taps[k], left)
+                    right = fma(load(line, at + k * gap), taps[k], right)
+                store(window, start + i * hop, fma(left, 1.0, right))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, InputError, as_numbers, as_positive, plural, require_finite
+from unmix.density.bandwidth import Like
 from unmix.density.multi.field import Field
 from unmix.density.multi.joint import JointDensity
 from unmix.density.multi.normal import NormalField
@@ -64,6 +65,11 @@ def fit_joint(
 
 def _as_bandwidth(bandwidth: Any, dimensions: int) -> tuple[Floats, Floats]:
     """Return the bandwidth as a vector or a matrix, and its lower triangular root."""
+    if isinstance(bandwidth, Like):
+        raise InputError(
+            "bandwidth=like(...) is for one column; scipy's rules are 'scott' and 'silverman' "
+            "here, and its number f is the matrix f**2 * numpy.cov(x.T)."
+        )
     if np.isscalar(bandwidth):
         widths = np.full(dimensions, as_positive(bandwidth, "bandwidth"))
         return widths, np.diag(widths)

@@ -1,8 +1,7 @@
 """How sharply a sample's density bends, seen through a standard normal pilot kernel.
 
-Both classes average over pairs of distinct rows, at difference z, with φ the standard normal
-density less its constant. `bend` gives the mean of ∇∇ᵀΔφ(z), which estimates the integral of
-∇∇ᵀf times Δf; `overlap` gives the mean of φ(z).
+Both classes sum ∇∇ᵀΔφ(z) over pairs of distinct rows at difference z, φ being the standard normal
+density less its constant. That estimates the integral of ∇∇ᵀf times Δf.
 """
 
 from __future__ import annotations
@@ -25,16 +24,9 @@ class Pairs:
         self._x, self._mass = x, mass
         self.own = float(mass @ mass)
 
-    def _sums(self, pilot: Floats) -> tuple[Floats, Floats]:
-        return _pair_sums(np.linalg.inv(pilot) @ self._x, self._mass)
-
-    def overlap(self, pilot: Floats) -> float:
-        """Return the sum over distinct pairs of their masses times φ."""
-        return float(self._sums(pilot)[0][0])
-
     def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
         """Return the curvature, and the covariance of near pairs' differences if they are many."""
-        (near, squares), (plain, radial) = self._sums(pilot)
+        (near, squares), (plain, radial) = _pair_sums(np.linalg.inv(pilot) @ self._x, self._mass)
         size = len(plain)
         curvature = radial - (size + 4) * plain + ((size + 2) * near - plain.trace()) * np.eye(size)
         return curvature, plain / near if near * near > 20 * size * squares else None
@@ -97,7 +89,7 @@ class Binned:
         from scipy.fft import rfftn
 
         dimensions, most = len(cell), _CELLS[len(cell)]
-        places = np.floor(np.clip(np.linalg.inv(cell) @ self._x, -1e15, 1e15)).astype(np.intp)
+        places = np.rint(np.clip(np.linalg.inv(cell) @ self._x, -1e15, 1e15)).astype(np.intp)
         shape = np.minimum((np.ptp(places, axis=1) + 39) // 16 * 16, most).tolist()
         flat = np.ravel_multi_index(tuple(places), shape, mode="wrap")
         counts = np.bincount(flat, self._mass, math.prod(shape)).reshape(shape)
@@ -110,7 +102,8 @@ class Binned:
         kept = (w * w).sum(axis=0) < math.pi**2
         self._cell, self._w, self._power = cell, w[:, kept], power.ravel()[kept]
 
-    def _spectrum(self, pilot: Floats) -> tuple[Floats, Floats, Floats]:
+    def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
+        """Return the curvature."""
         if self._cell is not None:
             widths = np.linalg.svd(np.linalg.solve(self._cell, pilot), compute_uv=False)
         if self._cell is None or widths[-1] < 1.6 or widths[0] > 5:
@@ -120,13 +113,4 @@ class Binned:
         w = in_cells.T @ self._w
         radii = np.einsum("ij,ij->j", w, w)
         volume = abs(np.linalg.det(in_cells)) * (2 * math.pi) ** (len(pilot) / 2)
-        return w, radii, volume * self._power * np.exp(-0.5 * radii)
-
-    def overlap(self, pilot: Floats) -> float:
-        """Return the sum over distinct pairs of their masses times φ."""
-        return float(self._spectrum(pilot)[2].sum())
-
-    def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
-        """Return the curvature."""
-        w, radii, terms = self._spectrum(pilot)
-        return (w * (radii * terms)) @ w.T, None
+        return volume * (w * (radii * self._power * np.exp(-0.5 * radii))) @ w.T, None

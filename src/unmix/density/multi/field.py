@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def by_slabs(axes: Sequence[Floats], function: Callable[[list[Floats]], Floats])
 
 
 @compiled
-def count_below(values: Floats, limit: float, low: int, high: int) -> int:
+def count_below(values: Floats, limit: float, low: Any, high: int) -> int:
     """Count the ascending values up to `limit`, knowing that the answer is in [low, high]."""
     while low < high:
         middle = (low + high) // 2

@@ -25,12 +25,12 @@ from unmix._checks import (
 from unmix._result import Result, printable
 from unmix.density.fitted import Density
 from unmix.density.multi.field import Field
+from unmix.density.multi.layout import Layout
 from unmix.density.multi.mesh import Mesh, climb
 from unmix.density.multi.table import moments
 from unmix.kernels import Kernel
 
 _LARGEST_GRID = 2**26
-_MESH_SIZES = {2: (512, 2048), 3: (96, 160)}  # the fewest and most points along an axis
 
 
 @Density.register
@@ -191,9 +191,9 @@ class JointDensity(Result):
                 f"large for memory; ask for at most {_LARGEST_GRID:,} in all, or for a marginal."
             )
         if low is None and high is None:
-            axes = self._axes(sizes, self._margins)
+            axes = self._layout.axes(sizes)
         else:
-            first, last = self._span(self._margins)
+            first, last = self._layout.span()
             first = first if low is None else self._each(low, "low")
             last = last if high is None else self._each(high, "high")
             if not (first < last).all():
@@ -240,7 +240,14 @@ class JointDensity(Result):
         return replace(part, rows=self.rows, effective_size=self.effective_size)
 
     def mean(self) -> Floats:
-        """Return the mean of each column under `pdf`."""
+        """Return the mean of each column under `pdf`.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0], [2, 4]], bandwidth=1).mean()
+        array([1., 2.])
+        """
         return self._moments[0].copy()
 
     def cov(self) -> Floats:
@@ -256,11 +263,25 @@ class JointDensity(Result):
         return self._moments[1].copy()
 
     def var(self) -> Floats:
-        """Return the diagonal of `cov`."""
+        """Return the diagonal of `cov`.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0], [2, 4]], bandwidth=1).var()
+        array([2., 5.])
+        """
         return self.cov().diagonal().copy()
 
     def std(self) -> Floats:
-        """Return the square root of `var`."""
+        """Return the square root of `var`.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.kde([[0, 0], [2, 4]], bandwidth=1).std().round(4)
+        array([1.4142, 2.2361])
+        """
         return np.sqrt(self.var())
 
     def modes(self, *, height: float = 0.01) -> Floats:
@@ -346,39 +367,9 @@ class JointDensity(Result):
         own = self._root @ self._root.T
         return mean, covariance + np.where(own, self.kernel.variance, 0.0) * own
 
-    @property
-    def _margins(self) -> Floats:
-        """How far past the rows a picture goes."""
-        return self._widths * min(self.kernel.support, 4.5 / self.kernel.scale)
-
-    def _span(self, margins: Floats) -> tuple[Floats, Floats]:
-        low, high = self._field.extent
-        return np.maximum(low - margins, self.bounds[:, 0]), np.minimum(
-            high + margins, self.bounds[:, 1]
-        )
-
-    def _axes(self, sizes: list[int], margins: Floats) -> list[Floats]:
-        """Space points evenly if that resolves the kernel, else as in one dimension."""
-        axes = []
-        for k, (low, high, size) in enumerate(zip(*self._span(margins), sizes, strict=True)):
-            if high - low <= (size - 1) * self._widths[k] / self.kernel.scale:
-                axes.append(np.linspace(low, high, size))
-                continue
-            rows, mass = self._sample
-            guide = density.kde(
-                np.append(rows[:, k], self._field.extent[:, k]),
-                bandwidth=margins[k] / 4.5,
-                weights=np.append(mass, [mass.min()] * 2),
-            )
-            axis = guide.grid(size)[0]
-            # Stretch the points that lie within the bounds to take the place of the rest.
-            inside = np.unique(np.clip(axis, *self.bounds[k]))
-            if inside.size < size:
-                axis = np.interp(
-                    np.linspace(0, inside.size - 1, size), np.arange(inside.size), inside
-                )
-            axes.append(np.clip(axis, *self.bounds[k]))
-        return axes
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.kernel, self._widths, self._field.extent, self.bounds, self._sample)
 
     @cached_property
     def _mesh(self) -> Mesh:
@@ -387,13 +378,7 @@ class JointDensity(Result):
                 f"the {self.kernel.name} kernel goes negative, and its positive part is integrated "
                 "in up to three dimensions; use signed, or a kernel that does not."
             )
-        fewest, most = _MESH_SIZES[self.dimensions]
-        scales = self._widths / self.kernel.scale
-        farthest = (24 if self.dimensions == 2 else 12) if self.kernel.goes_negative else 5.5
-        margins = np.minimum(self._widths * self.kernel.support, farthest * scales)
-        low, high = self._span(margins)
-        sizes = np.clip(8 * (high - low) / scales, fewest, most).astype(int).tolist()
-        axes = self._axes(sizes, margins)
+        axes = self._layout.mesh_axes()
         return Mesh(axes, self._field.on_grid(axes))
 
     def _counted(self, t: Floats) -> Any:

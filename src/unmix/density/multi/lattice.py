@@ -116,7 +116,7 @@ class Lattice:
         x, idle = table.x, 3 - table.dimensions
         origin, turn = np.zeros(3), np.zeros((3, 3))
         origin[idle:], turn[idle:, idle:] = self._origin, self._turn
-        # Each part fills its own lattice, so there are as many as a third of the input has room for.
+        # Each part fills its own lattice, and together they take at most a third of the input.
         parts = max(min(len(x) // 2**16, x.size // (3 * size), 8), 1)
         parts = 1 << (parts.bit_length() - 1)
         step = -(-len(x) // parts)
@@ -143,7 +143,7 @@ class Lattice:
 
     def rows(self) -> tuple[Floats, Floats | None]:
         """Unpack the rows, and return them with their shares of the mass unless these are equal."""
-        idle = 3 - self._codes.shape[1]
+        idle = 3 - len(self._turn)
         places = self._codes + 0.5
         places *= self._shapes[:, idle:3].take(self._labels, axis=0, mode="clip") / CODES
         places += self._corners[:, idle:].take(self._labels, axis=0, mode="clip")

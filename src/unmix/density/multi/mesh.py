@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -35,20 +36,20 @@ class Mesh:
         widths = [width for _, width in self._cells]
         return reduce(np.multiply, np.ix_(*widths), self.values / self.mass)
 
-    def covers(self, t: Floats) -> Floats:
+    def covers(self, t: Floats) -> Any:
         """Tell which points lie within the grid."""
         low, high = ([axis[end] for axis in self.axes] for end in (0, -1))
         return ((t >= low) & (t <= high)).all(axis=1)
 
     def moments(self) -> tuple[Floats, Floats]:
         """Return the mean and the covariance."""
-        every = list(range(len(self.axes)))
+        names = "abc"[: len(self.axes)]
         middles = [start + width / 2 for start, width in self._cells]
-        mean = np.array([np.einsum(self._shares, every, [k]) @ middles[k] for k in every])
-        offsets = [middle - centre for middle, centre in zip(middles, mean, strict=True)]
+        axes = list(zip(names, middles, strict=True))
+        mean = np.array([np.einsum(f"{names},{a}->", self._shares, x) for a, x in axes])
+        axes = [(a, x - centre) for (a, x), centre in zip(axes, mean, strict=True)]
         pairs = [
-            [np.einsum(self._shares, every, offsets[i], [i], offsets[j], [j], []) for j in every]
-            for i in every
+            [np.einsum(f"{names},{a},{b}->", self._shares, x, y) for a, x in axes] for b, y in axes
         ]
         return mean, np.array(pairs)
 

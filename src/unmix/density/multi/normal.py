@@ -10,6 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled
+from unmix._threads import map_threads
 from unmix.density.multi.field import Field, by_slabs, count_below
 from unmix.density.multi.lattice import Lattice, Windows, find_windows
 from unmix.density.multi.table import Table
@@ -121,13 +122,21 @@ class NormalField(Field):
             x, shares = self.rows
             mass = np.full(len(x), 1 / len(x)) if shares is None else shares
         if len(x):
-            idle = 3 - self._dimensions
-            turn = np.eye(3)
-            turn[idle:, idle:] = self._turn
-            lines = [np.zeros(1)] * idle + [np.array(axis) for axis in axes]
-            solid = values.reshape([line.size for line in lines])
-            _stamp(np.ascontiguousarray(x), mass, math.exp(self._log_height), turn, *lines, solid)
+            self._add_rows(np.ascontiguousarray(x), mass, axes, values)
         return values
+
+    def _add_rows(self, x: Floats, mass: Floats, axes: Sequence[Floats], values: Floats) -> None:
+        idle, height = 3 - self._dimensions, math.exp(self._log_height)
+        turn = np.eye(3)
+        turn[idle:, idle:] = self._turn
+        step = -(-len(values) // (1 if len(x) * self._dimensions**4 < 4096 else 4))
+
+        def work(first: int) -> None:
+            part = slice(first, first + step)
+            a, b, c = [np.zeros(1)] * idle + [np.array(t) for t in (axes[0][part], *axes[1:])]
+            _stamp(x, mass, height, turn, a, b, c, values[part].reshape(a.size, b.size, c.size))
+
+        map_threads(work, range(0, len(values), step))
 
     def _from_lattice(self, lattice: Lattice, t: list[Floats]) -> Floats:
         z = np.empty((len(t), *np.broadcast_shapes(*(axis.shape for axis in t))))
@@ -211,6 +220,8 @@ def _stamp(
 def _reached(axis: Floats, at: float, shift: float, used: float, slope: float) -> tuple[int, int]:
     """Return the range of t for which ``used + (shift + slope (t - at))²`` is within reach."""
     room = math.sqrt(max(_REACH**2 - used, 0.0))
+    if at + (room - shift) / slope < axis[0] or at - (room + shift) / slope > axis[-1]:
+        return 0, 0
     start = count_below(
         axis, np.nextafter(at - (room + shift) / slope, -np.inf), np.intp(0), axis.size
     )

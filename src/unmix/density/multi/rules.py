@@ -13,13 +13,16 @@ import math
 import numpy as np
 
 from unmix._checks import Floats, InputError, as_choice, plural
+from unmix.density.bandwidth import Points, choose
 from unmix.density.multi.curvature import Binned, Pairs
+from unmix.density.multi.normal import NormalField
 from unmix.density.multi.table import Table, moments, spread_picks
 from unmix.kernels import Kernel, gaussian
 
 RULES = ("auto", "cv", "scott", "silverman")
 SINGULAR = 1e-13  # the least eigenvalue of a correlation matrix that is not rounding
 _MOST_ROWS = 2**16  # that `auto` and `cv` read
+_ROUNDS = 16
 _THIN = 0.1  # of the pilot's variance: near pairs that differ by less lie in a sheet
 
 
@@ -90,20 +93,29 @@ def _from_curvature(table: Table, full: bool, *, cross_validate: bool) -> Floats
     unit = _root(moments(x.T[bulk], mass[bulk], np.zeros(d))[1], table, full)
     widths = unit.diagonal()
     inverse = np.linalg.inv(unit / widths[:, None]) / widths
-    floor = inverse * _floors(x, ordered, mass)
-    z = np.clip(inverse @ x, -1e100, 1e100)
+    floors, rounded = _floors(x, ordered, mass)
+    floor = inverse * floors
+    # Where every column is rounded, equal rows are distinct sightings after all.
+    own = float(mass @ mass)
+    if rounded:
+        own = min(own, max(mass.min(), 1 / (read * table.effective_size)))
+    z = np.clip(inverse @ (x - ordered[:, mass.size // 2, None]), -1e100, 1e100)
 
     few = spread_picks(mass.size, 512 if d <= 3 else max(8192 // d, 256))
-    source: Pairs | Binned = Pairs(np.ascontiguousarray(z[:, few]), mass[few] / mass[few].sum())
-    root = _solve(source, np.eye(d) * _normal_best(1 / source.own, d), floor, full)
+    source = Pairs(np.ascontiguousarray(z[:, few]), mass[few] / mass[few].sum())
+    n = 1 / (own if few.size == mass.size else source.own)
+    root = _solve(source, n, np.eye(d) * _normal_best(n, d), floor, full)
     if few.size < mass.size and d <= 3:
-        before, source = source.own, Binned(z, mass)
-        root = _solve(source, root * (source.own / before) ** (1 / (d + 4)), floor, full)
+        root, n = root * (own * n) ** (1 / (d + 4)), 1 / own
+        root = _solve(Binned(z, mass), n, root, floor, full)
     if cross_validate:
-        root = root * _cross_validated(source, root)
-    root = root * _normal_best(1 / (read * mass @ mass), d) / _normal_best(1 / source.own, d)
+        few = spread_picks(mass.size, _MOST_ROWS if d == 2 else 4096)
+        shares = mass[few] / mass[few].sum()
+        trial = root * _normal_best(1 / (shares @ shares), d) / _normal_best(n, d)
+        root = root * _cross_validated(z[:, few].T @ np.linalg.inv(trial).T, shares)
+    root = root * _normal_best(1 / (read * own), d) / _normal_best(n, d)
     # A QR decomposition gives the triangular root without squaring the condition number.
-    upper = np.linalg.qr((unit @ _at_least(root, floor)).T, mode="r")
+    upper = np.linalg.qr((unit @ _at_least(root, floor)).T).R
     lower = upper.T * np.sign(upper.diagonal())
     return lower if full else np.diag(np.hypot.reduce(lower, axis=1))
 
@@ -125,18 +137,17 @@ def _distinct(x: Floats, mass: Floats) -> tuple[Floats, Floats]:
     return x, mass / mass.sum()
 
 
-def _floors(x: Floats, ordered: Floats, mass: Floats) -> Floats:
-    """Return each column's least bandwidth, which keeps rounding and atoms from being resolved."""
-    floors = np.zeros(len(x))
+def _floors(x: Floats, ordered: Floats, mass: Floats) -> tuple[Floats, bool]:
+    """Return the least bandwidths that hide rounding and atoms, and whether all are rounded."""
+    floors, rounded = np.zeros(len(x)), 0
     for k in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).mean(axis=1) > 0.03):
-        from unmix.density.bandwidth import Points, choose
-
         few = spread_picks(mass.size, 8192)
         if np.ptp(x[k, few]) > 0:
             choice = choose(Points.from_rows(x[k, few], mass[few]), "auto", gaussian)
-            rounded = choice.step and not choice.atoms
-            floors[k] = min(choice.step / 2, choice.bandwidth) if rounded else choice.bandwidth
-    return floors
+            plain = bool(choice.step) and not choice.atoms
+            floors[k] = choice.step / 2 if plain else choice.bandwidth
+            rounded += plain
+    return floors, rounded == len(x)
 
 
 def _normal_best(n: float, d: int) -> float:
@@ -156,17 +167,17 @@ def _at_least(root: Floats, floor: Floats) -> Floats:
     return root @ (vectors * np.maximum(ratios, 1)) @ vectors.T
 
 
-def _solve(source: Pairs | Binned, root: Floats, floor: Floats, full: bool) -> Floats:
+def _solve(source: Pairs | Binned, n: float, root: Floats, floor: Floats, full: bool) -> Floats:
     """Iterate on the root of the bandwidth matrix of data with unit covariance."""
-    d, n = len(root), 1 / source.own
+    d = len(root)
     h = _normal_best(n, d)
     # The best pilot for a normal density, as a multiple of the bandwidth.
-    pilot = PILOT * math.sqrt(2) * (2 / ((d + 4) * n)) ** (1 / (d + 6))
+    pilot = math.sqrt(2) * (2 / ((d + 4) * n)) ** (1 / (d + 6))
     pilot /= (4 / ((d + 2) * n)) ** (1 / (d + 4))
     # Each row paired with itself adds the same to both sides, and damps the noise.
-    own = DAMP * (d + 2) / n
+    own = (d + 2) / n
     target = own + (d + 2) * (1 - 1 / n) * (1 + 2 / (pilot * h) ** 2) ** (-d / 2 - 2)
-    for _ in range(ROUNDS):
+    for _ in range(_ROUNDS):
         curvature, nearby = source.bend(pilot * root)
         if not full:
             curvature = np.diag(curvature.diagonal())
@@ -180,28 +191,26 @@ def _solve(source: Pairs | Binned, root: Floats, floor: Floats, full: bool) -> F
                 steps = np.where(spreads < _THIN, thickness, 1.0)
         if steps is None:
             values, vectors = np.linalg.eigh(curvature)
-            logs = np.log(np.maximum(values + own, own / 4) / target)
-            steps = np.exp(-SIZE * logs.mean() / (d + 4) - SHAPE * (logs - logs.mean()))
+            logs = np.log(np.maximum(values + (d + 2) * source.own, own / 4) / target)
+            steps = np.exp(-1.5 * logs.mean() / (d + 4) - 0.3 * (logs - logs.mean()))
         # No density is smoother than about a normal one of the same covariance.
         vectors, widths, _ = np.linalg.svd(root @ (vectors * steps) @ vectors.T)
-        widths = np.clip(widths, 1e-5 * h, CAP * h)
+        widths = np.clip(widths, 1e-5 * h, 1.05 * h)
         before, root = root, _at_least((vectors * widths) @ vectors.T, floor)
-        if np.abs(np.linalg.solve(before, root) - np.eye(d)).max() < STOP:
+        if np.abs(np.linalg.solve(before, root) - np.eye(d)).max() < 0.02:
             break
     return root
 
 
-PILOT, DAMP, ROUNDS, SIZE, SHAPE, CAP, STOP = 1.0, 1.0, 16, 1.5, 0.3, 1.05, 0.02
-
-
-def _cross_validated(source: Pairs | Binned, root: Floats) -> float:
-    """Return the multiple of a kernel with the least leave-one-out criterion."""
-    d, own = len(root), source.own
+def _cross_validated(z: Floats, mass: Floats) -> float:
+    """Return the bandwidth, from 1/4 to 2.8, with the least leave-one-out criterion."""
+    d, own = z.shape[1], mass @ mass
     # The kernel convolved with itself is √2 times as wide: three steps along.
     factors = 2 ** (np.arange(-12, 13) / 6)
-    overlaps = np.array([source.overlap(factor * root) for factor in factors])
-    scores = (overlaps[3:] + own) / factors[3:] ** d
-    scores -= 2 * overlaps[:-3] / (1 - own) / factors[:-3] ** d
+    fields = (NormalField(Table(z, mass), factor * np.eye(d)) for factor in factors)
+    means = np.array([field.signed(z) @ mass for field in fields])
+    others = (means - own * (2 * math.pi * factors**2) ** (-d / 2)) / (1 - own)
+    scores = means[3:] - 2 * others[:-3]
     best = int(np.clip(scores.argmin(), 1, scores.size - 2))
     below, middle, above = scores[best - 1 : best + 2]
     bend = below - 2 * middle + above

@@ -19,12 +19,13 @@ from unmix._compiled import compiled
 from unmix._threads import map_threads
 from unmix.density.cells import read_only
 from unmix.density.multi.field import count_below
+from unmix.density.multi.table import spread_picks
 from unmix.kernels import gaussian
 
 if TYPE_CHECKING:
     from unmix.density.multi.product import Factor
 
-_STRIP = 2**20  # moments held at a time, by each thread
+_STRIP = 2**19  # moments held at a time, by each thread
 _BLOCK = 16  # grid points that share one band of a matrix
 _BUCKETS = 4096  # that narrow the search for a row's cell
 _SMOOTH_TERMS = 8
@@ -66,11 +67,12 @@ def _ends(t: Floats, reach: float) -> tuple[Floats, Floats]:
 
 
 def _cut(factor: Factor, t: Floats, low: float, high: float) -> _Axis | None:
-    """Cut the part of [low, high] that reaches a grid into cells; None if too many are needed."""
+    """Cut the part of [low, high] that reaches a grid into cells; None if cells cannot serve."""
     kernel, h = factor.kernel, factor.h
     starts, stops = _ends(t, kernel.reach * h)
     low, high = max(low, starts[0]), min(np.nextafter(high, np.inf), stops[-1])
-    high = max(high, np.nextafter(low, np.inf))
+    if low >= high:
+        return None
     if kernel.polynomial:
         breaks, coefficients = kernel.polynomial
         cuts = [starts, stops, t] if breaks.size > 2 else [starts, stops]
@@ -101,44 +103,75 @@ def grid_sum(
 ) -> Floats:
     """Return the weighted mean of the product of the factors, by whichever way is less work."""
     sizes = [axis.size for axis in axes]
-    directly = len(x) * (10 * sum(sizes) + math.prod(sizes) / 20)
-    if len(axes) <= 3 and directly > 2e6:
-        cuts = [_cut(*each) for each in zip(factors, axes, *extent, strict=True)]
-        found = [cut for cut in cuts if cut]
-        if len(found) == len(axes):
-            lengths = [(cut.edges.size - 1) * cut.terms for cut in found]
-            if 3 * math.prod(lengths) < directly and math.prod(lengths[1:]) <= 4 * _STRIP:
-                return _by_cells(x, mass, found)
-    values = np.zeros((math.prod(sizes[:-1]), sizes[-1]))
-    step = max(2**18 // max(values.shape), 8)
-    for start in range(0, len(x), step):
-        rows = slice(start, start + step)
-        *leading, final = (
-            factor(axis, column)
-            for factor, axis, column in zip(factors, axes, x[rows].T, strict=True)
-        )
-        left = leading[0] * (1 / len(x) if mass is None else mass[rows])
-        for line in leading[1:]:
-            left = (left[:, None] * line).reshape(-1, line.shape[1])
-        values += left @ final.T
-    return values.reshape(sizes)
+    a_row = 10 * sum(sizes) + math.prod(sizes) / 20
+    least, plan = len(x) * a_row, None
+    # Cells need cover only a box around the bulk, if the rows outside it are few.
+    for trimmed in (0, 1, 4, 16, 64) if len(axes) <= 3 else ():
+        if least < 2e6 + 30 * len(x) or 8 * trimmed > len(x):
+            break
+        box, left_out = extent, 0.0
+        if trimmed:
+            sample = np.sort(x[spread_picks(len(x), 4096)], axis=0)
+            box, left_out = sample[[trimmed, -1 - trimmed]], 2 * len(axes) * trimmed / len(sample)
+        cuts = [cut for each in zip(factors, axes, *box, strict=True) if (cut := _cut(*each))]
+        lengths = [(cut.edges.size - 1) * cut.terms for cut in cuts]
+        cost = math.prod(lengths) * (3 + len(x) / _STRIP) + left_out * len(x) * a_row
+        if len(cuts) == len(axes) and cost < least and math.prod(lengths[1:]) <= 8 * _STRIP:
+            least, plan = cost, (cuts, box)
+    values = np.zeros(sizes)
+    rest = np.arange(len(x) if plan is None else 0)
+    if plan:
+        _add_cells(values, x, mass, plan[0])
+        if plan[1] is not extent:
+            outside = [
+                (column < low) | (column > high)
+                for column, low, high in zip(x.T, *plan[1], strict=True)
+            ]
+            rest = np.flatnonzero(np.logical_or.reduce(outside))
+    _add_rows(values, x, mass, rest[x[rest, 0].argsort()], factors, axes)
+    if mass is None:
+        values /= len(x)
+    return values
 
 
-def _carry(
-    moments: Floats, bands: list[tuple[slice, int, Floats]], size: int, offset: int = 0
-) -> Floats:
-    """Take axis 0, which starts at moment `offset`, to the grid, and make it the last axis."""
+def _add_rows(
+    values: Floats,
+    x: Floats,
+    mass: Floats | None,
+    which: Ints,
+    factors: Sequence[Factor],
+    axes: Sequence[Floats],
+) -> None:
+    """Add outer products, a batch of rows at a time, to the part of the grid that it reaches."""
+    step = max(2**17 // max(values.size // values.shape[-1], values.shape[-1]), 8)
+    for start in range(0, which.size, step):
+        batch = which[start : start + step]
+        parts, lines = [], []
+        for factor, axis, column in zip(factors, axes, x[batch].T, strict=True):
+            reach = 1.001 * factor.kernel.reach * factor.h
+            first = axis.searchsorted(column.min() - reach)
+            parts.append(slice(first, axis.searchsorted(column.max() + reach, "right")))
+            lines.append(factor(axis[parts[-1]], column))
+        left = lines[0] if mass is None else lines[0] * mass[batch]
+        for line in lines[1:-1]:
+            left = (left[:, None] * line).reshape(-1, batch.size)
+        reached = values[tuple(parts)]
+        reached += (left @ lines[-1].T).reshape(reached.shape)
+
+
+def _carry(moments: Floats, bands: list[tuple[slice, int, Floats]], size: int) -> Floats:
+    """Take the first axis from moments to grid points, and make it the last."""
     flat = moments.reshape(len(moments), -1)
     values = np.zeros((flat.shape[1], size))
     for block, first, weights in bands:
-        start, stop = max(first, offset), min(first + weights.shape[1], offset + len(flat))
+        start, stop = max(first, 0), min(first + weights.shape[1], len(flat))
         if start < stop:
-            used = weights[:, start - first : stop - first]
-            values[:, block] = (used @ flat[start - offset : stop - offset]).T
+            values[:, block] = flat[start:stop].T @ weights[:, start - first : stop - first].T
     return values.reshape(*moments.shape[1:], size)
 
 
-def _by_cells(x: Floats, mass: Floats | None, axes: list[_Axis]) -> Floats:
+def _add_cells(values: Floats, x: Floats, mass: Floats | None, axes: list[_Axis]) -> None:
+    """Take moments in strips along the first axis, which bounds the memory."""
     bands = [axis.bands() for axis in axes]
     lengths = [(axis.edges.size - 1) * axis.terms for axis in axes]
     lead = axes[0]
@@ -146,7 +179,7 @@ def _by_cells(x: Floats, mass: Floats | None, axes: list[_Axis]) -> Floats:
     step = -(-(lead.edges.size - 1) // (strips + (strips > 1 and strips % 2)))
     rows, weights = read_only(x), read_only(np.empty(0) if mass is None else mass)
 
-    def work(first: int) -> Floats:
+    def work(first: int) -> tuple[int, Floats]:
         edges = [lead.edges[first : first + step + 1], *(axis.edges for axis in axes[1:])]
         padded = np.array([np.pad(e, (0, max(map(len, edges)) - e.size), "edge") for e in edges])
         buckets = np.array(
@@ -156,18 +189,20 @@ def _by_cells(x: Floats, mass: Floats | None, axes: list[_Axis]) -> Floats:
         terms = np.array([axis.terms for axis in axes])
         moments = np.zeros(counts * terms)
         _add_moments(rows, weights, padded, buckets, counts, terms, moments.reshape(-1))
-        # The strip's own axis goes last, when the others have shrunk to the size of the grid.
-        turned = np.moveaxis(moments, 0, -1)
+        offset = first * lead.terms
+        near = [band for band in bands[0] if -band[2].shape[1] < band[1] - offset < len(moments)]
+        start = near[0][0].start if near else 0
+        near = [(slice(b.start - start, b.stop - start), at - offset, w) for b, at, w in near]
+        size = min(near[-1][0].stop, lead.t.size - start) if near else 0
+        part = _carry(moments, near, size)
         for axis, band in zip(axes[1:], bands[1:], strict=True):
-            turned = _carry(turned, band, axis.t.size)
-        return np.moveaxis(_carry(turned, bands[0], lead.t.size, first * lead.terms), -1, 0)
+            part = _carry(part, band, axis.t.size)
+        return start, part
 
-    values = np.zeros([axis.t.size for axis in axes])
     firsts = range(0, lead.edges.size - 1, step)
-    for wave in range(0, len(firsts), 4):
-        for part in map_threads(work, firsts[wave : wave + 4]):
-            values += part
-    return values / len(x) if mass is None else values
+    for wave in range(0, len(firsts), 8):
+        for start, part in map_threads(work, firsts[wave : wave + 8]):
+            values[start : start + len(part)] += part
 
 
 @compiled
