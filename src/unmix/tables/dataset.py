@@ -1,0 +1,79 @@
+"""What reading gives: groups of rows, ready for the library, with an account of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.tables.account import Account
+from unmix.tables.request import Span
+
+if TYPE_CHECKING:
+    from unmix.density import Summary
+
+
+@dataclass(frozen=True)
+class Group:
+    """The usable rows of one group, or of the mixed sample.
+
+    Attributes
+    ----------
+    values : dict
+        Each marker by name: floats with NaN, or labels with None, where a value is missing.
+    design : dict
+        Weights, counts, clusters and so on, under the library's names for them.
+    by : dict
+        The columns that split the mixed sample, by name.
+    places : ndarray
+        Which of the rows that were read these are, as a mask or as indices.
+    summary : Summary or None
+        All the rows, if they were too many to hold. `values` and counts then stand for them.
+    """
+
+    values: dict[str, NDArray[Any]]
+    design: dict[str, NDArray[Any]] = field(default_factory=dict)
+    by: dict[str, NDArray[Any]] = field(default_factory=dict)
+    places: Any = None
+    summary: Summary | None = None
+
+    @property
+    def rows(self) -> int:
+        """The number of rows, with their repeats."""
+        if self.summary is not None:
+            return self.summary.rows
+        if "counts" in self.design:
+            return int(self.design["counts"].sum())
+        return len(next(iter(self.values.values())))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The labelled groups and the mixed sample, if there is one.
+
+    Attributes
+    ----------
+    categorical : list of str
+        The markers that hold labels.
+    limits : dict
+        The detection limits of the markers that have any.
+    origins : list of (file, index, row)
+        Where each file starts: at which of the rows that were read, and at which of its own.
+    """
+
+    groups: dict[str, Group]
+    mixed: Group | None
+    categorical: list[str]
+    limits: dict[str, Span]
+    origins: list[tuple[str, int, int]]
+    account: Account
+
+    def locate(self, group: Group) -> dict[str, Any]:
+        """Return the columns that say where a group's rows stand: their row, and file if needed."""
+        places = np.flatnonzero(group.places) if group.places.dtype == bool else group.places
+        files, starts, rows = map(np.array, zip(*self.origins, strict=True))
+        which = np.searchsorted(starts, places, "right") - 1
+        several = {"file": files.astype(object)[which]} if which[0] != which[-1] else {}
+        return {**several, "row": places + (rows - starts)[which]}

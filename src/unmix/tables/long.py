@@ -1,0 +1,166 @@
+"""Long tables: one row an individual, with its label in a column or given by its file."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix._checks import InputError
+from unmix.tables.account import EMPTY, Account, LabelRows, Role, Skipped
+from unmix.tables.columns import LABEL, VALUE, Columns, Input, read_columns
+from unmix.tables.dataset import Dataset, Group
+from unmix.tables.request import DESIGN_OPTIONS, Request
+from unmix.tables.roles import assign_roles
+from unmix.tables.spelling import label_keys, quoted, suggest
+
+# A row cannot be used without these, unless its whole group goes without.
+_NEEDED = ("weights", "counts", "batches", "strata")
+
+
+def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | None) -> Dataset:
+    """Read groups by their labels. Without any labels, all rows are the mixed sample.
+
+    See `assign_roles` for `mixed`.
+    """
+    columns = read_columns(inputs, request)
+    usable = _usable(columns, request)
+    if LABEL not in columns.arrays:
+        whole = _group(columns, usable, [0], "the table", True)
+        return _dataset(columns, {}, whole, [])
+    labels, names = columns.arrays[LABEL], columns.names[LABEL].names
+    unusable = np.bincount(labels[~usable], minlength=len(names))
+    sizes = np.bincount(labels[labels > 0], minlength=len(names))
+    sizes[0] = len(labels) - sizes.sum()
+    sizes -= unusable
+    # A group whose rows all lack a value must not vanish, unless --where has removed it.
+    seen = sizes if request.where else sizes + unusable * ~columns.names[LABEL].missing
+    folded = {code for code, _ in columns.summaries}
+    present = sorted({*np.flatnonzero(seen).tolist(), *folded})
+    source = f"Column {quoted(columns.titles[LABEL])}" if LABEL in columns.titles else "The input"
+    roles = assign_roles([names[code] for code in present], request, source, mixed=mixed)
+    for code, role in zip(present, roles, strict=True):
+        if not sizes[code] and code not in folded and role != "ignored":
+            name = quoted(names[code])
+            raise InputError(f"No row labelled {name} has a value; add some, or --ignore {name}.")
+
+    def take(codes: list[int], name: str, role: Role) -> Group:
+        rows = labels == codes[0] if len(codes) == 1 else np.isin(labels, codes)
+        rows &= usable
+        # The indices of a small group take less room, and less time to use, than a mask.
+        places = np.flatnonzero(rows) if 8 * sizes[codes].sum() < len(rows) else rows
+        return _group(columns, places, codes, name, role == "mixed")
+
+    groups, listing = {}, []
+    pooled = [code for code, role in zip(present, roles, strict=True) if role == "mixed"]
+    sample = take(pooled, "the mixed sample", "mixed") if pooled else None
+    for code, role in zip(present, roles, strict=True):
+        count = int(sizes[code]) + sum(s.rows for c, s in columns.summaries if c == code)
+        if role in ("reference", "group"):
+            groups[names[code]] = take([code], quoted(names[code]), role)
+            count = groups[names[code]].rows
+        elif sample is not None and pooled == [code]:
+            count = sample.rows
+        listing.append(LabelRows(names[code] or EMPTY, role, count))
+    order = {"reference": 0, "group": 0, "mixed": 1, "ignored": 2}
+    return _dataset(columns, groups, sample, sorted(listing, key=lambda row: order[row.role]))
+
+
+def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
+    """Return which rows pass --where and have a value, and count the others."""
+    usable = np.ones(len(columns.arrays[VALUE]), bool)
+
+    def drop(rows: NDArray[np.bool_], reason: str) -> None:
+        columns.skipped[reason] += int(np.count_nonzero(rows & usable))
+        usable[rows] = False
+
+    markers = columns.keys("--value")
+    unmeasured = np.logical_and.reduce([columns.absent(key) for key in markers])
+    kept: dict[str, Any] = {}
+    for key, (_, label) in zip(columns.keys("--where"), request.where, strict=True):
+        names, title = columns.names[key], columns.titles[key]
+        wanted = label_keys([label], request.format.match_case).item()
+        if wanted not in names.keys:
+            hint = suggest(label, names.names[1:])
+            raise InputError(f"--where: column {quoted(title)} has no {quoted(label)}. {hint}")
+        kept[title] = kept.get(title, False) | (columns.arrays[key] == names.keys.index(wanted))
+    for title, rows in kept.items():
+        drop(~rows, f"another value of {title}")
+    if unmeasured.any():
+        which = columns.titles[VALUE] if len(markers) == 1 else "any marker"
+        drop(unmeasured, f"no value of {which}")
+    if not usable.any() and not columns.summaries:
+        raise InputError(f"No row is left to use: {_reasons(columns.skipped)}.")
+    return usable
+
+
+def _reasons(skipped: Counter[str]) -> str:
+    return "; ".join(f"{rows:,} with {reason}" for reason, rows in (+skipped).items())
+
+
+def _group(columns: Columns, places: Any, codes: list[int], name: str, is_mixed: bool) -> Group:
+    """Take a group's rows from the columns."""
+    design = {}
+    for part, option in DESIGN_OPTIONS.items():
+        key = (option, 0)
+        if key not in columns.arrays or (part == "strata" and not is_mixed):
+            continue
+        absent = columns.absent(key)
+        lacking = absent[places]
+        if lacking.all() and part != "batches" and not (is_mixed and part in _NEEDED):
+            continue
+        if part in _NEEDED and lacking.any():
+            title = columns.titles[key]
+            if lacking.all():
+                raise InputError(f"{option}: column {quoted(title)} is empty for {name}.")
+            columns.skipped[f"no value of {title}"] += int(lacking.sum())
+            places = places & ~absent if places.dtype == bool else places[~lacking]
+        design[part] = key
+    rows = slice(None) if places.dtype == bool and places.all() else places
+
+    def column(key: Any, empty: str | None = None) -> NDArray[Any]:
+        array = columns.arrays[key][rows]
+        if key not in columns.names:
+            return array
+        if key[0] in ("--cluster", "--individual"):
+            return np.where(columns.names[key].missing[array], np.nan, array)
+        return columns.names[key].decode(array, empty)
+
+    group = Group(
+        {columns.titles[key]: column(key) for key in columns.keys("--value")},
+        {part: column(key) for part, key in design.items()},
+        {columns.titles[key]: column(key, EMPTY) for key in columns.keys("--by") if is_mixed},
+        places,
+    )
+    summaries = [summary for code, summary in columns.summaries if code in codes]
+    return _with_summaries(group, summaries, columns, name) if summaries else group
+
+
+def _with_summaries(group: Group, summaries: list[Any], columns: Columns, name: str) -> Group:
+    ((title, values),) = group.values.items()
+    summary = summaries[0].merge(*summaries[1:])
+    if len(values):
+        summary = summary.add(values, **group.design)
+    columns.notes.append(f"The {summary.rows:,} rows of {name} were summarised as they were read.")
+    values, counts = summary.representatives()
+    design = {"weights" if summary.weighted else "counts": counts}
+    return replace(group, values={title: values}, design=design, summary=summary)
+
+
+def _dataset(
+    columns: Columns, groups: dict[str, Group], mixed: Group | None, listing: list[LabelRows]
+) -> Dataset:
+    markers = columns.keys("--value")
+    account = Account(
+        files=tuple(file for file, _, _ in columns.origins),
+        values=tuple(columns.titles[key] for key in markers),
+        labels=tuple(listing),
+        skipped=tuple(Skipped(*item) for item in (+columns.skipped).items()),
+        notes=tuple(dict.fromkeys(columns.notes)),
+    )
+    categorical = [columns.titles[key] for key in markers if key in columns.names]
+    return Dataset(groups, mixed, categorical, columns.spans, columns.origins, account)

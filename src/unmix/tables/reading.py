@@ -1,0 +1,108 @@
+"""The ways in which a command reads: one sample, several groups, or a whole study."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from unmix._checks import InputError
+from unmix.tables.columns import Input
+from unmix.tables.dataset import Dataset
+from unmix.tables.long import read_long
+from unmix.tables.request import DESIGN_OPTIONS, Request
+from unmix.tables.sources import STANDARD_INPUT, expand, require_distinct
+from unmix.tables.spelling import label_keys, quoted
+from unmix.tables.wide import read_wide
+
+# Columns that a file of references need not have.
+_OF_THE_MIXED_SAMPLE = ("--weight", "--count", "--cluster", "--individual", "--stratum", "--by")
+
+
+def read_sample(request: Request) -> Dataset:
+    """Read all rows as one sample, which is the result's `mixed`."""
+    return _long([Input(file) for file in expand(request.files)], request, ())
+
+
+def read_groups(request: Request) -> Dataset:
+    """Read labelled groups: by a column, one a column, or one a file."""
+    if request.wide or request.tally:
+        return _wide(request, None)
+    if request.label is None and len(request.files) < 2:
+        raise InputError(
+            "Say where the groups are: pass --label with their column, --wide for one column a "
+            "group, or one file a group."
+        )
+    return _long(_labelled(request.files, request, ()), request, None)
+
+
+def read_study(request: Request) -> Dataset:
+    """Read reference groups and a mixed sample, from the same files or from separate ones."""
+    if request.wide or request.tally:
+        return _wide(request, request.mixed)
+    if not request.references:
+        if request.label is None:
+            raise InputError(
+                "Say where the references are: pass --label with their column, --wide for one "
+                "column a group, or --references with their files."
+            )
+        return _long(_labelled(request.files, request, ()), request, request.mixed)
+    if request.mixed:
+        raise InputError("--mixed has no use with --references: all of FILE is the mixed sample.")
+    name = "standard input" if request.files[0] == STANDARD_INPUT else request.files[0]
+    mixed = [Input(file, name, ("--cluster", "--individual")) for file in expand(request.files)]
+    references = _labelled(request.references, request, _OF_THE_MIXED_SAMPLE)
+    return _long(references + mixed, request, [name])
+
+
+def read_totals(file: str, request: Request) -> dict[str, float]:
+    """Read a table of two columns, stratum and total. Keys are those of `label_keys`."""
+    format = replace(request.format, sheet=None, header_row=None, separator=None)
+    wanted = Request([file], ["1"], categorical=["1"], design={"weights": "2"}, format=format)
+    table = read_sample(wanted).mixed
+    assert table is not None
+    (strata,) = table.values.values()
+    keys = label_keys(map(str, strata), format.match_case)
+    if keys.is_duplicated().any():
+        twice = str(strata[int(np.argmax(keys.is_duplicated().to_numpy()))])
+        raise InputError(f"--totals: {file} has {quoted(twice)} twice; give each stratum one row.")
+    return dict(zip(keys, table.design["weights"].tolist(), strict=True))
+
+
+def _labelled(patterns: Sequence[str], request: Request, optional: tuple[str, ...]) -> list[Input]:
+    """Take labels from a column or, without one, from the name of each file or pattern."""
+    stems = [Path(pattern).stem for pattern in patterns]
+    names = stems if len({stem.lower() for stem in stems}) == len(stems) else patterns
+    return [
+        Input(file, name if request.label is None else None, optional)
+        for pattern, name in zip(patterns, names, strict=True)
+        for file in expand([pattern])
+    ]
+
+
+def _long(inputs: list[Input], request: Request, mixed: Sequence[str] | None) -> Dataset:
+    require_distinct([source.file for source in inputs])
+    return read_long(inputs, request, mixed)
+
+
+def _wide(request: Request, mixed: Sequence[str] | None) -> Dataset:
+    layout = "--tally" if request.tally else "--wide"
+    others = {
+        "--label": request.label,
+        "--references": request.references,
+        "--by": request.by,
+        "--where": request.where,
+        "--value": request.values[request.tally :],
+        "--wide": request.wide and request.tally,
+        "--limits with a column": not request.tally and set(request.limits) - {None},
+        **{DESIGN_OPTIONS[part]: True for part in request.design},
+    }
+    for option, given in others.items():
+        if given:
+            raise InputError(f"{option} cannot go with {layout}, where each column is a group.")
+    files = expand(request.files)
+    if len(files) > 1:
+        raise InputError(f"{layout} reads one file, but {len(files):,} are named.")
+    return read_wide(files[0], request, mixed)

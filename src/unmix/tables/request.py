@@ -1,0 +1,75 @@
+"""What a command wants from the files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+Span: TypeAlias = tuple[float | None, float | None]
+
+# The option behind each part of a study's design, under the library's name for it.
+DESIGN_OPTIONS = {
+    "weights": "--weight",
+    "counts": "--count",
+    "clusters": "--cluster",
+    "individuals": "--individual",
+    "batches": "--batch",
+    "strata": "--stratum",
+}
+
+
+@dataclass(frozen=True)
+class Format:
+    """What the user says about the files. Whatever is None is worked out from the file."""
+
+    sheet: str | None = None
+    # Counted from 1; 0 means that the table has no header.
+    header_row: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    match_case: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """Files, columns and labels as the user typed them. Each field is the option of its name.
+
+    Attributes
+    ----------
+    design : mapping
+        The column for each key of `DESIGN_OPTIONS` that is in use.
+    limits : mapping
+        Detection limits by column; those under None are for every marker.
+    every_row : bool
+        Keep each row, where a long column would otherwise be summarised as it is read.
+    on_rows : callable
+        Is told the number of rows in each batch that is read.
+    """
+
+    files: Sequence[str]
+    values: Sequence[str] = ()
+    label: str | None = None
+    references: Sequence[str] = ()
+    wide: bool = False
+    tally: bool = False
+    mixed: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    design: Mapping[str, str] = field(default_factory=dict)
+    by: Sequence[str] = ()
+    where: Sequence[tuple[str, str]] = ()
+    limits: Mapping[str | None, Span] = field(default_factory=dict)
+    format: Format = Format()
+    every_row: bool = False
+    on_rows: Callable[[int], object] = lambda rows: None
+
+    @property
+    def columns(self) -> list[str]:
+        """Every name that should be in the header."""
+        named = [*self.values, *self.by, *self.design.values(), *(name for name, _ in self.where)]
+        if self.wide or self.tally:
+            named += [*self.mixed, *self.groups, *self.ignore]
+        return named + ([self.label] if self.label else [])

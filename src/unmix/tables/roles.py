@@ -1,0 +1,95 @@
+"""The part that each label plays: reference, mixed sample or ignored."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from unmix._checks import InputError, plural
+from unmix.tables import limits
+from unmix.tables.account import EMPTY, Role
+from unmix.tables.request import Request
+from unmix.tables.spelling import NO_LABEL, label_keys, listed, name_key, quoted, suggest
+
+# Labels that more often mean "we do not know", or no group at all, than a group.
+_DOUBTFUL = re.compile(
+    r"(?:unknowns?|unk|unl?abell?ed|unclassified|unassigned|unidentified|undetermined|untested"
+    r"|not (?:known|tested|determined|available|done)|indeterminate|inconclusive|equivocal"
+    r"|borderline|unsure|uncertain|unclear|missing|pending|tbd|n\.?d|mix|mixed|mixture|samples?"
+    r"|blanks?|empty|invalid|excluded?|(?:grand |sub)?totals?|sum|mean|average"
+    r"|unbekannt|inconnue?|desconocid[oa]|desconhecid[oa]|sconosciut[oa]|onbekend|okänd"
+    r"|không rõ|chưa biết|不明|未知|\?+|\.|-{2,}|—|#.*[!?]|-?99+)(?:[ _-]?\d+)?"
+)
+_IDENTIFIER = re.compile(r"(?:.*[ _])?(?:id|no|nr|number|#)|row|index|replicate|rep|n|well|day")
+
+
+def assign_roles(
+    labels: Sequence[str], request: Request, source: str, *, mixed: Sequence[str] | None
+) -> list[Role]:
+    """Return the role of each label of `source`, which is a column or the header of a wide table.
+
+    `mixed` holds the labels that the user gave to the mixed sample. If it has none, empty labels
+    mark that sample; if it is None, the command has no mixed sample.
+    """
+    wide = request.wide or request.tally
+    keys = _keys(labels, request)
+    member: Role = "group" if mixed is None else "reference"
+    named: dict[str, Role] = {}
+    choices: list[tuple[str, Sequence[str], Role]] = [
+        ("--mixed", mixed or (), "mixed"),
+        ("--group", request.groups, member),
+        ("--ignore", request.ignore, "ignored"),
+    ]
+    for option, given, role in choices:
+        for label, key in zip(given, _keys(given, request), strict=True):
+            if key not in keys and option != "--ignore":
+                hint = suggest(label, filter(None, labels))
+                raise InputError(f"{option}: {source} has no {quoted(label)}. {hint}")
+            if named.setdefault(key, role) != role:
+                raise InputError(f"{quoted(label)} is given two roles; take it from {option}.")
+    roles: list[Role] = []
+    for label, key in zip(labels, keys, strict=True):
+        plain = label.lower()
+        if key in named:
+            roles.append(named[key])
+        elif plain in NO_LABEL and not wide:
+            roles.append("mixed" if mixed is not None and not mixed else "ignored")
+        elif request.groups:
+            roles.append("ignored")
+        elif _DOUBTFUL.fullmatch(plain) or (wide and _IDENTIFIER.fullmatch(plain)):
+            raise _doubt(label, source, mixed is not None)
+        else:
+            roles.append(member)
+    way_out = "check --label, or name some with --group"
+    limits.require_within(roles.count(member), limits.GROUPS, source, "groups", way_out)
+    _require_parts(labels, roles, source, mixed is not None)
+    return roles
+
+
+def _keys(labels: Sequence[str], request: Request) -> list[str]:
+    if (request.wide or request.tally) and not request.format.match_case:
+        return [name_key(label) for label in labels]
+    return label_keys(labels, request.format.match_case).to_list()
+
+
+def _doubt(label: str, source: str, has_mixed: bool) -> InputError:
+    name = quoted(label)
+    as_mixed = f"--mixed {name} if it is the mixed sample, " if has_mixed else ""
+    return InputError(
+        f"{source} has {name}, which does not sound like a known group. Pass {as_mixed}"
+        f"--ignore {name} to leave it out, or name every group with --group."
+    )
+
+
+def _require_parts(labels: Sequence[str], roles: list[Role], source: str, has_mixed: bool) -> None:
+    found = listed(label or EMPTY for label in labels)
+    if has_mixed and "mixed" not in roles:
+        raise InputError(
+            f"Nothing marks the mixed sample in {source}, which has {found}. Name it with --mixed."
+        )
+    groups = roles.count("reference" if has_mixed else "group")
+    if groups < 2:
+        raise InputError(
+            f"At least 2 groups are needed, but {source} gives {plural(groups, 'group')}: "
+            f"it has {found}."
+        )

@@ -1,0 +1,110 @@
+"""How people write numbers, missing values and names.
+
+The patterns mean the same to Python's `re` and to Polars.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+import polars as pl
+
+# A label such as "-" or "none" can name a group, so fewer words are missing labels than numbers.
+NO_LABEL = frozenset({"", "na", "n/a", "n.a", "nan", "null", "#n/a", "<na>", "\\n"})
+NO_NUMBER = NO_LABEL | {
+    *("none", "missing", "n.a.", "-nan", ".", "-", "--", "–", "—", "?"),
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"),
+}
+NOT_DETECTED = frozenset(
+    {"nd", "n.d.", "n.d", "bdl", "blq", "bql", "bloq", "not detected", "undetected"}
+    | {f"<{space}{word}" for word in ("lod", "loq", "lloq", "dl", "mdl") for space in ("", " ")}
+)
+
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+WITH_POINT = (
+    rf"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:[, '’][0-9]{{3}})+(?:\.[0-9]*)?)"
+    rf"{_EXPONENT}$"
+)
+WITH_COMMA = (
+    rf"^[-+]?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:[. '’][0-9]{{3}})+(?:,[0-9]*)?)"
+    rf"{_EXPONENT}$"
+)
+LIMIT_SIGN = r"^(?:[<>]=?|[≤≥])\s*"
+
+_with_point, _with_comma = re.compile(WITH_POINT).match, re.compile(WITH_COMMA).match
+_limit_sign = re.compile(LIMIT_SIGN)
+
+
+def _bare(cell: str) -> str:
+    return _limit_sign.sub("", unicodedata.normalize("NFKC", cell).strip()).replace("−", "-")
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, with either decimal mark, or a detection limit."""
+    text = _bare(cell)
+    return bool(_with_point(text) or _with_comma(text))
+
+
+def is_absent(cell: str) -> bool:
+    """Tell whether a cell is empty or says that a number is missing."""
+    return cell.strip().lower() in NO_NUMBER
+
+
+def starts_as_number(cell: str) -> bool:
+    """Tell whether a cell is a number, or a number with something after it, such as a unit."""
+    return bool(re.match(r"[~$€£]?\s*[-+]?[.,]?[0-9]", _bare(cell)))
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """Return the decimal marks of those cells that can be read in only one way."""
+    readings = {(bool(_with_point(text)), bool(_with_comma(text))) for text in map(_bare, cells)}
+    return {"." if point else "," for point, comma in readings if point != comma}
+
+
+def name_key(name: str) -> str:
+    """Reduce a column's name to what matters: 'Body Mass (g)' and 'body_mass_g' are the same."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_.()\[\]]|(?<=\w)-(?=\w)", "", folded)
+
+
+def tidy_labels(labels: pl.Series) -> pl.Series:
+    """Remove from labels what cannot be seen, and the '.0' of whole numbers."""
+    return (
+        labels.str.normalize("NFC")
+        .str.replace_all(r"[\x00\u200b\ufeff]", "")
+        .str.replace_all(r"\s+", " ")
+        .str.strip_chars()
+        .str.replace(r"^(-?[0-9]+)[.,]0+$", "$1")
+    )
+
+
+def label_keys(labels: Iterable[str], match_case: bool = False) -> pl.Series:
+    """Reduce labels to what tells them apart."""
+    keys = tidy_labels(pl.Series(values=labels, dtype=pl.String)).str.normalize("NFKC")
+    keys = keys.str.replace(r"(\p{L})\.$", "$1")
+    return keys if match_case else keys.str.to_lowercase()
+
+
+def quoted(text: str) -> str:
+    """Quote a user's text for a message, cut short if it is long."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Quote the first few of some names."""
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + more
+
+
+def suggest(wanted: str, names: Iterable[str]) -> str:
+    """Write a sentence with the names that are nearest to a wrong one, or else all of them."""
+    by_key = {name.casefold(): name for name in names}
+    near = get_close_matches(wanted.casefold(), by_key, n=3, cutoff=0.5)
+    if near:
+        verb = "is" if len(near) == 1 else "are"
+        return f"The nearest {verb} {listed(by_key[key] for key in near)}."
+    return f"It has {listed(by_key.values()) or 'none'}."

@@ -1,0 +1,105 @@
+"""Wide tables: one column a group, which holds its measurements or its counts of each value."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import InputError
+from unmix.tables.account import Account, LabelRows, Skipped
+from unmix.tables.cells import Labels, Numbers
+from unmix.tables.columns import marker_reader, require_room
+from unmix.tables.dataset import Dataset, Group
+from unmix.tables.limits import CELLS
+from unmix.tables.request import Request
+from unmix.tables.roles import assign_roles
+from unmix.tables.spelling import quoted
+from unmix.tables.table import Reader, Table
+
+_MARKER = "value"
+
+
+def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Dataset:
+    """Read one group from each column. See `assign_roles` for `mixed`."""
+    table = Table(file, request.format, request.columns)
+    readers: dict[int, Reader] = {}
+    marker, title = None, _MARKER
+    if request.tally:
+        marker = table.find(request.values[0], "--value") if request.values else 0
+        readers[marker] = marker_reader(table, marker, request)
+        title = table.names[marker] if table.is_named(marker) else _MARKER
+    # Row names, and empty columns at the side, have no name in a header.
+    named = [i for i in range(len(table.names)) if table.is_named(i)] or range(len(table.names))
+    places = [place for place in named if place != marker]
+    labels = [table.names[place] for place in places]
+    roles = assign_roles(labels, request, f"The header of {table.name}", mixed=mixed)
+    used = [place for place, role in zip(places, roles, strict=True) if role != "ignored"]
+    readers |= {place: _group_reader(table, place, request) for place in used}
+    if table.longer_than(CELLS // len(readers)):
+        require_room(np.inf, table.name)
+    batches = list(table.batches({place: (place, reader) for place, reader in readers.items()}))
+    if not batches:
+        raise InputError(f"{table.name} has no rows below its header.")
+    arrays = {place: np.concatenate([batch.pop(place) for batch in batches]) for place in readers}
+    numbers = {place: r for place, r in readers.items() if isinstance(r, Numbers)}
+    notes = table.notes + [n for i, r in numbers.items() for n in r.notes(table.names[i])]
+    skipped = table.skipped
+    values: Any = None
+    if marker is not None:
+        values, reader = arrays[marker], readers[marker]
+        if isinstance(reader, Labels):
+            names = reader.merge(values, title)
+            codes, notes = names.places[values], notes + names.notes
+            values, absent = names.decode(codes), names.missing[codes]
+        else:
+            absent = np.isnan(values)
+        skipped[f"no {title}"] += int(absent.sum())
+
+    def group(columns: list[int]) -> Group:
+        cells = np.concatenate([arrays[place] for place in columns])
+        kept = ~np.isnan(cells) if marker is None else (cells > 0) & ~np.tile(absent, len(columns))
+        if not kept.any():
+            raise InputError(f"Column {quoted(table.names[columns[0]])} of {table.name} is empty.")
+        rows = np.flatnonzero(kept) % len(arrays[columns[0]])
+        if marker is None:
+            return Group({title: cells[kept]}, places=rows)
+        return Group({title: values[rows]}, {"counts": cells[kept]}, places=rows)
+
+    groups, listing = {}, []
+    for place, label, role in zip(places, labels, roles, strict=True):
+        if role == "ignored":
+            listing.append(LabelRows(label, role, 0))
+            continue
+        if label in groups:
+            raise InputError(f"{table.name} has two columns named {quoted(label)}; rename one.")
+        own = group([place])
+        listing.append(LabelRows(label, role, own.rows))
+        if marker is None:
+            skipped[f"no value of {label}"] += int(own.places[-1]) + 1 - own.rows
+        if role != "mixed":
+            groups[label] = own
+    pooled = [place for place, role in zip(places, roles, strict=True) if role == "mixed"]
+    spans = [r.span for place, r in numbers.items() if marker in (None, place)]
+    low = max((low for low, _ in spans if low is not None), default=None)
+    high = min((high for _, high in spans if high is not None), default=None)
+    left_out = tuple(Skipped(*item) for item in (+skipped).items())
+    return Dataset(
+        groups,
+        group(pooled) if pooled else None,
+        [title] if marker is not None and marker not in numbers else [],
+        {} if low is None and high is None else {title: (low, high)},
+        [(table.name, 0, table.first_row)],
+        Account((table.name,), (title,), tuple(listing), left_out, tuple(notes)),
+    )
+
+
+def _group_reader(table: Table, place: int, request: Request) -> Numbers:
+    name = quoted(table.names[place])
+    if table.holds_words(place):
+        tally = "" if request.tally else " If the other columns count its entries, pass --tally."
+        raise InputError(f"Column {name} of {table.name} holds words; pass --ignore {name}.{tally}")
+    if request.tally:
+        return Numbers(request.format.decimal, non_negative=True, whole=True)
+    return Numbers(request.format.decimal, *request.limits.get(None, (None, None)))

@@ -1,0 +1,145 @@
+"""Sheets of Excel and OpenDocument workbooks."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from unmix._checks import InputError
+from unmix.tables import limits
+from unmix.tables.grid import HEAD_ROWS, TAIL_ROWS, Grid, Rows
+from unmix.tables.request import Format
+from unmix.tables.spelling import is_number, listed, name_key, quoted, suggest
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+
+class SheetGrid(Grid):
+    """One sheet, held in memory."""
+
+    def __init__(self, book: ExcelReader, sheet: str, name: str) -> None:
+        self.name, self.sheet, self.notes = name, sheet, []
+        # The reader rounds numbers that it turns into text, so the sheet is taken in both forms.
+        text, self._numbers = (
+            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+            for kind in ("string", "float")
+        )
+        text.columns = self._numbers.columns = [str(index) for index in range(text.width)]
+        self._text = text.select(pl.all().str.strip_suffix(" 00:00:00"))
+        self.head, self.tail = _rows(self._text.head(HEAD_ROWS)), _rows(self._text.tail(TAIL_ROWS))
+
+    def scan(
+        self, start: int, width: int, numeric: Collection[int], parsed: Collection[int]
+    ) -> pl.LazyFrame:
+        """Return the rows from `start` on."""
+        return self._text.with_columns(self._exact(str(index)) for index in numeric)[start:].lazy()
+
+    def _exact(self, column: str) -> pl.Expr:
+        """Write stored numbers in full and with an exponent, which no thousands mark can have."""
+        numbers = pl.lit(self._numbers[column].cast(pl.String))
+        written = pl.when(numbers.str.contains("e")).then(numbers).otherwise(numbers + "e0")
+        return written.fill_null(pl.col(column)).alias(column)
+
+    def longer_than(self, rows: int) -> bool:
+        """Tell whether there are more than so many rows."""
+        return self._text.height > rows
+
+    def spelled(self, start: int) -> Rows:
+        """Return the head from `start` on, without cells that are stored as numbers."""
+        stored = self._numbers[start:HEAD_ROWS].rows()
+        return [
+            [cell if number is None else "" for cell, number in zip(row, numbers, strict=True)]
+            for row, numbers in zip(self.head[start:], stored, strict=True)
+        ]
+
+
+def _rows(frame: pl.DataFrame) -> Rows:
+    return [[cell or "" for cell in row] for row in frame.rows()]
+
+
+def open_sheet(path: Path, name: str, format: Format, wanted: Collection[str]) -> SheetGrid:
+    """Open the sheet that the user names, or the only one that can hold the wanted columns."""
+    import fastexcel
+
+    try:
+        _require_small(path, name)
+        book = fastexcel.read_excel(path.read_bytes())
+        sheets = book.sheet_names
+        if format.sheet is not None:
+            sheets = [_named(format.sheet, sheets, name)]
+        grid = _likeliest([SheetGrid(book, sheet, name) for sheet in sheets], wanted, name)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError):
+        raise InputError(
+            f"{name} cannot be opened as a workbook: it is damaged, has a password, or is another "
+            "kind of archive. Save it again as .xlsx or CSV."
+        ) from None
+    if len(book.sheet_names) > 1:
+        grid.notes.append(f"Sheet {quoted(grid.sheet)} was read.")
+    return grid
+
+
+def _named(wanted: str, sheets: list[str], name: str) -> str:
+    for sheet in sheets:
+        if sheet.strip().casefold() == wanted.strip().casefold():
+            return sheet
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+        return sheets[int(wanted) - 1]
+    raise InputError(f"--sheet: {name} has no sheet {quoted(wanted)}. {suggest(wanted, sheets)}")
+
+
+def _likeliest(grids: list[SheetGrid], wanted: Collection[str], name: str) -> SheetGrid:
+    keys = {name_key(column) for column in wanted}
+
+    def promise(grid: SheetGrid) -> tuple[bool, int]:
+        numbers = sum(any(map(is_number, row)) for row in grid.head[:100]) > 1
+        found = [len(keys.intersection(map(name_key, row))) for row in grid.head[:100]]
+        return numbers or len(grid.head) > 20, max(found, default=-1)
+
+    scores = [promise(grid) for grid in grids]
+    best = [grid for grid, score in zip(grids, scores, strict=True) if score == max(scores)]
+    if len(best) != 1:
+        sheets = listed(grid.sheet for grid in best)
+        raise InputError(f"{name} has several sheets that could be meant, {sheets}; pass --sheet.")
+    return best[0]
+
+
+def _require_small(path: Path, name: str) -> None:
+    """Refuse a workbook that would take too much memory, before its reader sees it."""
+    way_out = "save the table as CSV or Parquet"
+    size = path.stat().st_size
+    limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes", way_out)
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes unpacked", way_out)
+        for part in archive.infolist():
+            if re.search(r"worksheets/[^/]*\.xml$", part.filename):
+                limits.require_within(
+                    _area(archive, part),
+                    limits.SHEET_CELLS,
+                    f"A sheet of {name}",
+                    "cells up to its last row and column",
+                    f"delete stray cells far from the table, or {way_out}",
+                )
+
+
+def _area(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
+    """Return the cells of the rectangle from A1 that holds all the values of a sheet."""
+    filled = re.compile(rb' r="([A-Z]{1,4})([0-9]{1,9})"[^>/]*>')
+    letters, rows, rest = {b"A"}, 0, b""
+    with archive.open(part) as stream:
+        while chunk := stream.read(1 << 22):
+            if cells := filled.findall(rest + chunk):
+                letters.update(cell[0] for cell in cells)
+                rows = max(rows, *map(int, {cell[1] for cell in cells}))
+            rest = chunk[-200:]
+    last = max(letters, key=lambda column: (len(column), column))
+    return rows * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
