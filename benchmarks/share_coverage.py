@@ -104,18 +104,24 @@ def width_ratios(results, shape, n):
 
 def fit_study(options):
     results = run(list(itertools.product(SHAPES, SHARES, REFERENCES, MIXED, [None])), options)
-    print("| Shapes | Overlap | Coverage: mean | least | False alarms | Width, n = 100 | n = 1,000 |")
+    print(
+        "| Shapes | Overlap | Coverage: mean | least | False alarms | Width, n = 100 | n = 1,000 |"
+    )
     print("|---|---|---|---|---|---|---|")
     for shape in SHAPES:
         coverage, _, alarms = np.array([v for k, v in results.items() if k[0] == shape]).T
-        ratios = [" ".join(f"{x:.2f}" for x in width_ratios(results, shape, n)) for n in (100, 1000)]
+        ratios = [
+            " ".join(f"{x:.2f}" for x in width_ratios(results, shape, n)) for n in (100, 1000)
+        ]
         print(
             f"| {shape} | {np.minimum(*masses(shape)).sum():.2f} | {coverage.mean():.1%} "
             f"| {coverage.min():.1%} | {alarms.mean():.1%} | {ratios[0]} | {ratios[1]} |"
         )
     floor = 0.93 - 2 * np.sqrt(0.93 * 0.07 / options.runs)
     under = {k: round(v[0], 3) for k, v in results.items() if v[0] < floor}
-    print(f"\nOf {len(results)} settings, more than two standard errors under 93%: {under or 'none'}")
+    print(
+        f"\nOf {len(results)} settings, more than two standard errors under 93%: {under or 'none'}"
+    )
 
 
 def drift_study(options):

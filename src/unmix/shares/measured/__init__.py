@@ -2,7 +2,7 @@
 
 from unmix.shares.measured.api import estimate
 from unmix.shares.measured.derived import Difference
-from unmix.shares.measured.drift import Fit
+from unmix.shares.measured.fit import Fit
 from unmix.shares.measured.result import Estimate
 from unmix.shares.measured.rules import Classical, Classification
 from unmix.shares.measured.study import Sample

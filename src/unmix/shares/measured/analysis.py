@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.shares.measured.drift import Drift, Fit, check_fit, infer_drift, tabulate
+from unmix.shares.measured.drift import Drift, infer_drift
+from unmix.shares.measured.fit import Fit, check_fit, tabulate
 from unmix.shares.measured.moments import Likelihood, Moments, Scored
 from unmix.shares.measured.parts import Parts
 from unmix.shares.measured.rows import Rows, effective_sizes
@@ -64,14 +65,14 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
         replace(group, rows=group.rows.scaled(blend[group.part]), scores=group.scores @ informative)
         for group in references
     ]
-    counts, indicators = tabulate(references, scored, float(pooled.size[0]))
+    counts = tabulate(references, scored, float(pooled.size[0]))
     fit = check_fit(counts, shares)
     if parts.mixed.edges is not None:
-        fit = replace(fit, edges=_cell_edges(parts, indicators))
+        fit = replace(fit, edges=_cell_edges(parts, counts.indicators))
     drift = None
     if may_drift and fit.pvalue is not None and informative.size:
-        drift = infer_drift(counts, indicators, references, scored, pooled.means[0], shares, fit.pvalue)
-        fit = replace(fit, drift_probability=drift.probability)
+        drift = infer_drift(counts, references, scored, mixed.scores, shares, fit.pvalue)
+        fit = replace(fit, drift_probability=drift.probability if drift else 0.0)
     return Analysis(pooled, samples, moments, fit, drift)
 
 
@@ -86,7 +87,7 @@ def _best_weights(shares: Floats, size: Floats, sizes: Floats) -> Floats:
 
 
 def compact(study: Study, parts: Parts) -> Scored:
-    """Return the mixed rows with logits; rows that share a reading and have no design are merged."""
+    """Return the mixed rows with logits, merging those that share a reading and have no design."""
     rows, reading = study.mixed, parts.mixed
     plain = rows.cluster is None and rows.stratum is None and study.sample is None
     if reading.index is None or not plain:

@@ -49,7 +49,7 @@ def estimate(
     ----------
     mixed : array_like, data frame or mapping of columns
         The unlabelled rows, of shape (rows,) or (rows, markers). Columns with names are matched by
-        name. Columns of words are categorical. With several markers, NaN or None is a missing value.
+        name. Columns of words are categorical. With several markers, values may be NaN or None.
     references : mapping
         Maps each group's label to rows of known members, to a `Sample` of them, or to a frozen
         scipy.stats distribution that is known exactly.

@@ -159,7 +159,7 @@ def _declared(categorical: Any, names: list[Hashable]) -> list[Hashable]:
 
 
 def _is_categorical(columns: list[Any], titles: list[str]) -> bool:
-    """Tell whether a marker is of a categorical type, or holds nothing but words in every sample."""
+    """Tell whether a marker has a categorical type, or holds only words in every sample."""
     kinds = [str(getattr(column, "dtype", "")).lower() for column in columns]
     if any(kind.startswith(("categor", "enum")) for kind in kinds):
         return True

@@ -119,12 +119,13 @@ class Moments:
         real = strength > 2 * np.sqrt(size - np.arange(len(strength))) - 1.2
         # A weak score that leans away from the right group is an artefact of leaving rows out.
         lean = np.einsum("kj,ks,sj->j", left, means, left[:size] - left[groups - 1])
-        return whiten @ right[real & ((lean > 0) | (strength > 8))].T
+        plain = (size > 1) & (strength > 8) & (np.linalg.norm(left.T @ means, axis=1) > 0.1)
+        return whiten @ right[real & ((lean > 0) | plain)].T
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Mean scores of mixed samples, and their law given the shares. The first axis is the sample."""
+    """Mean scores of mixed samples, and their law given the shares."""
 
     observed: Floats  # (samples, scores)
     size: Floats  # (samples,) effective rows

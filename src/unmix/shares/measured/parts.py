@@ -40,6 +40,7 @@ def read_parts(study: Study, classifier: Any) -> Parts:
         )
     total = sum(rows.units() for rows in study.references)
     cell_count = int(max(min(total / 6, max(min(0.6 * total**0.5, 20), 4 * groups)), groups + 2))
+    cell_count += -cell_count % groups  # so that no cell spans a gap between two groups
     pieces: list[list[Scored]] = [[] for _ in range(groups)]
     readings = []
     for part, (markers, chosen, usable) in enumerate(plan):
@@ -87,7 +88,7 @@ def _narrowed(rows: Rows, markers: Any) -> Rows:
 def _joined(pieces: list[Scored]) -> Scored:
     names = ("scores", "cells", "part", "origin", "position")
     columns = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names}
-    return Scored(Rows.joined([piece.rows for piece in pieces]), **columns)
+    return Scored(Rows.joined([_narrowed(piece.rows, []) for piece in pieces]), **columns)
 
 
 def _plan(study: Study) -> list[tuple[Any, Any, list[Ints]]]:

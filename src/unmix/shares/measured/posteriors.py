@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.special import rel_entr
 
 from unmix._checks import Floats, Ints
 from unmix._threads import map_threads
@@ -29,8 +30,8 @@ class Curve:
     """The log likelihood of the first of two shares, for a column of samples.
 
     It is ``-r² / 2V`` for the residual r of the mean score. The references' part of V is taken at
-    the share in question, as in Fieller's interval. The mixed rows' part is taken a third of the
-    way from it to the best fit, which follows the binomial deviance closely at small counts.
+    the share in question, as in Fieller's interval. The mixed rows' part is taken between it and
+    the best fit, such that groups that do not overlap get the binomial likelihood exactly.
     A skewed score's references tend to understate its mean and its variance together, so on that
     side V grows with r, at the rate that gives the exact likelihood for a count of 0.
     """
@@ -65,7 +66,10 @@ class Curve:
 
     def _variance(self, p: Floats) -> Floats:
         q = (2 * p + self.best) / 3
-        rows = q * self._spread[0] + (1 - q) * (self._spread[1] + q * self._gap**2)
+        squared, near = (p - self.best) ** 2, q * (1 - q)
+        deviance = 2 * (rel_entr(self.best, p) + rel_entr(1 - self.best, 1 - p))
+        binomial = np.where(squared > 1e-8 * near, squared / np.maximum(deviance, 1e-300), near)
+        rows = q * self._spread[0] + (1 - q) * self._spread[1] + binomial * self._gap**2
         groups = p * p * self._error[0] + (1 - p) * ((1 - p) * self._error[1] + 2 * p * self._both)
         return rows / self._size + groups
 

@@ -15,7 +15,7 @@ from unmix._result import Result
 from unmix.shares.joint import Shares
 from unmix.shares.measured import derived, rules, wording
 from unmix.shares.measured.analysis import Analysis
-from unmix.shares.measured.drift import Fit
+from unmix.shares.measured.fit import Fit
 from unmix.shares.measured.moments import Likelihood
 from unmix.shares.measured.parts import Parts
 from unmix.shares.measured.posteriors import Integrator, Mixture
@@ -108,7 +108,7 @@ class Estimate(Result):
 
     @property
     def rows(self) -> dict[Hashable, int]:
-        """The rows used: each sampled group's under its label, and the mixed sample's under None."""
+        """The rows used: each sampled group's under its label, the mixed sample's under None."""
         study = self._model.study
         groups = {g: study.rows[g] for g in self.shares if g not in self._model.known}
         mixed = study.rows[None] if self._index is None else self._sample_rows()[self._index]

@@ -62,7 +62,7 @@ class Rows:
         return options if np.ptp(weights) < 1e-9 * weights[0] else {**options, "weights": weights}
 
     def split_repeats(self, most: int) -> tuple[Rows, Ints]:
-        """Split entries that stand for several rows into up to `most`; also return their origins."""
+        """Split entries that stand for several rows into up to `most`; also return origins."""
         pieces = np.clip(np.rint(self.repeats()), 1, most).astype(np.intp)
         origin = np.repeat(np.arange(len(self)), pieces)
         rows, share = self.take(origin), 1 / pieces[origin]

@@ -1,4 +1,4 @@
-"""Sorting rows into groups: a rule with an indeterminate zone, and the classify-and-count answer."""
+"""Sorting rows into groups: a rule with an indeterminate zone, and classifying to count."""
 
 from __future__ import annotations
 

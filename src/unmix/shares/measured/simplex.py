@@ -36,7 +36,7 @@ def centres(curvatures: Floats, barrier: Floats) -> Floats:
     """Maximise ``-p'Ap / 2 + Σ barrier log p`` over the simplex, for each A of a stack.
 
     With a Dirichlet prior's concentrations as the barrier the result is near the posterior mean; as
-    they go to 0, the result goes to the maximum of the likelihood. The method is primal-dual Newton.
+    they go to 0, it goes to the maximum of the likelihood. The method is primal-dual Newton.
     """
     count, groups = curvatures.shape[:2]
     last = groups - 1

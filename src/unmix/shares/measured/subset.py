@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix.shares.measured.analysis import Analysis, compact
-from unmix.shares.measured.drift import Fit
+from unmix.shares.measured.fit import Fit
 from unmix.shares.measured.moments import Likelihood
 from unmix.shares.measured.parts import Parts, learn
 from unmix.shares.measured.rows import Rows, effective_sizes, error_terms, small_sample_factor
@@ -79,7 +79,14 @@ def analyse_by_score(study: Study, parts: Parts) -> Analysis:
     constant = np.broadcast_to(part**2 * covariance[:-1, :-1], (groups, *nothing.shape[1:]))
     means = np.eye(groups)[None, :, :-1]
     pooled = Likelihood(
-        estimate[None, :-1], size, np.ones((1, 1)), means, nothing, nothing, np.zeros((1, groups)), constant
+        estimate[None, :-1],
+        size,
+        np.ones((1, 1)),
+        means,
+        nothing,
+        nothing,
+        np.zeros((1, groups)),
+        constant,
     )
     empty = np.zeros(0)
     return Analysis(pooled, None, None, Fit(None, 0.0, 0, 0.0, empty, empty, empty), None)

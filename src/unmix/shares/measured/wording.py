@@ -55,7 +55,7 @@ def fit_sentence(result: Estimate) -> str:
     verdict = f"The references do not fit the mixed sample ({pvalue})"
     if fit.drift_probability > 0:
         return f"{verdict}, so the answer allows for {allowed}. A group may also be missing."
-    return f"{verdict}. The answer takes them as given, so check that assumption."
+    return f"{verdict}. The answer makes no allowance for this; check how they were sampled."
 
 
 def _sample_lines(result: Estimate) -> list[str]:

@@ -78,7 +78,6 @@ class FoldScorer:
             design[used], targets, np.ones(size), np.ones(size) / size
         )
         logits = design @ self._stack
-        logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
 
         self.position = _margins(logits, group)
         # Cells: the likeliest group, by how clear a case the row is, or else by lying far from it.
@@ -88,9 +87,12 @@ class FoldScorer:
         self._cuts, self._far = np.zeros((groups, self._levels - 1)), np.full(groups, np.inf)
         for k in np.unique(best):
             cuts = np.arange(1, self._levels) / self._levels
-            self._cuts[k] = np.quantile(margins[best == k], cuts, method="weibull")
-            self._far[k] = np.quantile(far[best == k], 0.9, method="weibull")
-        self.held_out = Reading(logits, self._cells(rows.values, logits, distances))
+            self._cuts[k] = np.quantile(margins[best == k], cuts, method="weibull") + 1e-4
+            self._far[k] = np.quantile(far[best == k], 0.9, method="weibull") + 1e-4
+        # Cells come first: leaving rows out would part values that are tied in the mixed sample.
+        cells = self._cells(rows.values, logits, distances)
+        logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
+        self.held_out = Reading(logits, cells)
 
     def read(self, values: Floats) -> Reading:
         """Read new rows."""

@@ -1,4 +1,4 @@
-"""Simple models whose opinions `FoldScorer` combines. Each is fitted once for each left-out fold."""
+"""Simple models whose opinions `FoldScorer` combines. Each is fitted once a left-out fold."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Training:
 
 
 class Encoder:
-    """Markers as comparable numbers: standardised with shortened tails, or one column a category."""
+    """Markers as comparable numbers: standardised with short tails, or one column a category."""
 
     def __init__(self, values: Floats, categorical: Any) -> None:
         self._numeric = np.flatnonzero(~categorical)
