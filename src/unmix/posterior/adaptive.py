@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,12 @@ _MOST_PANELS = 20_000
 _PROBES = np.concatenate([NODES, [1e-13, 1 - 1e-13]])
 _EVEN = np.linspace(0, 1, 5)
 _GRADED = np.array([0, 1 / 64, 1 / 16, 1 / 4, 1])
+_SPREAD = np.array([-12.0, -7, -4.5, -2.2, 0, 2.2, 4.5, 7, 12])
 _STEPS = np.array([1.0, 2.0, 4.0])
+
+
+class NoMassError(InputError):
+    """The density is 0 wherever it was tried."""
 
 
 def _error_terms() -> Floats:
@@ -35,6 +41,20 @@ def _error_terms() -> Floats:
 _ERROR_TERMS = _error_terms()
 
 
+def first_edges(
+    low: float, high: float, breaks: Any = (), peaks: Iterable[tuple[float, float]] = ()
+) -> Floats:
+    """Return the edges from which refinement starts: quarters, breaks, and steps round peaks."""
+    parts = [low + (high - low) * _EVEN[1:-1], np.ravel(breaks)]
+    inner = np.concatenate(parts + [centre + spread * _SPREAD for centre, spread in peaks])
+    inner = np.sort(inner[(inner > low) & (inner < high)])
+    edges = np.concatenate([[low], inner, [high]])
+    # Edges that differ only by rounding would leave no room for nodes between them.
+    apart = edges[1:] - edges[:-1] > 1e-13 * np.abs(edges[1:])
+    keep = apart[:-1] & (high - inner > 1e-13 * abs(high))
+    return np.concatenate([[low], inner[keep], [high]])
+
+
 def _call(log_density: LogDensity, points: Floats) -> Floats:
     logs = np.asarray(log_density(points.ravel()), dtype=np.float64)
     if logs.size != points.size:
@@ -42,7 +62,7 @@ def _call(log_density: LogDensity, points: Floats) -> Floats:
     return logs.reshape(points.shape)
 
 
-def _end_exponents(log_density: LogDensity, low: float, high: float) -> list[tuple[float, float]]:
+def end_exponents(log_density: LogDensity, low: float, high: float) -> list[tuple[float, float]]:
     """Return, for each end, e and a small d such that the density goes as distance**e below d."""
     gaps = [
         2.0 ** math.floor(math.log2(min(max(abs(end), (high - low) / 2**20), 2**32 * (high - low))))
@@ -67,7 +87,7 @@ def fit(log_density: LogDensity, start: Floats, rtol: float) -> tuple[Panels, Fl
     """
     low, high = float(start[0]), float(start[-1])
     with np.errstate(all="ignore"):
-        ends = _end_exponents(log_density, low, high)
+        ends = end_exponents(log_density, low, high)
         spans = fresh = np.array([start[:-1], start[1:]]).T
         logs = _sample(log_density, fresh, low, high, ends)
         count, error = 0, math.inf
@@ -76,7 +96,7 @@ def fit(log_density: LogDensity, start: Floats, rtol: float) -> tuple[Panels, Fl
             if math.isnan(top):
                 raise InputError("log_density returned NaN; use -inf where the density is 0.")
             if top == -math.inf:
-                raise InputError(f"The density has no mass on [{low:g}, {high:g}].")
+                raise NoMassError(f"The density has no mass on [{low:g}, {high:g}].")
             values = np.exp(logs - top)
             series = values[:, :ORDER] @ TO_SERIES
             errors = np.abs(values @ _ERROR_TERMS).sum(axis=1)

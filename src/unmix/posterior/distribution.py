@@ -29,7 +29,6 @@ from unmix.posterior.panels import TO_SERIES, WEIGHTS, Panels, normalised
 from unmix.posterior.sampled import as_support, draw_panels, grid_panels
 
 _QUARTERS = np.linspace(0, 1, 5)
-_SPREAD = np.array([-12.0, -7, -4.5, -2.2, 0, 2.2, 4.5, 7, 12])
 
 
 class Interval(NamedTuple):
@@ -112,7 +111,7 @@ class Posterior(Result):
         >>> round(Posterior.from_log_density(lambda p: 2 * np.log(p)).mean(), 9)
         0.75
         """
-        start = first_edges(*as_support(support), as_numbers(breaks, "breaks"), peaks)
+        start = adaptive.first_edges(*as_support(support), as_numbers(breaks, "breaks"), peaks)
         return Posterior(*adaptive.fit(log_density, start, as_positive(rtol, "rtol"))[:2])
 
     @staticmethod
@@ -353,20 +352,6 @@ class Posterior(Result):
         if self.prior is not None:
             method += f" Prior: {printable(self.prior.name)}."
         return "\n".join([f"{name[:1].upper()}{name[1:]}: {self.describe()}", *self.notes, method])
-
-
-def first_edges(
-    low: float, high: float, breaks: Any = (), peaks: Iterable[tuple[float, float]] = ()
-) -> Floats:
-    """Return the edges from which refinement starts: quarters, breaks, and steps round peaks."""
-    parts = [low + (high - low) * _QUARTERS[1:-1], np.ravel(breaks)]
-    inner = np.concatenate(parts + [centre + spread * _SPREAD for centre, spread in peaks])
-    inner = np.sort(inner[(inner > low) & (inner < high)])
-    edges = np.concatenate([[low], inner, [high]])
-    # Edges that differ only by rounding would leave no room for nodes between them.
-    apart = edges[1:] - edges[:-1] > 1e-13 * np.abs(edges[1:])
-    keep = apart[:-1] & (high - inner > 1e-13 * abs(high))
-    return np.concatenate([[low], inner[keep], [high]])
 
 
 def _plain(values: Any) -> Any:

@@ -11,8 +11,9 @@ import numpy as np
 from unmix._checks import Floats, InputError, Seed, as_weights, as_whole
 from unmix._result import Result, printable
 from unmix.posterior import Posterior
+from unmix.posterior.priors import beta
 from unmix.posterior.sampled import as_rows
-from unmix.shares import priors
+from unmix.shares.priors import describe_dirichlet
 
 # Two groups count as confused when the split of their joint share keeps this much of its prior
 # variance. For a uniform prior that is a 95% interval over about 70% of the range.
@@ -106,7 +107,7 @@ class Shares(Result, Mapping[Any, Posterior]):
     def prior_description(self) -> str:
         """The prior in a few words."""
         if self._draws is not None:
-            return priors.describe_dirichlet(self._alpha)
+            return describe_dirichlet(self._alpha)
         index, given = next(iter(self._marginals.items()))
         name = "uniform" if given.prior is None else given.prior.name
         return name if name == "uniform" else f"{name} for {printable(self._labels[index])}"
@@ -137,7 +138,7 @@ class Shares(Result, Mapping[Any, Posterior]):
         inside = float(self._alpha[chosen].sum())
         name = "share of " + " + ".join(str(self._labels[index]) for index in chosen)
         total = Posterior.from_draws(draws[:, chosen].sum(axis=1), weights=self._weights)
-        return total.labelled(name, prior=priors.beta(inside, self._alpha.sum() - inside).law)
+        return total.labelled(name, prior=beta(inside, self._alpha.sum() - inside).law)
 
     def sum(self, labels: Iterable[Hashable]) -> Posterior:
         """Return the posterior of the total share of some groups."""

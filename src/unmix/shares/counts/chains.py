@@ -1,0 +1,194 @@
+"""Compiled Markov chains for the shares of three or more groups, where quadrature cannot go."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix._compiled import compiled
+
+
+@compiled
+def _slide(
+    w: Floats,
+    direction: Floats,
+    table: Floats,
+    powers: Floats,
+    alpha: Floats,
+    pull: tuple[float, float],
+    rng: np.random.Generator,
+) -> None:
+    """Move w ≥ 0 along a direction, by at most its length, with one step of slice sampling.
+
+    With m = w @ table, the log density at a step x is Σ (alpha - 1) log w + pull[0] x + pull[1] x²
+    + Σ powers[0] log(m / (1 + m)) - powers[1] log(1 + m). If `powers` has only one row, the last
+    sum is Σ powers[0] log m.
+    """
+    groups, columns = table.shape
+    m, speed = np.zeros(columns), np.zeros(columns)
+    low = -rng.random()
+    high = low + 1
+    for k in range(groups):
+        for c in range(columns):
+            m[c] += w[k] * table[k, c]
+            speed[c] += direction[k] * table[k, c]
+        if direction[k] > 0:
+            low = max(low, -w[k] / direction[k])
+        elif direction[k] < 0:
+            high = min(high, -w[k] / direction[k])
+    level = math.log(1 - rng.random())
+    for _ in range(200):
+        x = low + (high - low) * rng.random()
+        gain = x * (pull[0] + x * pull[1])
+        for c in range(columns):
+            step = x * speed[c]
+            if len(powers) == 1:
+                gain += powers[0, c] * math.log1p(step / m[c])
+                continue
+            if powers[0, c] > 0:
+                gain += powers[0, c] * math.log1p(step / (m[c] * (1 + m[c] + step)))
+            gain -= powers[1, c] * math.log1p(step / (1 + m[c]))
+        for k in range(groups):
+            if alpha[k] != 1 and direction[k] != 0:
+                gain += (alpha[k] - 1) * math.log1p(x * direction[k] / w[k])
+        if level < gain < math.inf:
+            for k in range(groups):
+                w[k] = max(w[k] + x * direction[k], 1e-200)
+            return
+        low, high = (x, high) if x < 0 else (low, x)
+
+
+@compiled
+def mixture_chain(
+    p: Floats,
+    directions: Floats,
+    table: Floats,
+    powers: Floats,
+    alpha: Floats,
+    centre: Floats,
+    gradient: Floats,
+    curvature: Floats,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Draw shares under Π (p @ table)^powers, a Dirichlet prior, and a quadratic log density."""
+    draws = np.empty((sweeps, p.size))
+    for sweep in range(sweeps):
+        for d in range(len(directions)):
+            direction, slope, bend = directions[d], 0.0, 0.0
+            for i in range(p.size):
+                if direction[i] != 0:
+                    slope += gradient[i] * direction[i]
+                    for j in range(p.size):
+                        slope -= direction[i] * curvature[i, j] * (p[j] - centre[j])
+                        bend -= direction[i] * curvature[i, j] * direction[j] / 2
+            _slide(p, direction, table, powers, alpha, (slope, bend), rng)
+        for k in range(p.size):
+            draws[sweep, k] = p[k]
+    return draws
+
+
+@compiled
+def _deal(count: float, odds: Floats, out: Floats, rng: np.random.Generator) -> None:
+    """Fill `out` with a multinomial draw. A binomial is split at the median of its uniforms."""
+    mass = 0.0
+    for k in range(odds.size - 1, -1, -1):
+        mass += odds[k]
+        out[k] = odds[k] / mass if mass > 0 else 0.0
+    for k in range(odds.size):
+        left, chance, taken = count, out[k], 0.0
+        while left > 0 and 0 < chance < 1:
+            if left > 24:
+                rank = (left + 1) // 2
+                below = rng.standard_gamma(rank)
+                median = below / (below + rng.standard_gamma(left + 1 - rank))
+                if median < chance:
+                    taken, left, chance = (
+                        taken + rank,
+                        left - rank,
+                        (chance - median) / (1 - median),
+                    )
+                else:
+                    left, chance = rank - 1, chance / median
+            else:
+                taken, left = taken + (rng.random() < chance), left - 1
+        out[k] = taken + (left if chance >= 1 else 0.0)
+        count -= out[k]
+
+
+@compiled
+def confusion_chain(
+    w: Floats,
+    g: Floats,
+    directions: Floats,
+    shapes: Floats,
+    counts: Floats,
+    alpha: Floats,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Draw w and w times the row sums of g, which is proportional to the shares; both move.
+
+    The model is written as g[k, c] ~ Gamma(shapes[k, c]), w[k] with density w^(alpha[k] - 1), and
+    counts[c] ~ Poisson(w @ g[:, c]), which has the posterior of the multinomial model. Gibbs steps
+    alone crawl when the mixed rows far outnumber the references, or when groups are alike. So each
+    sweep also integrates out the sum of each column of g, renews the column's proportions, and
+    slides w along the given directions.
+    """
+    groups, classes = g.shape
+    draws = np.empty((2, sweeps, groups))
+    powers, a, members = np.empty((2, classes)), np.empty(g.shape), np.empty(groups)
+    odds, dealt, extra = np.empty(groups), np.empty(groups), np.empty(classes)
+    for sweep in range(sweeps):
+        for k in range(groups):
+            # A prior that outweighs the references would leave w improper. Imagined references,
+            # drawn from the current rates, change only the law of the row's sum.
+            _deal(max(np.ceil(alpha[k] - shapes[k].sum() / 2), 0.0), g[k], extra, rng)
+            members[k] = 0
+            for c in range(classes):
+                a[k, c] = shapes[k, c] + extra[c]
+        for c in range(classes):
+            for k in range(groups):
+                odds[k] = w[k] * g[k, c]
+            _deal(counts[c], odds, dealt, rng)
+            for k in range(groups):
+                g[k, c] = max(rng.standard_gamma(a[k, c] + dealt[k]) / (1 + w[k]), 1e-100)
+                members[k] += dealt[k]
+        for k in range(groups):
+            w[k] = max(rng.standard_gamma(alpha[k] + members[k]) / g[k].sum(), 1e-200)
+
+        for c in range(classes):
+            powers[0, c], powers[1, c] = counts[c], 0.0
+            old, new, old_sum, new_sum = 0.0, 0.0, 0.0, 0.0
+            for k in range(groups):
+                odds[k] = max(rng.standard_gamma(a[k, c]), 1e-100)
+                powers[1, c] += a[k, c]
+                old, old_sum = old + w[k] * g[k, c], old_sum + g[k, c]
+                new, new_sum = new + w[k] * odds[k], new_sum + odds[k]
+            old, new = old / old_sum, new / new_sum
+            gain = counts[c] * (math.log1p(1 / old) - math.log1p(1 / new))
+            gain += powers[1, c] * (math.log1p(old) - math.log1p(new))
+            accepted = math.log(1 - rng.random()) < gain
+            for k in range(groups):
+                g[k, c] = odds[k] / new_sum if accepted else g[k, c] / old_sum
+        for d in range(len(directions)):
+            _slide(w, directions[d], g, powers, alpha, (0.0, 0.0), rng)
+        for c in range(classes):
+            rate = 1.0
+            for k in range(groups):
+                rate += w[k] * g[k, c]
+            size = rng.standard_gamma(counts[c] + powers[1, c]) / rate
+            for k in range(groups):
+                g[k, c] = max(g[k, c] * size, 1e-100)
+        for k in range(groups):
+            draws[0, sweep, k], draws[1, sweep, k] = w[k], w[k] * g[k].sum()
+    return draws
+
+
+def axes(cov: Floats) -> Floats:
+    """Return the principal axes of the correlations, each six standard deviations long."""
+    scale = np.sqrt(np.diag(cov)) + 1e-150
+    values, vectors = np.linalg.eigh(cov / np.outer(scale, scale))
+    return np.ascontiguousarray(6 * np.sqrt(np.abs(values))[:, None] * vectors.T * scale)

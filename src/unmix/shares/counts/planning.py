@@ -1,0 +1,253 @@
+"""How many mixed rows and references a study needs."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats, InputError, Ints, as_fraction, as_level, as_whole
+from unmix._result import Result, percent
+from unmix.shares.counts import rates
+from unmix.shares.counts.model import Model
+from unmix.shares.counts.widths import ENDLESS, Design, Widths, least_size, references
+
+_NAMES = {
+    "mixed": "mixed rows",
+    "positives": "positive references",
+    "negatives": "negative references",
+}
+
+
+class Plan(Result):
+    """The sizes at which the shortest interval is expected to be as narrow as wanted.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> study = plan(
+    ...     0.01,
+    ...     share=0.015,
+    ...     sensitivity=unmix.Validation(103, 122),
+    ...     specificity=unmix.Validation(399, 401),
+    ... )
+    >>> study.reachable, round(study.floor, 3), study.best_next
+    (False, 0.017, 'negatives')
+    """
+
+    def __init__(
+        self, model: Model, width: float, share: float | None, level: float, in_hand: int | None
+    ) -> None:
+        self._model, self._width, self._share, self._in_hand = model, width, share, in_hand
+        self._widths = Widths(model, share, level)
+        self._held = references(model.sensitivity), references(model.specificity)
+
+    @property
+    def width(self) -> float:
+        """The wanted width."""
+        return self._width
+
+    @property
+    def level(self) -> float:
+        """The level of the interval."""
+        return self._widths.level
+
+    @property
+    def share(self) -> float | None:
+        """The true share planned for; None if widths are averaged over the prior."""
+        return self._share
+
+    def expected_width(self, mixed: int, *, positives: int = 0, negatives: int = 0) -> float:
+        """Return the expected width with so many mixed rows and added references."""
+        added = as_whole(positives, "positives"), as_whole(negatives, "negatives")
+        for extra, held, name in zip(
+            added, self._held, ("sensitivity", "specificity"), strict=True
+        ):
+            if extra and held is None:
+                raise InputError(f"To add references, give {name} as a Validation or a beta.")
+        return self._widths(Design(rates.as_total(mixed), *added))
+
+    @cached_property
+    def floor(self) -> float:
+        """The width that remains however many mixed rows are tested."""
+        exact = self._model.known and self._model.informative
+        return 0.0 if exact else self._widths(Design(ENDLESS))
+
+    def _needed(self, spread: float, floor: float) -> float:
+        """Return the size at which a normal interval with variance spread / size is narrow enough."""
+        reach = 2 * NormalDist().inv_cdf((1 + self.level) / 2) / max(abs(self._model.gain), 0.01)
+        return spread * reach**2 / (self._width**2 - floor**2)
+
+    @cached_property
+    def total(self) -> int | None:
+        """The mixed rows needed with the references in hand; None if no number is enough."""
+        if self._widths(Design(0)) <= self._width:
+            return 0
+        if self.floor >= self._width:
+            return None
+        guess = self._needed(self._widths.variances()[0], self.floor)
+        found = least_size(lambda n: self._widths(Design(n)), self._width, self.floor, guess)
+        return found if found < ENDLESS else None
+
+    @property
+    def reachable(self) -> bool:
+        """Whether more mixed rows alone can reach the width."""
+        return self.total is not None
+
+    @cached_property
+    def balanced(self) -> Design | None:
+        """About the fewest samples of all kinds that reach the width; None if none do.
+
+        Each kind's size is proportional to the standard deviation that one of its samples adds,
+        which is the best split for a normal posterior. Samples in hand are never given up.
+        """
+        spreads = np.sqrt(self._widths.variances())
+        growing = [True, *(held is not None for held in self._held)]
+        split = np.where(growing, spreads, 0) / max(spreads[growing].sum(), 1e-300)
+        alone = None if self.total is None else Design(max(self.total, self._in_hand or 0))
+        if not split[1:].any() or (alone and alone.mixed == (self._in_hand or 0)):
+            return alone
+
+        def design(size: int) -> Design:
+            mixed, *wanted = (size * split).tolist()
+            added = (
+                max(round(x - (held or 0)), 0) for x, held in zip(wanted, self._held, strict=True)
+            )
+            return Design(max(math.ceil(mixed), self._in_hand or 0), *added)
+
+        fixed = zip((self._model.true, self._model.false), self._held, strict=True)
+        stuck = any(held is None and not factor.known for factor, held in fixed)
+        floor = self._widths(design(ENDLESS)) if stuck else 0.0
+        if floor >= self._width:
+            return alone
+        guess = self._needed(spreads[growing].sum() ** 2, floor)
+        size = least_size(lambda n: self._widths(design(n)), self._width, floor, guess)
+        return (
+            alone
+            if size == ENDLESS or (alone and sum(alone) <= sum(design(size)))
+            else design(size)
+        )
+
+    @property
+    def current(self) -> int:
+        """The mixed rows at which `next_hundred` is judged: those in hand, or else planned."""
+        if self._in_hand is not None:
+            return self._in_hand
+        if self.total is not None:
+            return self.total
+        return self.balanced.mixed if self.balanced else 1000
+
+    @property
+    def next_hundred(self) -> dict[str, float]:
+        """The expected width after 100 more "mixed", "positives" or "negatives".
+
+        A kind of reference is left out unless its rate is a `Validation` or a beta.
+        """
+        n = self.current
+        designs = Design(n + 100), Design(n, 100), Design(n, 0, 100)
+        kinds = zip(_NAMES, designs, (n, *self._held), strict=True)
+        return {kind: self._widths(design) for kind, design, held in kinds if held is not None}
+
+    @property
+    def best_next(self) -> str:
+        """The key of `next_hundred` that narrows the interval most."""
+        widths = self.next_hundred
+        return min(widths, key=widths.__getitem__)
+
+    def curve(self, points: int = 16) -> tuple[Ints, Floats]:
+        """Return numbers of mixed rows around the plan's, and the expected width at each."""
+        middle = max(self.total or self.current, 30)
+        sizes = np.geomspace(max(middle / 30, 1), middle * 30, as_whole(points, "points", least=2))
+        rows = np.unique(np.minimum(sizes, ENDLESS).round().astype(np.intp))
+        return rows, np.array([self._widths(Design(n)) for n in rows.tolist()])
+
+    def table(self) -> dict[str, Any]:
+        """Return the expected width against the number of mixed rows."""
+        return dict(zip(("mixed", "width"), self.curve(), strict=True))
+
+    def _points(self, width: float) -> str:
+        return f"{percent(width, self._width / 20)[:-1]} points"
+
+    def _verdict(self) -> str:
+        goal = f"a {100 * self.level:g}% interval {100 * self._width:g} points wide"
+        if self.total == 0:
+            return f"The prior alone already gives {goal} or less."
+        if self.total is not None:
+            return f"{self.total:,} mixed rows give {goal}, on average."
+        if not self._model.informative:
+            cause = "sensitivity and specificity add up to 1, so the data say nothing"
+        elif self.floor < self._width:
+            cause = f"it would take more than {ENDLESS:,}"
+        else:
+            cause = f"doubt about the test's rates leaves {self._points(self.floor)}"
+        return f"No number of mixed rows can reach {goal}: {cause}."
+
+    def __str__(self) -> str:
+        lines = [self._verdict()]
+        design = self.balanced
+        if design and (design.positives or design.negatives):
+            added = zip(design[1:], list(_NAMES.values())[1:], strict=True)
+            more = " and ".join(f"{count:,} more {name}" for count, name in added if count)
+            lines.append(f"The fewest samples that do: {design.mixed:,} mixed rows, with {more}.")
+        if self._in_hand is not None or len(self.next_hundred) > 1:
+            now, after = self._widths(Design(self.current)), self.next_hundred[self.best_next]
+            lines.append(
+                f"With {self.current:,} mixed rows the width is {self._points(now)}. The next "
+                f"hundred samples help most as {_NAMES[self.best_next]}: {self._points(after)}."
+            )
+        where = (
+            "averaged over the prior"
+            if self._share is None
+            else f"at a share of {100 * self._share:g}%"
+        )
+        lines.append(
+            f"Widths are those of the shortest interval for independent tests, {where}. "
+            f"Prior: {self._model.prior.description}."
+        )
+        return "\n".join(lines)
+
+
+def plan(
+    width: float,
+    *,
+    sensitivity: Any = 1.0,
+    specificity: Any = 1.0,
+    prior: Any = None,
+    share: float | None = None,
+    total: int | None = None,
+    level: float = 0.95,
+) -> Plan:
+    """Find how many mixed rows and references make the interval as narrow as wanted.
+
+    Parameters
+    ----------
+    width : float
+        The wanted distance between the ends of the shortest interval, on average.
+    sensitivity, specificity, prior
+        As in `from_counts`. References can be added to a rate given as a `Validation` or a beta.
+    share : float, optional
+        The true share to plan for. By default the width is averaged over the prior.
+    total : int, optional
+        The mixed rows already in hand.
+    level : float
+        The level of the interval.
+
+    Examples
+    --------
+    >>> round(plan(0.05, sensitivity=0.9, specificity=0.95, share=0.2).total, -2)
+    1500
+    """
+    study = Plan(
+        Model.checked(prior, sensitivity, specificity),
+        as_fraction(width, "width", strict=True),
+        None if share is None else as_fraction(share, "share"),
+        as_level(level),
+        None if total is None else rates.as_total(total),
+    )
+    low, high = study._model.prior.support
+    if study.share is not None and not low <= study.share <= high:
+        raise InputError(f"share is {share:g}, but prior allows only {low:g} to {high:g}.")
+    return study

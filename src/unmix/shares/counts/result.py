@@ -1,0 +1,177 @@
+"""`CountsPosterior`, what `from_counts` returns for a yes-or-no test."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unmix._checks import Floats, InputError
+from unmix._result import percent
+from unmix.posterior import Posterior
+from unmix.posterior.panels import gauss
+from unmix.shares.counts.model import Fit, Model
+from unmix.shares.counts.nodes import F, P, S
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CountsPosterior(Posterior):
+    """The posterior of a share from a count, and what the count says about the test.
+
+    Attributes
+    ----------
+    positives, total : int
+        The count.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> p = unmix.from_counts(
+    ...     50, 3330, sensitivity=unmix.Validation(103, 122), specificity=unmix.Validation(399, 401)
+    ... )
+    >>> round(p.specificity.mean(), 4), round(p.positive_predictive_value.mean(), 2)
+    (0.9932, 0.56)
+    """
+
+    positives: int
+    total: int
+    _model: Model
+    _fit: Fit
+
+    @property
+    def informative(self) -> bool:
+        """Whether the count can say anything; if not, this is the prior."""
+        return self._model.informative and self.total > 0
+
+    @property
+    def apparent(self) -> float:
+        """The fraction of positives."""
+        return self.positives / self.total if self.total else math.nan
+
+    @property
+    def corrected(self) -> float:
+        """The classical corrected count of Rogan and Gladen, which can leave [0, 1]."""
+        gain = self._model.gain
+        return (self.apparent - self._model.false.mean) / gain if abs(gain) > 1e-15 else math.nan
+
+    @property
+    def log_probability(self) -> float:
+        """The log of the probability of this count before it was seen."""
+        return self._fit.log_probability
+
+    @property
+    def better_than_chance(self) -> float:
+        """The prior probability of sensitivity + specificity ≥ 1, which the model takes as given."""
+        return self._model.better_than_chance
+
+    @cached_property
+    def sensitivity(self) -> Posterior:
+        """The posterior of the sensitivity."""
+        return self._model.rate_posterior(self._fit, S).labelled("sensitivity")
+
+    @cached_property
+    def specificity(self) -> Posterior:
+        """The posterior of the specificity."""
+        given = self._model.specificity
+        if isinstance(given, float):
+            return Posterior.certain(given).labelled("specificity")
+        found = self._model.rate_posterior(self._fit, F).affine(1, -1)
+        return found.labelled("specificity", prior=given.law)
+
+    @cached_property
+    def positive_predictive_value(self) -> Posterior:
+        """The posterior of the probability that a positive result is right."""
+        return self._predictive_value(True).labelled("positive predictive value")
+
+    @cached_property
+    def negative_predictive_value(self) -> Posterior:
+        """The posterior of the probability that a negative result is right."""
+        return self._predictive_value(False).labelled("negative predictive value")
+
+    def _predictive_value(self, positive: bool) -> Posterior:
+        model, surface = self._model, self._fit.surface
+        if surface is None:
+            if positive:
+                return _updated(self, model.true.mean, model.false.mean)
+            return _updated(self.affine(1, -1), 1 - model.false.mean, 1 - model.true.mean)
+        # Weighted nodes of the joint posterior; crowding them into the tails keeps the moments.
+        v, weights = gauss(128)
+        shares, weights = self.ppf(v * v * (3 - 2 * v)), 6 * v * (1 - v) * weights
+        flat = model.false.known or model.true.known
+        owner, values, logs = surface.nodes(shares, surface.first_order(400 if flat else 48))
+        top = np.full(len(shares), -1e300)
+        np.maximum.at(top, owner, logs)
+        masses = np.exp(logs - top[owner])
+        masses *= (weights / np.maximum(np.bincount(owner, masses, len(shares)), 1e-300))[owner]
+        f, s, p = values[F], values[S], values[P]
+        right, wrong = (p * s, (1 - p) * f) if positive else ((1 - p) * (1 - f), p * (1 - s))
+        kept = (masses > 1e-15) & (right + wrong > 0)
+        return Posterior.from_draws(right[kept] / (right + wrong)[kept], weights=masses[kept])
+
+
+def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
+    """Return the law of p right / (p right + (1 - p) wrong) for known rates."""
+    if right == wrong == 0:
+        raise InputError("The test never gives this result, so it has no predictive value.")
+    if right == 0 or wrong == 0:
+        return Posterior.certain(float(wrong == 0))
+    low, high = share.support()
+
+    def log_density(value: Floats) -> Floats:
+        scale = value * wrong + (1 - value) * right
+        p = np.clip(value * wrong / scale, np.nextafter(low, 1), np.nextafter(high, 0))
+        return share.logpdf(p) - 2 * np.log(scale)
+
+    p = share.breaks()
+    breaks = p * right / (p * right + (1 - p) * wrong)
+    return Posterior.from_log_density(
+        log_density, support=(breaks[0], breaks[-1]), breaks=breaks, rtol=1e-8
+    )
+
+
+def build(model: Model, positives: int, total: int, described: str) -> CountsPosterior:
+    """Fit the model and say, in notes, what a reader should know."""
+    fit = model.fit(positives, total)
+    notes = [f"From {positives:,} positive of {total:,} independent tests; {described}."]
+    if total == 0:
+        notes.append("With no tests the data say nothing, so this is the prior.")
+    else:
+        notes += remarks(model)
+        if model.informative and model.gain > 0:
+            notes += _out_of_range(model, positives / total)
+    found = fit.posterior
+    return CountsPosterior(
+        found._panels,
+        found._logs,
+        prior=found.prior,
+        notes=tuple(notes),
+        positives=positives,
+        total=total,
+        _model=model,
+        _fit=fit,
+    )
+
+
+def remarks(model: Model) -> list[str]:
+    """Return a sentence about a test that is not clearly better than chance."""
+    if not model.informative:
+        return ["Sensitivity and specificity add up to 1: the data say nothing; this is the prior."]
+    if model.known and model.gain < 0:
+        return ["The test is worse than chance, so more positives mean a smaller share."]
+    if model.better_than_chance < 0.95:
+        return [
+            "The test may be no better than chance (probability "
+            f"{percent(1 - model.better_than_chance)}), so the data say little; "
+            "the result assumes that it is better."
+        ]
+    return []
+
+
+def _out_of_range(model: Model, apparent: float) -> list[str]:
+    if apparent < model.false.mean:
+        return ["There are fewer positives than false positives alone would give on average."]
+    if apparent > model.true.mean:
+        return ["There are more positives than a share of 100% would give on average."]
+    return []

@@ -1,0 +1,124 @@
+"""Integrals of the joint density of share and rates, with one variable held."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from unmix._checks import Floats, Ints
+from unmix.shares.counts.factors import Factor
+from unmix.shares.counts.nodes import lay_out, rules
+
+# Nodes in one batch: enough to hide the cost of a call, and few enough to stay in the cache.
+_BATCH = 40_000
+# Refinement stops at this many nodes for one value of the held variable, or at this order.
+_MOST_NODES, _MOST_ORDER = 60_000, 400
+
+
+class Surface:
+    """The four factors, in the order F, T, S, P, and their windows."""
+
+    def __init__(
+        self,
+        factors: Sequence[Factor],
+        windows: Sequence[tuple[float, float]],
+        centre: Sequence[float],
+        held: int,
+    ) -> None:
+        self.factors, self.held = factors, held
+        self.windows, self.centre = np.array(windows), np.array(centre)
+        self.kinds = np.zeros((4, 2), np.intp)
+        self.crowded, self.pieces = False, 1
+        exponents = [0.0]
+        knots: list[list[float]] = [[], [], [], []]
+        for k, (factor, window) in enumerate(zip(factors, windows, strict=True)):
+            if k == held or factor.known:
+                continue
+            knots[k] = [x for x in factor.knots if window[0] < x < window[1]]
+            self.pieces = max(self.pieces, 1 + len(knots[k]))
+            for side, exponent in enumerate(factor.exponents):
+                if window[side] == factor.support[side]:
+                    knots[k].append(window[side])
+                    self.crowded |= exponent != 0
+                    if exponent < 0:
+                        self.kinds[k, side] = len(exponents)
+                        exponents.append(exponent)
+        most = max(map(len, knots))
+        self.knots = np.array([each + [np.nan] * (most - len(each)) for each in knots])
+        self.exponents = tuple(exponents)
+
+    def _batches(self, points: Floats, order: int) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
+        """Yield what `lay_out` returns, and the log of the three free factors at each node."""
+        rule = rules(order, self.exponents, self.crowded)
+        pieces = self.pieces * order
+        step = max(_BATCH // (pieces if any(f.known for f in self.factors) else pieces**2), 1)
+        for start in range(0, len(points), step):
+            batch = np.array(points[start : start + step])
+            roles, outer, planes = lay_out(
+                self.held, batch, self.centre, self.windows, self.knots, self.kinds, rule
+            )
+            if not outer.size:
+                continue
+            roles[0] += start
+            logs = np.empty(planes.shape[1:])
+            # Neighbouring points mostly share their roles, so a batch falls into a few runs.
+            changes = np.flatnonzero(np.diff(4 * roles[1] + roles[2])) + 1
+            with np.errstate(all="ignore"):
+                for run in map(slice, [0, *changes], [*changes, len(outer)]):
+                    first, second, third = (self.factors[k] for k in roles[1:, run.start])
+                    np.add(
+                        second.log_density(planes[0, run]),
+                        third.log_density(planes[1, run]),
+                        logs[run],
+                    )
+                    logs[run] += first.log_density(outer[run])[:, None]
+            if not logs.max() < np.inf:
+                # A node that rounding has put on a pole stands for next to no mass.
+                logs[~(logs < np.inf)] = -np.inf
+            yield roles, outer, planes, logs
+
+    def log_integral(self, points: Floats, order: int) -> Floats:
+        """Return the log of the integral of the other three factors at each held value."""
+        out = np.full(len(points), -np.inf)
+        for roles, _, planes, logs in self._batches(points, order):
+            starts = np.flatnonzero(np.diff(roles[0], prepend=-1))
+            which = roles[0, starts]
+            out[which] = np.maximum(np.maximum.reduceat(logs.ravel(), starts * order), -1e300)
+            logs -= out[roles[0], None]
+            sums = np.einsum("ij,ij->i", np.exp(logs, out=logs), planes[2])
+            with np.errstate(divide="ignore"):
+                out[which] += np.log(np.add.reduceat(sums, starts))
+        return out
+
+    def nodes(self, points: Floats, order: int) -> tuple[Ints, Floats, Floats]:
+        """Return each node's point, its four variables as rows, and the log of its mass."""
+        owners, variables, masses = [], [], []
+        for roles, outer, planes, logs in self._batches(points, order):
+            rows, values = np.arange(len(outer)), np.empty((4, *logs.shape))
+            values[self.held], values[roles[1], rows] = points[roles[0], None], outer[:, None]
+            values[roles[2], rows], values[roles[3], rows] = planes[0], planes[1]
+            owners.append(roles[0].repeat(order))
+            variables.append(values.reshape(4, -1))
+            with np.errstate(divide="ignore"):
+                masses.append((logs + np.log(planes[2])).ravel())
+        return np.concatenate(owners), np.concatenate(variables, axis=1), np.concatenate(masses)
+
+    def first_order(self, order: float) -> int:
+        """Return the nodes a piece that stand in for `order` nodes on an uncut Gauss rule."""
+        return min(max(round(order * (1.3 if self.crowded else 1) / self.pieces**0.6), 4), 120)
+
+    def settle(self, points: Floats, weights: Floats, order: int, rtol: float) -> tuple[int, float]:
+        """Raise the order until the integrals at these points agree; return it and their error."""
+        logs = self.log_integral(points, order)
+        flat = any(factor.known for factor in self.factors)
+        while True:
+            higher = order + max(order // 4, 2)
+            finer = self.log_integral(points, higher)
+            with np.errstate(invalid="ignore"):
+                error = float(np.max(weights * np.where(finer == logs, 0, np.abs(finer - logs))))
+            if error <= rtol:
+                return order, error
+            if higher > _MOST_ORDER or (not flat and (higher * self.pieces) ** 2 > _MOST_NODES):
+                return higher, error
+            order, logs = higher, finer
