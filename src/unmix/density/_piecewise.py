@@ -41,22 +41,27 @@ def integrate(coef: Floats, width: Floats, start: Floats, stop: Floats) -> tuple
 
 @compiled
 def evaluate(
-    t: Floats, left: Floats, right: Floats, anchor: Floats, width: Floats, coef: Floats
+    t: Floats, anchor: Floats, width: Floats, start: Floats, stop: Floats, coef: Floats
 ) -> tuple[Floats, Ints]:
     """Return the values at `t`, and the last piece that begins at or before each point."""
     values, pieces = np.zeros(t.size), np.empty(t.size, np.intp)
-    k, last = 0, left.size - 1
+    k, left, right, following = 0, np.inf, np.inf, np.inf
     for i in range(t.size):
         # Points of a grid mostly fall in the piece of the point before.
-        if not (k < last and left[k] <= t[i] < left[k + 1]):
-            k, span = 0, left.size
+        if not left <= t[i] < following:
+            k, span = 0, anchor.size
             while span > 1:
                 half = span >> 1
-                k += half * (left[k + half] <= t[i])
+                k += half * (anchor[k + half] + width[k + half] * start[k + half] <= t[i])
                 span -= half
+            left, right = anchor[k] + width[k] * start[k], anchor[k] + width[k] * stop[k]
+            # Rounding can leave a sliver between two pieces that touch.
+            right += 1e-15 * (abs(right) + width[k])
+            following = (
+                anchor[k + 1] + width[k + 1] * start[k + 1] if k + 1 < anchor.size else np.inf
+            )
         pieces[i] = k
-        # Rounding can leave a sliver between two pieces that touch.
-        if left[k] <= t[i] <= right[k] + 1e-15 * (abs(right[k]) + width[k]):
+        if left <= t[i] <= right:
             values[i] = _horner(coef, k, (t[i] - anchor[k]) / width[k])
     return values, pieces
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from unmix._checks import InputError, as_numbers, as_positive
-from unmix.density.bandwidth import Like
+from unmix.density.bandwidth import Atom, Like
 from unmix.density.cells import power_of_two
 from unmix.density.curve import Curve
 from unmix.density.domain import LINE, as_bounds, as_flag, within
@@ -71,7 +71,7 @@ def kde(
     Examples
     --------
     >>> import numpy as np, unmix
-    >>> waits = np.random.default_rng(0).exponential(size=10_000)
+    >>> waits = np.random.default_rng(0).exponential(size=100_000)
     >>> d = unmix.kde(waits, bounds=(0, None))
     >>> d.pdf([-1, 0, 1]).round(1)
     array([0. , 1. , 0.4])
@@ -121,7 +121,8 @@ def _fit(
         )
     if periodic or bounds != LINE:
         source = within(source, bounds, periodic)
-    points, atoms = None, ()
+    points = None
+    atoms: tuple[Atom, ...] = ()
     if isinstance(bandwidth, str | Like):
         points, choice = survey(source, bandwidth, kernel, bounds, periodic)
         bandwidth, atoms = choice.bandwidth, choice.atoms

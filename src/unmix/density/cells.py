@@ -102,7 +102,7 @@ def gather(
 def read_only(values: NDArray[Any]) -> Floats:
     """View as contiguous, read-only float64, so that a loop is compiled for one type alone."""
     view = np.ascontiguousarray(values, dtype=np.float64).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

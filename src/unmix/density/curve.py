@@ -82,7 +82,9 @@ class Curve(ABC):
 
     def even_grid(self, low: float, high: float, size: int) -> tuple[Floats, Floats]:
         """Return equally spaced points that cover a range, and `signed` there."""
-        t = np.arange(size) * ((high - low) / (size - 1)) + low
+        t = np.arange(size, dtype=np.float64)
+        t *= (high - low) / (size - 1)
+        t += low
         t[-1] = high
         return t, self.signed(t)
 

@@ -39,7 +39,8 @@ class GaussianSum(Curve):
         self.scale, self.margin, self.reach = bandwidth, 4.5 * bandwidth, 8.5 * bandwidth
         self._width = cells.width
         self._cell, self._place, mass = gauss_nodes(cells.index, cells.moments)
-        self._mass = mass / mass.sum()
+        mass /= np.add.reduce(mass)
+        self._mass = mass
         self._box = bandwidth // cells.width  # in cells
         self._boxes = _count_boxes(self._cell, self._box)
 
@@ -57,12 +58,11 @@ class GaussianSum(Curve):
     @cached_property
     def _table(self) -> tuple[Pieces, Floats]:
         require_few_pieces(self._boxes)
-        width = self._box * self._width
-        operator = _operator(width / self.scale, 1 / (self.scale * _ROOT_TWO_PI))
+        ratio = self._box * self._width / self.scale
+        operator = _operator(ratio, 1 / (self.scale * _ROOT_TWO_PI))
         nodes = self._cell, self._place, self._mass
-        box, coef, nearby = _transform(*nodes, operator, self._box, self._boxes)
-        pieces = Pieces.whole((box + 0.5) * width, np.full(box.size, width), coef)
-        return pieces, nearby * (_FAINT / (self.scale * _ROOT_TWO_PI))
+        frame, coef = _transform(*nodes, operator, self._box, self._width, self._boxes)
+        return Pieces(frame[0], frame[1], frame[2], frame[3], coef), frame[4]
 
     @cached_property
     def pieces(self) -> Pieces:
@@ -137,10 +137,19 @@ def _operator(ratio: float, height: float) -> Floats:
 
 @compiled
 def _transform(
-    cell: Floats, place: Floats, mass: Floats, operator: Floats, cells_a_box: float, boxes: int
-) -> tuple[Floats, Floats, Floats]:
-    """Return the index and polynomial of each box near the data, and the mass that feeds it."""
-    index, coef, nearby = np.empty(boxes), np.zeros(boxes * TERMS), np.zeros(boxes)
+    cell: Floats,
+    place: Floats,
+    mass: Floats,
+    operator: Floats,
+    cells_a_box: float,
+    width: float,
+    boxes: int,
+) -> tuple[Floats, Floats]:
+    """Return the boxes near the data as five rows, and their polynomials.
+
+    The rows are the anchor, width, start and stop of `Pieces`, and the value that counts as faint.
+    """
+    frame, coef = np.zeros((5, boxes)), np.zeros(boxes * TERMS)
     moments = np.empty(TERMS)
     node, slot, box, shrink = 0, -_SPAN, -np.inf, 1 / cells_a_box
     while node < cell.size:
@@ -161,15 +170,17 @@ def _transform(
             if node == cell.size or cell[np.uint64(node)] >= (box + 1) * cells_a_box:
                 break
         for k in range(_SPAN):
-            index[slot + k] = box + (k - _NEAR)
-            nearby[slot + k] += moments[0]
+            frame[0, slot + k] = (box + (k - _NEAR + 0.5)) * (cells_a_box * width)
+            frame[4, slot + k] += moments[0] * (_FAINT * operator[_NEAR * TERMS])
         target = coef[slot * TERMS : slot * TERMS + _ROW]
         for j in range(_ROW):
             total = target[j]
             for i in range(TERMS):
                 total += moments[i] * operator[i * _ROW + j]
             target[j] = total
-    return index, coef.reshape((boxes, TERMS)), nearby
+    for k in range(boxes):
+        frame[1, k], frame[2, k], frame[3, k] = cells_a_box * width, -0.5, 0.5
+    return frame, coef.reshape((boxes, TERMS))
 
 
 @compiled
@@ -193,11 +204,11 @@ def _log_sum(
         top = -0.5 * (gap * width / h) ** 2
         if gap * width > farthest * h or top == -np.inf:
             continue
-        total = 0.0
+        total, least = 0.0, min(mass[below], mass[above])
         for node, end, step in ((below, -1, -1), (below + 1, cell.size, 1)):
             for k in range(node, end, step):
                 term = np.exp(-0.5 * ((goal - cell[k] - place[k]) * width / h) ** 2 - top)
-                if term < 1e-9 * total:
+                if term < 1e-9 * max(total, least):
                     break
                 total += mass[k] * term
         logs[i] = top + np.log(total)

@@ -49,7 +49,7 @@ class Pieces:
     def locate(self, t: Floats) -> tuple[Floats, Ints]:
         """Return the values at `t`, and the last piece that begins at or before each point."""
         return _piecewise.evaluate(
-            read_only(t), self.left, self.right, self.anchor, self.width, self.coef
+            read_only(t), self.anchor, self.width, self.start, self.stop, self.coef
         )
 
     def __call__(self, t: Floats) -> Floats:

@@ -59,12 +59,8 @@ class Summary(Result):
         self._sketch, self._rows, self._weighted = sketch.EMPTY, 0, False
         self._extent = math.inf, -math.inf
         self._total = self._norm = 0.0  # the sum of the weights, and the root of that of squares
-        if (
-            x is None
-            or not np.size(x := as_numbers(x, "x"))
-            or _is_zero(weights)
-            or _is_zero(counts)
-        ):
+        x = as_numbers([] if x is None else x, "x")
+        if not x.size or _all_zero(weights, x.size) or _all_zero(counts, x.size):
             return
         rows = Rows(x, weights, counts)
         self._rows, self._weighted, self._extent = rows.rows, weights is not None, rows.extent
@@ -212,9 +208,13 @@ class Summary(Result):
             )
 
 
-def _is_zero(weights: Any) -> bool:
+def _all_zero(weights: Any, rows: int) -> bool:
     """Tell a chunk in which no row counts, which is no error in a stream."""
-    return weights is not None and np.size(weights) > 0 and not as_numbers(weights, "weights").any()
+    return (
+        weights is not None
+        and np.size(weights) == rows
+        and not as_numbers(weights, "weights").any()
+    )
 
 
 class Summarised:

@@ -22,8 +22,10 @@ def survey(
     if exact is not None and (exact[0].size <= _FEW_ROWS or needs_rows):
         points = _of_rows(source)
         return points, choose(points, rule, kernel, bounds=bounds, periodic=periodic)
-    # Cells fine enough for the Gaussian sum at most bandwidths, so that one pass serves both.
-    width = power_of_two(_spread(source) * source.effective_size**-0.2 / 48)
+    width = power_of_two(_spread(source) * source.effective_size**-0.2 / 8)
+    # Read the rows into finer cells than the rule starts with, so that this one pass usually
+    # serves a closer look and the Gaussian sum as well.
+    source.cells(width / 4)
     for _ in range(6):
         width = max(width, source.resolution)
         points = _of_cells(source, width)
@@ -46,7 +48,7 @@ def points_for(source: Source, scale: float) -> Points:
 
 
 def _sharpened(atom: Atom, source: Source, width: float) -> Atom:
-    """Replace the value of an atom, which other rows in its cell blur, by the one repeated there."""
+    """Replace an atom's value, which other rows of its cell blur, by the one repeated there."""
     sample = source.subsample()
     values, counts = np.unique(sample[np.abs(sample - atom.value) <= width], return_counts=True)
     return atom._replace(value=float(values[counts.argmax()])) if (counts > 1).any() else atom
