@@ -50,6 +50,11 @@ def bin_groups(groups: tuple[Rows | Law, Rows | Law], atoms: Floats | None = Non
     mass, squares = np.empty((2, 2, edges.size + 1))
     for i, group in enumerate(groups):
         mass[i], squares[i] = group.tally(edges) if isinstance(group, Rows) else _cut(group, edges)
+    if atoms.size:
+        # Nothing is smoothed past a floor or a ceiling at which rows pile up.
+        first, last = mass.any(axis=0).nonzero()[0][[0, -1]]
+        smooth[:first] &= smooth[first]
+        smooth[last:] &= smooth[last]
     return Bins(edges, mass, squares, smooth)
 
 
@@ -66,7 +71,8 @@ def _find_atoms(sketches: list[Sketch]) -> tuple[Floats, bool]:
         return _NONE, False
     values, index = np.unique(np.concatenate([s.values for s in sketches]), return_inverse=True)
     rows = np.bincount(index, np.concatenate([sketch.rows for sketch in sketches]))
-    if len(sketches) == 2 and values.size <= min(_FEW_VALUES, rows.sum() / 2):
+    few = min(max(_FEW_VALUES, math.sqrt(rows.sum()) / 2), 3 * _FEW_VALUES)
+    if len(sketches) == 2 and values.size <= min(few, rows.sum() / 2):
         return values, True
     # Rounding ties all values alike. An atom stands out from its neighbours.
     beside = np.maximum(np.append(0, rows[:-1]), np.append(rows[1:], 0))

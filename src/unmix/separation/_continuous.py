@@ -12,7 +12,7 @@ from unmix._checks import Floats, Ints
 from unmix.posterior.panels import gauss
 from unmix.separation._law import Law, between
 from unmix.separation._mesh import build_mesh
-from unmix.separation._pair import TIE, Curves, Pair, in_blocks, power_terms
+from unmix.separation._pair import TIE, Curves, Pair, bulk, in_blocks, power_terms
 
 _HUGE = 1e300  # stands for an infinite log ratio, so that differences are defined
 _UNDERFLOW = -700.0
@@ -35,8 +35,8 @@ class Continuous(Pair):
     @np.errstate(all="ignore")
     def __init__(self, first: Law, second: Law) -> None:
         self._laws = (first, second)
-        self._supports = (first.support(), second.support())
         self._mesh = build_mesh(self._laws, self._knots())
+        self._supports = (first.support(), second.support())
         if math.isfinite(min(first.size, second.size)):
             self.precision = 1e-6
         self.mass = self._mesh.mass.reshape(2, -1)
@@ -184,9 +184,7 @@ class Continuous(Pair):
         return float(expit(-self._ratios.max())), float(expit(-self._ratios.min()))
 
     def curves(self) -> Curves:
-        below = self.mass.cumsum(axis=1)
-        start = (below > 1e-3).any(axis=0).argmax()
-        shown = slice(start, start + (below[:, start:] < 1 - 1e-3).any(axis=0).sum() + 1)
+        shown = bulk(self.mass)
         heights = np.exp(self._mesh.log_density.reshape(2, -1)[:, shown])
         none = np.empty(0)
         return Curves(self._mesh.nodes.ravel()[shown], heights[0], heights[1], none, none, none)

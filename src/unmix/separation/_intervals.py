@@ -26,31 +26,48 @@ class Evidence(NamedTuple):
     held_out: Bins
     fitted: Bins
     kernel: int
+    by_chance: bool = False  # whether the best of several scores could be luck
 
     def swapped(self) -> Evidence:
         """Return the same counts with the groups in the other order."""
         held_out, fitted = (
             bins._replace(mass=bins.mass[::-1], squares=bins.squares[::-1]) for bins in self[:2]
         )
-        return Evidence(held_out, fitted, self.kernel)
+        return self._replace(held_out=held_out, fitted=fitted)
 
 
 def error_limits(evidence: Evidence, share: float, level: float) -> tuple[float, float]:
     """Return confidence limits for the Bayes error at a share strictly between 0 and 1."""
     shares, tail = np.array([share, 1 - share]), (1 - level) / 2
-    held_out, fitted, kernel = evidence
-    optimistic = _mistakes(fitted, shares, KERNELS[kernel + 1], hold_out=False)
-    honest = _mistakes(held_out, shares, KERNELS[kernel], hold_out=True)
-    low = _limit(fitted, shares, optimistic, tail)
-    high = _limit(held_out, shares, honest, 1 - tail)
-    return low, min(high, float(shares.min()))
+    held_out, fitted, kernel, by_chance = evidence
+    low, low_variance = _count(fitted, shares, KERNELS[kernel + 1], hold_out=False)
+    high, high_variance = _count(held_out, shares, KERNELS[kernel], hold_out=True)
+    # The counts differ as far as the rule depends on chance. The truth lies about midway, and
+    # held-out mistakes then vary more than independent ones would.
+    ceiling = float(shares.min())
+    gap = max(min(high, ceiling) - low, 0.0)
+    low += gap / 4
+    high_variance += (gap / 3) ** 2
+    # The heaviest row is the one whose mistakes are most easily missed or overcounted.
+    step = float((shares * held_out.squares.sum(axis=1)).max())
+    low = _beta_quantile(low, low_variance + (1 - _UNSEEN) * step**2, tail)
+    high = _beta_quantile(high + _UNSEEN * step, high_variance + _UNSEEN * step**2, 1 - tail)
+    return low, ceiling if by_chance else min(high, ceiling)
+
+
+def _count(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> tuple[float, float]:
+    """Return the rate of mistakes, and its variance if the rule were fixed."""
+    mistakes = _mistakes(bins, shares, kernel, hold_out=hold_out)
+    rates = (bins.mass * mistakes).sum(axis=1, keepdims=True)
+    spread = (bins.squares * (mistakes * (1 - 2 * rates) + rates**2)).sum(axis=1)
+    return float(shares @ rates[:, 0]), max(float(shares**2 @ spread), 0.0)
 
 
 def _mistakes(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> Floats:
     """Return the chance that a row of each group and cell gets the wrong label."""
     near, own = bins.mass.copy(), np.ones(bins.smooth.size)
     if bins.smooth.any():
-        near[:, bins.smooth] = blur(bins.mass[:, bins.smooth], kernel)
+        near[:, bins.smooth] = blur(bins.mass.compress(bins.smooth, axis=1), kernel)
         own[bins.smooth] = kernel.max()
     rival = shares[::-1, None] * near[::-1]
     if hold_out:
@@ -60,18 +77,8 @@ def _mistakes(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> 
     return np.where(np.abs(margin) <= 1e-12 * (rival + own * bins.mass), 0.5, margin < 0)
 
 
-def _limit(bins: Bins, shares: Floats, mistakes: Floats, level: float) -> float:
-    """Return a quantile of the beta law that has the counted error's mean and variance."""
-    rates = (bins.mass * mistakes).sum(axis=1)
-    row = bins.squares.sum(axis=1)  # one over each group's effective size
-    spread = (bins.squares * (mistakes * (1 - 2 * rates[:, None]) + rates[:, None] ** 2)).sum(1)
-    mean, variance = float(shares @ rates), float(shares**2 @ spread)
-    # The heaviest row is the one whose mistakes are most easily missed or overcounted.
-    step = float((shares * row).max())
-    if level > 0.5:
-        mean, variance = mean + _UNSEEN * step, variance + _UNSEEN * step**2
-    else:
-        variance += (1 - _UNSEEN) * step**2
+def _beta_quantile(mean: float, variance: float, level: float) -> float:
+    """Return a quantile of the beta law with this mean and variance."""
     if not 0 < mean < 1:
         return min(mean, 1.0)
     size = mean * (1 - mean) / variance

@@ -25,7 +25,8 @@ def draw(law: Any, rows: int, name: str) -> Floats:
         from scipy.stats import qmc
 
         cube = qmc.Sobol(law.dim, bits=52, rng=0).random_base2((rows - 1).bit_length())
-        return law.mean + law.cov_object.colorize(ndtri(cube))
+        variances, axes = np.linalg.eigh(law.cov)
+        return law.mean + ndtri(cube) @ (axes * np.sqrt(np.maximum(variances, 0))).T[::-1]
     if type(law).__name__.endswith("_gen"):
         raise InputError(f"{name} lacks its parameters; call it with them first.")
     seed = "random_state" if type(law).__module__.startswith("scipy") else "rng"

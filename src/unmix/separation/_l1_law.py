@@ -62,7 +62,7 @@ def _sum_up_to_one(first: Posterior, second: Posterior) -> Posterior:
         if b + d <= 1:
             return moved
         return Posterior.from_log_density(moved.logpdf, support=support, breaks=moved.breaks())
-    knots = (_knots(first), _knots(second))
+    knots = [np.concatenate([law.breaks(), *_poles(law)]) for law in (first, second)]
 
     def density(y: Floats) -> Floats:
         # The line u + v = y is cut in the middle, and each half is measured from its own law's
@@ -75,22 +75,18 @@ def _sum_up_to_one(first: Posterior, second: Posterior) -> Posterior:
         lambda y: np.log(in_blocks(density, y, ORDER * (knots[0].size + knots[1].size))),
         support=support,
         breaks=[a + d, b + c, *(first.ppf(_LEVELS) + second.ppf(_LEVELS))],
+        rtol=1e-7 if _poles(first) or _poles(second) else 1e-9,
     )
 
 
-def _knots(law: Posterior) -> Floats:
-    """Return points between which a density is a polynomial, crowded at an unbounded end."""
-    knots = [breaks := law.breaks()]
-    for end, inner in (breaks[:2], breaks[:-3:-1]):
-        steps = end + (inner - end) * _GRADED
-        if law.pdf(steps[-1]) > 1.01 * law.pdf(steps[-5]):
-            knots.append(steps)
-    return np.concatenate(knots)
+def _poles(law: Posterior) -> list[Floats]:
+    """Return points that crowd towards each end at which a density is unbounded."""
+    breaks = law.breaks()
+    ends = [end + (inner - end) * _GRADED for end, inner in (breaks[:2], breaks[:-3:-1])]
+    return [steps for steps in ends if law.pdf(steps[-1]) > 1.01 * law.pdf(steps[-5]) > 1e-9]
 
 
-def _half(
-    own: Posterior, other: Posterior, knots: tuple[Floats, Floats], y: Floats, stop: Floats
-) -> Floats:
+def _half(own: Posterior, other: Posterior, knots: list[Floats], y: Floats, stop: Floats) -> Floats:
     """Return ∫ own(u) other(y − u) du up to `stop`, for each y."""
     start = np.maximum(own.support().low, y - other.support().high)
     cuts = np.hstack([np.tile(knots[0], (y.size, 1)), y[:, None] - knots[1], stop[:, None]])

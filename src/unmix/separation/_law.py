@@ -42,7 +42,11 @@ class Law:
 
     def logpdf(self, x: Floats) -> Floats:
         """Return the log density, for any shape of `x`."""
-        return np.reshape(self.source.logpdf(x.ravel()), x.shape)
+        logs = np.reshape(self.source.logpdf(x.ravel()), x.shape)
+        if getattr(self.source, "periodic", False):
+            low, high = self.support()
+            return np.where((x < low) | (x > high), -np.inf, logs)
+        return logs
 
     def tails(self, x: Floats) -> Floats:
         """Return the mass up to each point, and the mass above it."""
@@ -52,6 +56,8 @@ class Law:
 
     def ppf(self, levels: Floats) -> Floats:
         """Return quantiles, or refuse what is not one whole distribution."""
+        if getattr(getattr(self.source, "dist", None), "name", "") == "vonmises":
+            raise InputError(f"{self.name} repeats without end; pass vonmises_line, its one turn.")
         try:
             points = np.asarray(self._method("ppf", "icdf")(levels), dtype=float)
         except (TypeError, ValueError) as error:
@@ -69,7 +75,7 @@ class Law:
     def support(self) -> tuple[float, float]:
         """Return the ends of the support, as far as the distribution tells."""
         ends = getattr(self.source, "support", None)
-        low, high = ends() if callable(ends) else ends or (-math.inf, math.inf)
+        low, high = ends() if ends else getattr(self.source, "bounds", (-math.inf, math.inf))
         return float(low), float(high)
 
     def knots(self) -> Floats:

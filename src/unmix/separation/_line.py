@@ -26,13 +26,21 @@ def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence 
             return _discrete(first, second), None
         if math.isinf(min(first.size, second.size)):
             return Continuous(first, second), None
-        bins = bin_groups(groups)
+        bins = bin_groups((_unsmoothed(first), _unsmoothed(second)))
         return Continuous(first, second), Evidence(bins, bins, choose_kernel(bins))
     atoms = None
     if discrete:
         seen = [np.unique(group.values) for group in groups if isinstance(group, Rows)]
         atoms = np.union1d(discrete[0].values(), seen[0])
     return pair_from_counts(first, second, atoms)
+
+
+def _unsmoothed(law: Law) -> Rows | Law:
+    """Return the rows behind a fitted density, so that its bandwidth cannot bias an interval."""
+    if math.isinf(law.size) or law.size < 2:
+        return law
+    values, mass = law.source._curve.points
+    return Rows.of_summary(values + law.source._origin, mass, law.size, law.name)
 
 
 def pair_from_counts(

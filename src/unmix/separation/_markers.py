@@ -32,7 +32,8 @@ def _columns(data: Any) -> list[Hashable] | None:
 
 
 def _is_joint_law(data: Any) -> bool:
-    return callable(getattr(data, "rvs", None)) and not hasattr(data, "ppf")
+    drawn = callable(getattr(data, "rvs", None))
+    return drawn and (hasattr(data, "dimensions") or not hasattr(data, "ppf"))
 
 
 def has_markers(data: Any) -> bool:
@@ -199,5 +200,5 @@ def pair_in_space(
     atoms = np.union1d(*held_out) if score.is_code else None
     pair, evidence = pair_from_counts(*scored(held_out), atoms)
     if not score.is_code:
-        evidence = evidence._replace(fitted=bin_groups(scored(fitted)))
+        evidence = evidence._replace(fitted=bin_groups(scored(fitted)), by_chance=score.by_chance)
     return (sizes[0], sizes[1]), pair, _Scored(encoding, score), evidence

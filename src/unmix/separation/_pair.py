@@ -136,7 +136,9 @@ class Cells(Pair):
         smooth = (after == before + 1) & (widths[before] > 0) & (widths[after] > 0)
         offset = (share - tipping[changes]) / (tipping[changes + 1] - tipping[changes]) - 0.5
         cuts += np.where(smooth, offset * np.minimum(widths[before], widths[after]), 0)
-        return cuts, bool(first[0])
+        # A row at a cut belongs to the left, so the cut before a single value lies below it.
+        below = np.where(widths[after] == 0, np.nextafter(self.left[after], -np.inf), np.inf)
+        return np.minimum(cuts, below), bool(first[0])
 
     def tipping_range(self) -> tuple[float, float]:
         tipping = self._tipping[1]
@@ -145,9 +147,33 @@ class Cells(Pair):
     def curves(self) -> Curves:
         widths = self.right - self.left
         single = (widths == 0) & self.mass.any(axis=0)
-        wide = (widths > 0) & self.mass[:, widths > 0].any()
-        centres = self.left[wide] + widths[wide] / 2
-        heights = self.mass[:, wide] / widths[wide]
-        return Curves(
-            centres, heights[0], heights[1], self.left[single], *self.mass[:, single].copy()
-        )
+        wide = widths > 0
+        x, heights = _outline(self.left[wide], widths[wide], self.mass[:, wide])
+        return Curves(x, heights[0], heights[1], self.left[single], *self.mass[:, single])
+
+
+def bulk(mass: Floats) -> slice:
+    """Return the run of cells that leaves out at most a thousandth of each group at either end."""
+    below = mass.cumsum(axis=1)
+    start = (below > 1e-3).any(axis=0).argmax()
+    return slice(start, (below < below[:, -1:] - 1e-3).any(axis=0).sum() + 1)
+
+
+def _outline(left: Floats, widths: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Return smooth densities in the cells' own ratio, so that they cross where the cells do.
+
+    Mass over width would jump wherever the width of the cells does.
+    """
+    if not mass.any():
+        return np.empty(0), np.empty((2, 0))
+    centres, shown = left + widths / 2, bulk(mass)
+    total = np.zeros(centres[shown].size)
+    for part in mass[mass.any(axis=1)]:
+        usual = np.quantile(widths, 0.5, weights=part, method="inverted_cdf")
+        for cells in np.array_split(np.arange(part.size), 1 + part.size // 256):
+            spread = np.maximum(12 * usual, 2 * widths[cells])
+            with np.errstate(over="ignore"):
+                bumps = np.exp(-0.5 * ((centres[shown, None] - centres[cells]) / spread) ** 2)
+            total += bumps @ (part[cells] / spread) / np.sqrt(2 * np.pi)
+    both = mass[:, shown].sum(axis=0)
+    return centres[shown], total * mass[:, shown] / np.where(both > 0, both, 1)

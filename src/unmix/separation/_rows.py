@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmix._checks import Floats, InputError
+from unmix.separation._tally import tally
 
 SKETCH_ROWS = 2**13
 # Steps of the golden ratio spread evenly over the rows and fall in with no period of theirs.
@@ -79,9 +80,6 @@ class Rows:
         """Return each cell's share of the weight, and the sum of its rows' squared shares."""
         plain = self.weights is None and self.counts is None
         if self.values.size > SKETCH_ROWS and (self.weights is None or self.counts is None):
-            # Loaded late: small samples do without the compiler.
-            from unmix.separation._tally import tally
-
             mass, squares = tally(self.values, None if plain else self.mass, edges)
         else:
             cell = edges.searchsorted(self.values, side="right")

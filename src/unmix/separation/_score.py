@@ -31,6 +31,7 @@ class Score:
 
     steps: tuple[Callable[[Floats], Floats], ...]
     is_code: bool = False
+    by_chance: bool = False  # whether equal groups could have given as good a score
 
     def __call__(self, rows: Floats) -> Floats:
         """Return each row's score."""
@@ -91,6 +92,8 @@ def fit_score(
         (sizes[0], sizes[1]),
     )
     best: Any = None
+    # Equal groups misorder half of the pairs. The margin allows for choosing among the scores.
+    luck = 0.5 - 3.5 * np.sqrt(sum(1 / size for size in sizes) / 12)
     for steps, features, lasts in _candidates(training):
         held_out = np.empty(len(rows))
         for fold in range(_FOLDS):
@@ -98,7 +101,7 @@ def fit_score(
         wrong = _misordered(held_out, training)
         # A later, more flexible score has to win by more than chance would let it.
         if best is None or wrong < best[0] - 0.25 * np.sqrt(best[0] / min(sizes)):
-            best = wrong, Score((*steps, lasts[-1])), held_out
+            best = wrong, Score((*steps, lasts[-1]), by_chance=wrong > luck), held_out
     _, score, held_out = best
     fitted = [score(matrix) for matrix in matrices]
     unseen = [values.copy() for values in fitted]

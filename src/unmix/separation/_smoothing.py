@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from unmix._checks import Floats
+from unmix._compiled import compiled
 from unmix.separation._binning import CELLS_PER_BANDWIDTH, REACH, Bins
 from unmix.separation._pair import Cells
 
@@ -21,44 +24,86 @@ def _gaussian(cells: int) -> Floats:
 
 # Each is half as wide as the one before. The last serves only as the half of the narrowest choice.
 KERNELS = [_gaussian(CELLS_PER_BANDWIDTH >> halvings) for halvings in range(5)]
-_HOLLOW = [np.where(kernel < kernel.max(), kernel, 0) for kernel in KERNELS[:-1]]
 
 
+@compiled
 def blur(mass: Floats, kernel: Floats) -> Floats:
     """Convolve each group's masses with a kernel."""
-    inner = slice(kernel.size // 2, kernel.size // 2 + mass.shape[1])
-    return np.array([np.correlate(row, kernel, "full")[inner] for row in mass])
+    cells, half = mass.shape[1], kernel.size // 2
+    near = np.empty((2, cells))
+    for group in range(2):
+        padded = np.zeros(cells + 2 * half)
+        for cell in range(cells):
+            weight = mass[group, cell]
+            if weight > 0:
+                window = padded[cell : cell + kernel.size]
+                for tap in range(kernel.size):
+                    window[tap] += weight * kernel[tap]
+        for cell in range(cells):
+            near[group, cell] = padded[cell + half]
+    return near
 
 
-def choose_kernel(bins: Bins) -> int:
-    """Pick the widest kernel unless another is clearly better at telling held-out cells' groups.
+@compiled
+def _merit(mass: Floats, squares: Floats, kernel: Floats, rival: Floats) -> tuple[float, Floats]:
+    """Return by how much, at least, a kernel's Brier loss is below the rival's, and that loss.
 
-    Holding out whole cells keeps a repeated row from vouching for itself.
+    Each cell's groups are predicted from the other cells, so a repeated row cannot vouch for itself.
     """
-    mass, squares = bins.mass[:, bins.smooth], bins.squares[:, bins.smooth]
-    if not squares.any():
-        return 0
-    near = np.array([blur(mass, kernel) for kernel in _HOLLOW])
+    near, loss, own = blur(mass, kernel), np.empty(mass.shape), kernel[kernel.size // 2]
     # Half a row's worth of each group keeps sparse places from being predicted with certainty.
-    near += squares.sum() / 4 * np.array([kernel.max() for kernel in _HOLLOW])[:, None, None]
-    loss = (near[:, ::-1] / near.sum(axis=1, keepdims=True)) ** 2
-    gain = (loss[0] - loss).reshape(len(_HOLLOW), -1)
-    return int((gain @ mass.ravel() - _EVIDENCE * np.sqrt(gain**2 @ squares.ravel())).argmax())
+    doubt = own * squares.sum() / 4 + _TINY
+    gain = variance = 0.0
+    for cell in range(mass.shape[1]):
+        first = max(near[0, cell] - own * mass[0, cell], 0.0) + doubt
+        second = max(near[1, cell] - own * mass[1, cell], 0.0) + doubt
+        chance = first / (first + second)
+        loss[0, cell], loss[1, cell] = (1 - chance) ** 2, chance**2
+        for group in range(2):
+            saved = rival[group, cell] - loss[group, cell]
+            gain += mass[group, cell] * saved
+            variance += squares[group, cell] * saved**2
+    return gain - _EVIDENCE * math.sqrt(variance), loss
 
 
-def estimate_cells(bins: Bins, kernel: int) -> Cells:
+@compiled
+def _sharpen(mass: Floats, kernel: Floats) -> Floats:
     """Smooth both groups alike, and undo the flattening that smoothing causes.
 
     The correction of Jones, Linton and Nielsen (1995) multiplies a kernel estimate by the smoothed
     ratio of the data to it. The bias falls from order h² to h⁴, and nothing goes negative.
     """
+    pilot, ratio = blur(mass, kernel), np.empty(mass.shape)
+    for group in range(2):
+        for cell in range(mass.shape[1]):
+            ratio[group, cell] = mass[group, cell] / (pilot[group, cell] + _TINY)
+    sharp = blur(ratio, kernel)
+    for group in range(2):
+        before = after = 0.0
+        for cell in range(mass.shape[1]):
+            sharp[group, cell] *= pilot[group, cell]
+            before, after = before + mass[group, cell], after + sharp[group, cell]
+        for cell in range(mass.shape[1]):
+            sharp[group, cell] *= before / (after + _TINY)
+    return sharp
+
+
+def choose_kernel(bins: Bins) -> int:
+    """Pick the widest kernel, unless another is clearly better at telling held-out cells' groups."""
+    mass, squares = (part.compress(bins.smooth, axis=1) for part in (bins.mass, bins.squares))
+    if mass.size == 0:
+        return 0
+    _, widest = _merit(mass, squares, KERNELS[0], mass)
+    merits = [0.0, *(_merit(mass, squares, kernel, widest)[0] for kernel in KERNELS[1:-1])]
+    return merits.index(max(merits))
+
+
+def estimate_cells(bins: Bins, kernel: int) -> Cells:
+    """Return both groups' estimated masses. Single values keep their observed ones."""
     mass = bins.mass.copy()
-    if bins.smooth.any():
-        raw = mass[:, bins.smooth]
-        pilot = blur(raw, KERNELS[kernel])
-        sharp = pilot * blur(raw / (pilot + _TINY), KERNELS[kernel])
-        sharp *= (raw.sum(axis=1) / (sharp.sum(axis=1) + _TINY))[:, None]
-        _pool_flukes(sharp, bins.squares[:, bins.smooth].sum(axis=0))
+    if (raw := mass.compress(bins.smooth, axis=1)).size:
+        sharp = _sharpen(raw, KERNELS[kernel])
+        _pool_flukes(sharp, (bins.squares[0] + bins.squares[1])[bins.smooth])
         mass[:, bins.smooth] = sharp
     edges = np.concatenate([bins.edges[:1], bins.edges, bins.edges[-1:]])
     left, right = edges[:-1], edges[1:]
@@ -80,9 +125,9 @@ def _pool_flukes(mass: Floats, squares: Floats) -> None:
             return
         starts = np.append(0, changes)
         leads = np.abs(np.add.reduceat(lead, starts))
-        noise = np.sqrt(np.add.reduceat(squares, starts))
+        noise = np.sqrt(np.add.reduceat(squares, starts) + squares.sum() ** 2)
         beside = np.array([np.append(0, leads[:-1]), np.append(leads[1:], 0)])
-        weak = leads < np.minimum(_SLIGHT * leads.sum(), 2.5 * noise + 1e-6)
+        weak = leads < np.minimum(_SLIGHT * leads.sum(), 2.5 * noise)
         weak &= 1.001 * leads < beside.max(axis=0)
         if not weak.any():
             return

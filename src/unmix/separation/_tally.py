@@ -9,23 +9,50 @@ from unmix._compiled import compiled
 from unmix._threads import map_threads
 
 _CHUNK = 2**18
-_SLOTS = 2**14
+_BITS = 9  # the table has 2**_BITS slots for each doubling of the distance from its centre
+_MOST_SLOTS = 2**15
+
+
+@compiled
+def _slot(value: float, centre: float, unit: float, reach: int) -> int:
+    """Return a number from 0 to 2 * reach that never falls as the value rises."""
+    # The bits of a positive float, read as an integer, rise as its logarithm does.
+    bits = np.float64(abs(value - centre) + unit).view(np.int64) - np.float64(unit).view(np.int64)
+    steps = min(bits >> (52 - _BITS), reach)
+    return reach + (steps if value > centre else -steps)
+
+
+@compiled
+def _table(edges: Floats, centre: float, unit: float) -> Ints:
+    """Return how many edges come before each slot."""
+    first, last = (
+        _slot(edges[0], centre, unit, _MOST_SLOTS),
+        _slot(edges[-1], centre, unit, _MOST_SLOTS),
+    )
+    reach = max(_MOST_SLOTS - first, last - _MOST_SLOTS) + 1
+    starts = np.zeros(2 * reach + 2, dtype=np.intp)
+    for edge in edges:
+        starts[_slot(edge, centre, unit, reach) + 1] += 1
+    for slot in range(1, starts.size):
+        starts[slot] += starts[slot - 1]
+    return starts
 
 
 @compiled
 def _tally(
-    values: Floats, weights: Floats, edges: Floats, starts: Ints, origin: float, scale: float
+    values: Floats, weights: Floats, edges: Floats, starts: Ints, centre: float, unit: float
 ) -> Floats:
     """Add each row's weight, and its square, to its cell. No weights means that each is 1."""
     sums = np.zeros((2, edges.size + 1))
+    reach = starts.size // 2 - 1
     for i in range(values.size):
         value = values[i]
-        slot = int(min(max((value - origin) * scale, 0.0), _SLOTS))
+        slot = _slot(value, centre, unit, reach)
         low, high = starts[slot], starts[slot + 1]
-        while low < high:
+        while high - low > 1:
             middle = (low + high) >> 1
-            above = edges[middle] <= value
-            low, high = (middle + 1, high) if above else (low, middle)
+            low, high = (middle + 1, high) if edges[middle] <= value else (low, middle)
+        low += (low < high) & (edges[min(low, edges.size - 1)] <= value)
         if weights.size:
             sums[0, low] += weights[i]
             sums[1, low] += weights[i] ** 2
@@ -39,21 +66,19 @@ def _tally(
 def tally(values: Floats, weights: Floats | None, edges: Floats) -> Floats:
     """Return the sums of weights and of squared weights below, between and above the edges.
 
-    An even table over the middle edges leaves most rows no more than one edge to compare with.
+    A table, finest where the edges crowd, leaves most rows no more than one edge to compare with.
     """
-    origin, end = edges[edges.size // 16], edges[-1 - edges.size // 16]
-    with np.errstate(all="ignore"):
-        scale = _SLOTS / (end - origin)
-        if not 0 < scale < np.inf:
-            scale = 1.0
-        slots = np.clip((edges - origin) * scale, 0, _SLOTS).astype(np.intp)
-    starts = slots.searchsorted(np.arange(_SLOTS + 2))
+    stride = min(16, edges.size - 1)
+    spans = edges[stride:] - edges[:-stride]
+    centre = float(edges[spans.argmin() + stride // 2])
+    unit = max(float(spans.min()) * 2**_BITS / 32, 1e-300)
+    starts = _table(edges, centre, unit)
     # One compiled signature serves whether or not the caller's arrays can be written to.
     rows, factors = values.view(), np.empty(0) if weights is None else weights.view()
     rows.flags.writeable = factors.flags.writeable = False
 
     def work(start: int) -> Floats:
         part = slice(start, start + _CHUNK)
-        return _tally(rows[part], factors[part], edges, starts, origin, scale)
+        return _tally(rows[part], factors[part], edges, starts, centre, unit)
 
     return np.sum(map_threads(work, range(0, values.size, _CHUNK)), axis=0)
