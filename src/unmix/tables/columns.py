@@ -156,7 +156,7 @@ def _reader(key: Key, table: Table, place: int, request: Request) -> Reader:
 def marker_reader(table: Table, place: int, request: Request) -> Reader:
     """Return the reader of a measured column: of categories if it holds words, or the user says."""
     declared = place in [table.find(name, "--categorical") for name in request.categorical]
-    if declared or table.holds_words(place):
+    if declared or (not request.numeric and table.holds_words(place)):
         return Labels(request.format.match_case, only_words=not declared)
     spans = [
         span

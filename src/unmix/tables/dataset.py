@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unmix._checks import InputError
 from unmix.tables.account import Account
 from unmix.tables.request import Span
 
@@ -69,6 +70,18 @@ class Dataset:
     limits: dict[str, Span]
     origins: list[tuple[str, int, int]]
     account: Account
+
+    def measurements(self, group: Group) -> Any:
+        """Return a group's summary, column or columns, with values beyond a limit put at it."""
+        if group.summary is not None:
+            if self.limits:
+                raise InputError("Detection limits cannot be applied to so many rows; use fewer.")
+            return group.summary
+        columns = {
+            name: np.clip(column, *self.limits[name]) if name in self.limits else column
+            for name, column in group.values.items()
+        }
+        return columns if len(columns) > 1 else next(iter(columns.values()))
 
     def locate(self, group: Group) -> dict[str, Any]:
         """Return the columns that say where a group's rows stand: their row, and file if needed."""

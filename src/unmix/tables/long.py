@@ -75,11 +75,11 @@ def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
     usable = np.ones(len(columns.arrays[VALUE]), bool)
 
     def drop(rows: NDArray[np.bool_], reason: str) -> None:
-        columns.skipped[reason] += int(np.count_nonzero(rows & usable))
-        usable[rows] = False
+        if rows.any():
+            columns.skipped[reason] += int(np.count_nonzero(rows & usable))
+            usable[rows] = False
 
     markers = columns.keys("--value")
-    unmeasured = np.logical_and.reduce([columns.absent(key) for key in markers])
     kept: dict[str, Any] = {}
     for key, (_, label) in zip(columns.keys("--where"), request.where, strict=True):
         names, title = columns.names[key], columns.titles[key]
@@ -90,9 +90,11 @@ def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
         kept[title] = kept.get(title, False) | (columns.arrays[key] == names.keys.index(wanted))
     for title, rows in kept.items():
         drop(~rows, f"another value of {title}")
-    if unmeasured.any():
-        which = columns.titles[VALUE] if len(markers) == 1 else "any marker"
-        drop(unmeasured, f"no value of {which}")
+    if request.complete or len(markers) == 1:
+        for key in markers:
+            drop(columns.absent(key), f"no value of {columns.titles[key]}")
+    else:
+        drop(np.logical_and.reduce([columns.absent(k) for k in markers]), "no value of any marker")
     if not usable.any() and not columns.summaries:
         raise InputError(f"No row is left to use: {_reasons(columns.skipped)}.")
     return usable

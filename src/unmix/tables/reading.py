@@ -30,7 +30,7 @@ def read_groups(request: Request) -> Dataset:
     """Read labelled groups: by a column, one a column, or one a file."""
     if request.wide or request.tally:
         return _wide(request, None)
-    if request.label is None and len(request.files) < 2:
+    if request.label is None and len(request.files) + request.known < 2:
         raise InputError(
             "Say where the groups are: pass --label with their column, --wide for one column a "
             "group, or one file a group."

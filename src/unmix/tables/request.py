@@ -42,6 +42,12 @@ class Request:
         The column for each key of `DESIGN_OPTIONS` that is in use.
     limits : mapping
         Detection limits by column; those under None are for every marker.
+    known : int
+        How many groups come from elsewhere than the files.
+    complete : bool
+        Skip a row that lacks any marker, and not only one that lacks all.
+    numeric : bool
+        Every marker must hold numbers.
     every_row : bool
         Keep each row, where a long column would otherwise be summarised as it is read.
     on_rows : callable
@@ -63,7 +69,10 @@ class Request:
     where: Sequence[tuple[str, str]] = ()
     limits: Mapping[str | None, Span] = field(default_factory=dict)
     format: Format = Format()
+    known: int = 0
     every_row: bool = False
+    complete: bool = False
+    numeric: bool = False
     on_rows: Callable[[int], object] = lambda rows: None
 
     @property

@@ -62,7 +62,7 @@ def assign_roles(
             roles.append(member)
     way_out = "check --label, or name some with --group"
     limits.require_within(roles.count(member), limits.GROUPS, source, "groups", way_out)
-    _require_parts(labels, roles, source, mixed is not None)
+    _require_parts(labels, roles, source, mixed is not None, request.known)
     return roles
 
 
@@ -81,14 +81,16 @@ def _doubt(label: str, source: str, has_mixed: bool) -> InputError:
     )
 
 
-def _require_parts(labels: Sequence[str], roles: list[Role], source: str, has_mixed: bool) -> None:
+def _require_parts(
+    labels: Sequence[str], roles: list[Role], source: str, has_mixed: bool, known: int
+) -> None:
     found = listed(label or EMPTY for label in labels)
     if has_mixed and "mixed" not in roles:
         raise InputError(
             f"Nothing marks the mixed sample in {source}, which has {found}. Name it with --mixed."
         )
     groups = roles.count("reference" if has_mixed else "group")
-    if groups < 2:
+    if groups + known < 2:
         raise InputError(
             f"At least 2 groups are needed, but {source} gives {plural(groups, 'group')}: "
             f"it has {found}."

@@ -1,0 +1,170 @@
+"""What every command does around its own work: check the outputs, read, compute and deliver."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unmix import __version__
+from unmix._checks import InputError, as_fraction
+from unmix.cli.options import Outputs
+from unmix.report import outputs, records, terminal
+
+if TYPE_CHECKING:
+    from unmix.tables.account import Account
+    from unmix.tables.dataset import Dataset
+    from unmix.tables.request import Request
+
+_SAME_NAME = re.compile(
+    "adaptive|bandwidth|bounds|by|categorical|classifier|confusion|cutoff|difference|error|kernel"
+    "|level|limits|periodic|prior|sampling|sensitivity|share|specificity|total|totals|width"
+)
+# How the library's messages name other things, and how a user of the commands knows them.
+_OPTIONS = {
+    "weights": "--weight",
+    "counts": "--count",
+    "clusters": "--cluster",
+    "individuals": "--individual",
+    "batches": "--batch",
+    "strata": "--stratum",
+    "size": "--points",
+    "kind": "--plot-kind",
+    "r": "--power",
+    "x": "The sample",
+    "mixed": "The mixed sample",
+    "references": "The input",
+}
+_REWORDINGS = [
+    (r"references\[(.+?)\]", r"group \1"),
+    (r" Use unmix\.Sample\(.*", ""),
+    (r"\bof mixed\b", "of the mixed sample"),
+    (r"\brescale x\b", "rescale the values"),
+    (r"\bbounds=\(0, 360\)", "--bounds 0:360"),
+    (r"\b(categorical|adaptive|periodic)=True", r"--\1"),
+    (r"\b(bandwidth|kernel|sampling|by|total|share)=", r"--\1 "),
+    (r"\bby_(score|group)\b", r"by-\1"),
+]
+
+
+def reworded(message: str) -> str:
+    """Put the commands' options in place of the library's arguments.
+
+    The library opens each message with the name of the argument at fault.
+    """
+    for pattern, replacement in _REWORDINGS:
+        message = re.sub(pattern, replacement, message)
+    word, space, rest = message.partition(" ")
+    return (f"--{word}" if _SAME_NAME.fullmatch(word) else _OPTIONS.get(word, word)) + space + rest
+
+
+class Job:
+    """One run of a command.
+
+    Parameters
+    ----------
+    words : sequence of str
+        The command line.
+    inputs : sequence of str
+        The files and patterns that will be read.
+    tables : mapping
+        The path of each option that writes a table, besides --output.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        out: Outputs,
+        level: float,
+        inputs: Sequence[str] = (),
+        tables: Mapping[str, Path | None] | None = None,
+    ) -> None:
+        self._words, self._out = words, out
+        self._level = as_fraction(level, "--level", strict=True)
+        self._tables = {"--output": out.output, **(tables or {})}
+        self._account: Account | None = None
+        targets = {
+            **{option: (path, outputs.TABLE_SUFFIXES) for option, path in self._tables.items()},
+            "--plot": (out.plot, (".png", ".svg", ".pdf")),
+            "--report": (out.report, (".html", ".htm")),
+        }
+        if out.plot_kind and not out.plot:
+            raise InputError("--plot-kind needs --plot with the file to draw in.")
+        if inputs:
+            from unmix.tables.sources import expand
+
+            inputs = expand(inputs)
+        outputs.check_targets({o: (p, kinds) for o, (p, kinds) in targets.items() if p}, inputs)
+
+    def read(self, reader: Callable[[Request], Dataset], request: Request) -> Dataset:
+        """Read the files, and keep the account of their rows."""
+        with terminal.progress("Reading") as count:
+            data = reader(replace(request, on_rows=count))
+        self._account = data.account
+        return data
+
+    @contextmanager
+    def working(self, task: str) -> Iterator[None]:
+        """Call the library: show progress, and turn its messages into the commands' terms."""
+        try:
+            with terminal.progress(task):
+                yield
+        except InputError as error:
+            raise InputError(reworded(str(error))) from None
+
+    def deliver(
+        self,
+        result: Any,
+        text: Callable[[], Sequence[object]],
+        record: Callable[[], records.Record],
+        tables: Mapping[str, Callable[[], Mapping[str, Any]]],
+        more: Sequence[Any] = (),
+    ) -> None:
+        """Write the files and then print. Only what is asked for is computed.
+
+        `text` gives paragraphs. `more` holds further results for the report.
+        """
+        account = self._account
+        with self.working("Summing up"):
+            if self._out.json:
+                rows = {} if account is None else {"rows": asdict(account)}
+                printed = records.to_json(record() | rows | {"version": __version__})
+            else:
+                rest = [] if account is None else [terminal.account_text(account)]
+                printed = "\n\n".join(map(str, [*text(), *rest]))
+            writers: dict[Path, outputs.Writer] = {
+                path: partial(outputs.write_table, tables[option](), path.suffix)
+                for option, path in self._tables.items()
+                if path
+            }
+            for path, content in self._pictures(result, more):
+                writers[path] = partial(_write_bytes, content)
+        with terminal.progress("Writing"):
+            outputs.write_all(writers)
+        print(printed)
+
+    def _pictures(self, result: Any, more: Sequence[Any]) -> Iterator[tuple[Path, bytes]]:
+        out, account = self._out, self._account
+        if out.plot:
+            from unmix.report.plots import figure_bytes
+
+            names = account.values if account else ()
+            xlabel = names[0] if len(names) == 1 else names or None
+            format = out.plot.suffix[1:].lower()
+            options = {"kind": out.plot_kind, "xlabel": xlabel, "level": self._level}
+            yield out.plot, figure_bytes(result, format, **options)
+        if out.report:
+            from unmix.report.page import page
+
+            command = shlex.join(["unmix", *self._words])
+            html = page(result, command=command, rows=account, more=more, level=self._level)
+            yield out.report, html.encode(errors="replace")
+
+
+def _write_bytes(content: bytes, stream: Any) -> None:
+    stream.write(content)

@@ -1,0 +1,219 @@
+"""From the text of options to what the library takes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from unmix._checks import InputError, as_choice, as_number, as_positive, as_whole
+from unmix.cli.options import Grouped, Measured, Saved
+
+if TYPE_CHECKING:
+    from unmix.tables.request import Request, Span
+
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_LAWS = "beta:4,16, normal:MEAN,SD, uniform:LOW,HIGH, exponential:RATE or mode=0.1,below=0.3"
+
+
+def number(text: str, option: str) -> float:
+    """Read a number, or a percentage with its sign."""
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        raise InputError(f"{option} needs a number where it has {text!r}.") from None
+    return as_number(value / 100 if text.endswith("%") else value, option)
+
+
+def ratio(text: str, option: str) -> tuple[int, int]:
+    """Read counts such as 50/3330."""
+    match = re.fullmatch(r"\s*(\d+|\d{1,3}(?:,\d{3})+)\s*/\s*(\d+|\d{1,3}(?:,\d{3})+)\s*", text)
+    if match is None:
+        raise InputError(f"{option} must be two whole numbers, as in 50/3330; not {text!r}.")
+    part, whole = (int(digits.replace(",", "")) for digits in match.groups())
+    if part > whole:
+        raise InputError(f"{option} has {part:,} of {whole:,}; the first cannot be the larger.")
+    return part, whole
+
+
+def span(text: str, option: str) -> Span:
+    """Read LOW:HIGH, in which either end may be left out."""
+    if text.count(":") != 1:
+        raise InputError(f"{option} must be LOW:HIGH, as in 0:100, 0: or :100; not {text!r}.")
+    low, high = (number(end, option) if end.strip() else None for end in text.split(":"))
+    if low is not None and high is not None and low >= high:
+        raise InputError(f"{option} must have LOW below HIGH, not {text}.")
+    return low, high
+
+
+def pair(text: str, option: str, form: str) -> tuple[str, str]:
+    """Split NAME=SETTING."""
+    name, equals, setting = text.partition("=")
+    if not equals or not name:
+        raise InputError(f"{option} must be {form}, not {text!r}.")
+    return name, setting
+
+
+def settings(text: str, option: str) -> dict[str, float]:
+    """Read NAME=NUMBER,NAME=NUMBER and so on."""
+    pairs = (pair(item, option, "NAME=NUMBER,NAME=NUMBER") for item in text.split(","))
+    return {name.strip(): number(value, option) for name, value in pairs}
+
+
+def law(text: str, option: str) -> Any:
+    """Read a distribution: a family and its parameters, or a statement that a beta is to meet."""
+    family, colon, rest = text.partition(":")
+    if not colon and "=" in text:
+        return _stated_beta(settings(text, option), option)
+    if not colon:
+        raise InputError(f"{option} must be a law such as {_LAWS}; not {text!r}.")
+    from scipy import stats
+
+    values = [number(item, option) for item in rest.split(",")]
+    match family.strip().lower(), values:
+        case "normal", [mean, deviation]:
+            frozen = stats.norm(mean, deviation)
+        case "uniform", [low, high]:
+            frozen = stats.uniform(low, high - low)
+        case "exponential", [rate]:
+            frozen = stats.expon(0, 1 / as_positive(rate, f"The rate of {option}"))
+        case "beta", [a, b, low, high]:
+            frozen = stats.beta(a, b, low, high - low)
+        case name, _ if _takes(getattr(stats, name, None), name, len(values)):
+            frozen = getattr(stats, name)(*values)
+        case _:
+            raise InputError(
+                f"{option} must be {_LAWS}, or a continuous family of scipy.stats with its "
+                f"parameters; not {text!r}."
+            )
+    if not frozen.support()[0] < frozen.support()[1]:
+        raise InputError(f"{option} has parameters that its family does not allow: {text!r}.")
+    return frozen
+
+
+def _takes(family: Any, name: str, count: int) -> bool:
+    """Tell whether a family is continuous, and takes its shapes and perhaps place and scale."""
+    most = 0 if name in ("beta", "uniform") else 2
+    return hasattr(family, "fit") and 0 <= count - getattr(family, "numargs", count + 1) <= most
+
+
+def _stated_beta(statement: dict[str, float], option: str) -> Any:
+    from unmix.shares import beta_prior
+
+    for name in statement:
+        as_choice(name, ("mode", "below", "above", "probability", "mean", "std"), option)
+    try:
+        return beta_prior(**statement)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def prior(text: str | None) -> Any:
+    """Read the prior of one share."""
+    return None if text is None or text == "uniform" else law(text, "--prior")
+
+
+def group_prior(text: str | None, labels: Sequence[str], positive: str | None, saved: Saved) -> Any:
+    """Read the prior of several groups' shares: a Dirichlet, or a law of the first one's."""
+    if text is None or text == "uniform":
+        return None
+    if text.startswith("dirichlet:"):
+        rest = text.removeprefix("dirichlet:")
+        if "=" not in rest:
+            return dict.fromkeys(labels, number(rest, "--prior"))
+        given = settings(rest, "--prior")
+        return {choose(name, labels, "--prior", saved): value for name, value in given.items()}
+    if len(labels) > 2:
+        raise InputError(
+            "--prior of several groups must be dirichlet:0.5 or dirichlet:A=2,B=1,C=1."
+        )
+    if positive is None:
+        raise InputError(f"--prior needs --positive to say whose share: {' or '.join(labels)}.")
+    return {labels[0]: prior(text)}
+
+
+def rates(sensitivity: str | None, specificity: str | None) -> dict[str, Any]:
+    """Read a test's rates. They have no default, since a perfect test is rarely what is meant."""
+    from unmix.shares import Validation
+
+    found = {}
+    for name, text in (("sensitivity", sensitivity), ("specificity", specificity)):
+        option = f"--{name}"
+        if text is None:
+            raise InputError(f"Pass {option}, such as 0.9 or 103/122; 1 means no mistakes.")
+        if ":" in text or "=" in text:
+            found[name] = law(text, option)
+        else:
+            found[name] = Validation(*ratio(text, option)) if "/" in text else number(text, option)
+    return found
+
+
+def known(texts: Sequence[str] | None, others: Iterable[str]) -> dict[str, Any]:
+    """Read the groups of known distribution."""
+    laws: dict[str, Any] = {}
+    for label, text in (pair(text, "--known", "LABEL=LAW") for text in texts or ()):
+        if label in laws or label in others:
+            raise InputError(f"--known: there is already a group {label!r}; pass another name.")
+        laws[label] = law(text, "--known")
+    return laws
+
+
+def choose(wanted: str, labels: Iterable[Any], option: str, saved: Saved) -> Any:
+    """Return the label that the user means."""
+    every = list(labels)
+    if wanted in every:
+        return every[every.index(wanted)]
+    from unmix.tables.spelling import label_keys, suggest
+
+    key, *keys = label_keys([wanted, *map(str, every)], saved.match_case)
+    if key not in keys:
+        raise InputError(
+            f"{option}: the data have no {wanted!r}. {suggest(wanted, map(str, every))}"
+        )
+    return every[keys.index(key)]
+
+
+def positive_first(groups: Mapping[str, Any], positive: str | None, saved: Saved) -> dict[str, Any]:
+    """Put the positive group first."""
+    first = [] if positive is None else [choose(positive, groups, "--positive", saved)]
+    return {label: groups[label] for label in [*first, *groups]}
+
+
+def request(
+    files: Sequence[str],
+    measured: Measured,
+    grouped: Grouped,
+    saved: Saved,
+    design: Mapping[str, str | None] | None = None,
+    **more: Any,
+) -> Request:
+    """Gather the options that say what to read."""
+    from unmix.tables.request import Format, Request
+
+    separator = _SEPARATORS.get(saved.separator or "", saved.separator)
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise InputError("--separator must be comma, semicolon, tab, space or one ASCII character.")
+    if saved.decimal is not None and saved.decimal not in _MARKS:
+        raise InputError(f"--decimal must be point or comma, not {saved.decimal!r}.")
+    header_row = None if saved.header_row is None else as_whole(saved.header_row, "--header-row")
+    decimal = _MARKS.get(saved.decimal or "")
+    columns = {"weights": measured.weight, "counts": measured.count, **(design or {})}
+    limits = (text.rpartition("=") for text in measured.limits or ())
+    return Request(
+        files,
+        values=measured.value or (),
+        label=grouped.label,
+        wide=grouped.wide,
+        tally=grouped.tally,
+        groups=grouped.group or (),
+        ignore=grouped.ignore or (),
+        categorical=grouped.categorical or (),
+        design={part: column for part, column in columns.items() if column is not None},
+        where=[pair(text, "--where", "COLUMN=LABEL") for text in measured.where or ()],
+        limits={column or None: span(text, "--limits") for column, _, text in limits},
+        format=Format(
+            saved.sheet, header_row, separator, decimal, saved.encoding, saved.match_case
+        ),
+        **more,
+    )

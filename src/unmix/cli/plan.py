@@ -1,0 +1,59 @@
+"""`unmix plan`: how large a study must be."""
+
+from typing import Annotated, Any
+
+import typer
+
+from unmix.cli.options import Level, Outputs, Prior, Sensitivity, Share, Specificity, option
+
+
+def plan(
+    context: typer.Context,
+    *,
+    width: Annotated[
+        float | None, option("--width", "FRACTION", "The wanted width of the interval, end to end.")
+    ] = None,
+    total: Annotated[
+        int | None,
+        option(
+            "--total",
+            "NUMBER",
+            "The mixed rows in hand. Without --width, show what so many are expected to give.",
+        ),
+    ] = None,
+    sensitivity: Sensitivity = None,
+    specificity: Specificity = None,
+    share: Share = None,
+    prior: Prior = None,
+    level: Level = 0.95,
+    out: Outputs,
+) -> None:
+    """Find how many samples give an interval of a wanted width.
+
+    \b
+    Examples:
+      unmix plan --width 0.05 --share 0.1 --sensitivity 103/122 --specificity 399/401
+      unmix plan --total 20 --sensitivity 0.75 --specificity 0.87 --prior beta:4,16
+    """  # noqa: D301
+    import unmix
+    from unmix._checks import InputError
+    from unmix.cli import parsing
+    from unmix.cli.job import Job
+    from unmix.report import records
+
+    job = Job(context.obj, out, level)
+    if width is None and (total is None or share is not None):
+        raise InputError("Pass --width, such as 0.05; or --total without --share, for a forecast.")
+    options = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
+    result: Any
+    with job.working("Planning"):
+        if width is None:
+            result = unmix.shares.predictive(total, **options)
+        else:
+            result = unmix.plan(width, share=share, total=total, level=level, **options)
+    job.deliver(
+        result,
+        lambda: [result],
+        lambda: records.predictive(result, level) if width is None else records.plan(result),
+        {"--output": result.table},
+    )

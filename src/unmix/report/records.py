@@ -1,0 +1,213 @@
+"""Results as the JSON that the commands print."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from unmix._checks import InputError
+
+Record: TypeAlias = dict[str, Any]
+
+
+def to_json(record: Record) -> str:
+    """Write strict JSON, in which a number that is not finite is null."""
+    return json.dumps(_plain(record), indent=2, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def posterior(law: Any, level: float) -> Record:
+    """Return the mean, the standard deviation and the shortest interval."""
+    low, high = law.hpd(level)
+    return {"estimate": law.mean(), "low": low, "high": high, "std": law.std()}
+
+
+def posteriors(laws: Mapping[Any, Any], level: float) -> Record:
+    """Return `posterior` of each."""
+    return {label: posterior(law, level) for label, law in laws.items()}
+
+
+def shares(result: Any, level: float) -> Record:
+    """Describe the joint `Shares` of several groups."""
+    return {
+        "shares": posteriors(result, level),
+        "level": level,
+        "prior": result.prior_description,
+        "indistinguishable": result.indistinguishable,
+        "notes": result.notes,
+    }
+
+
+def estimate(result: Any) -> Record:
+    """Describe an `Estimate`, without its samples."""
+    fit = result.fit
+    return shares(result.shares, result.level) | {
+        "fit": {
+            "pvalue": fit.pvalue,
+            "ok": fit.ok,
+            "statistic": fit.statistic,
+            "dof": fit.dof,
+            "drift_probability": fit.drift_probability,
+        },
+        "overlap": result.overlap,
+        "sampling": result.sampling.replace("_", "-"),
+        "effective_size": result.effective_size,
+        "notes": [*result.shares.notes, *result.notes],
+    }
+
+
+def samples(result: Any) -> Record:
+    """Describe each sample of an `Estimate` that was split."""
+    table, found = result.table(), dict[str, Any]()
+    for i, (sample, group) in enumerate(zip(table["sample"], table["group"], strict=True)):
+        entry = found.setdefault(sample, {"rows": table["rows"][i], "shares": {}})
+        entry["shares"][group] = {key: table[key][i] for key in ("estimate", "low", "high", "std")}
+    return found
+
+
+def classification(result: Any) -> Record:
+    """Describe a rule with an indeterminate zone."""
+    return {
+        "threshold": result.threshold,
+        "error": result.error,
+        "indeterminate": result.indeterminate,
+        "zones": [{"low": low, "high": high, "group": group} for low, high, group in result.zones],
+    }
+
+
+def classical(result: Any) -> Record:
+    """Describe the answer from classifying and counting."""
+    return {
+        "shares": posteriors(result.shares, result.level),
+        "counted": result.counted,
+        "correct": result.correct,
+        "cutoffs": result.cutoffs,
+        "width_ratio": result.width_ratio,
+    }
+
+
+def rates_of_test(result: Any) -> Record:
+    """Return the posteriors of a test's rates. A result it never gives has no predictive value."""
+    rates = {"sensitivity": result.sensitivity, "specificity": result.specificity}
+    for name in ("positive_predictive_value", "negative_predictive_value"):
+        with contextlib.suppress(InputError):
+            rates[name] = getattr(result, name)
+    return rates
+
+
+def counts(result: Any, level: float) -> Record:
+    """Describe the posterior from the counts of one test."""
+    intervals = {
+        "equal_tailed": result.interval(level),
+        "normal": result.normal_interval(level),
+    }
+    return {
+        "share": posterior(result, level) | {"median": result.median()} | intervals,
+        "level": level,
+        "prior": result.prior.name,
+        "positives": result.positives,
+        "total": result.total,
+        "apparent": result.apparent,
+        "corrected": result.corrected,
+        "informative": result.informative,
+        **posteriors(rates_of_test(result), level),
+        "notes": result.notes,
+    }
+
+
+def comparison(result: Any, level: float, share: float, power: float) -> Record:
+    """Describe the `Comparison` of two groups, and its Bayes error at the first group's share."""
+    return {
+        "groups": result.labels,
+        "overlap": {"estimate": result.overlap, **result.overlap_interval(level)._asdict()},
+        "l1": {"estimate": result.l1, **result.l1_interval(level)._asdict()},
+        "bhattacharyya": result.bhattacharyya,
+        "hellinger": result.hellinger,
+        "error_rates": dict(zip(result.labels, result.error_rates, strict=True)),
+        "crossings": result.crossings,
+        "bayes_error": {
+            "share": share,
+            "estimate": result.bayes_error(share),
+            **result.bayes_error_interval(share, level)._asdict(),
+            "crossings": result.rule(share).crossings,
+            "lissack_fu_bounds": result.lissack_fu_bounds(share, power),
+            "bhattacharyya_bounds": result.bhattacharyya_bounds(share),
+            "nearest_neighbour": result.nearest_neighbour_error(share),
+        },
+    }
+
+
+def random_share(result: Any, power: float) -> Record:
+    """Describe the Bayes error averaged over a prior."""
+    return {
+        "bayes_error": result.bayes_error(),
+        "lissack_fu_bounds": result.lissack_fu_bounds(power),
+        "bhattacharyya_bounds": result.bhattacharyya_bounds(),
+        "nearest_neighbour": result.nearest_neighbour_error(),
+        "lambda": result.lambda_index(power),
+        "theta": result.theta_index(),
+    }
+
+
+def density(result: Any, level: float, columns: int) -> Record:
+    """Describe a density. Those of several columns have no quantiles, modes or regions here."""
+    record = {
+        "kernel": result.kernel.name,
+        "bandwidth": result.bandwidth,
+        "size": result.rows,
+        "effective_size": result.effective_size,
+        "mean": result.mean(),
+    }
+    if columns > 1:
+        return record
+    probabilities = [0.025, 0.25, 0.5, 0.75, 0.975]
+    return record | {
+        "std": result.std(),
+        "quantiles": dict(zip(probabilities, result.ppf(probabilities), strict=True)),
+        "modes": result.modes(prominence=0.05),
+        "atoms": result.atoms,
+        "level": level,
+        "highest_density": [{"low": low, "high": high} for low, high in result.hdr(level)],
+    }
+
+
+def plan(result: Any) -> Record:
+    """Describe a `Plan`."""
+    names = (
+        "width",
+        "level",
+        "share",
+        "reachable",
+        "total",
+        "floor",
+        "balanced",
+        "current",
+        "next_hundred",
+        "best_next",
+    )
+    return {name: getattr(result, name) for name in names}
+
+
+def predictive(result: Any, level: float) -> Record:
+    """Describe what a study of a given size is expected to show."""
+    interval = result.expected_interval(level)
+    return {
+        "total": result.total,
+        "expected_positives": result.counts @ result.probabilities,
+        "bayes_risk": result.bayes_risk,
+        "expected_interval": {"low": interval[0], "high": interval[1]},
+    }
