@@ -114,6 +114,15 @@ def test_a_memory_mapped_column_is_not_converted_whole(tmp_path):
     assert len(pickle.dumps(d)) < 1e6
 
 
+def test_a_very_long_mapped_column_is_summarised_instead_of_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr("unmix.density.api._MOST_MAPPED_ROWS", 10**6)
+    x = np.memmap(tmp_path / "x", np.float64, "w+", shape=2 * 10**6)
+    x[:] = np.random.default_rng(0).normal(size=x.size)
+    d = unmix.kde(x, kernel="epanechnikov", bandwidth=0.2)
+    assert len(pickle.dumps(d)) < x.nbytes / 4
+    assert d.pdf(0) == pytest.approx(unmix.kernels.epanechnikov(x / 0.2).mean() / 0.2, rel=1e-5)
+
+
 def test_a_compact_kernel_keeps_one_copy():
     x = np.tile(SAMPLES["normal"], 10)
     peak = peak_bytes(lambda: unmix.kde(x, kernel="epanechnikov", bandwidth=0.1).pdf([0, 1]))

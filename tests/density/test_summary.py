@@ -100,6 +100,12 @@ def test_many_small_chunks_do_not_sink_into_wide_cells():
     assert_allclose(streamed.pdf(t), y, rtol=0, atol=1e-6 * y.max())
 
 
+def test_a_rule_stops_at_the_width_of_the_cells():
+    d = Summary(SAMPLES["normal"] ** 2, max_cells=1024).density()
+    assert d.cdf(1) == pytest.approx(0.6827, abs=0.005)
+    assert d.pdf(2) == pytest.approx(np.exp(-1) / np.sqrt(4 * np.pi), rel=0.1)
+
+
 def test_weights_keep_their_scale_across_chunks():
     summary = Summary([0], weights=[3e200]).add([10], weights=[1e200]).add([5], weights=[0]).add([])
     assert summary.rows == 2

@@ -88,6 +88,14 @@ def test_a_clipped_kernel():
     assert_allclose(d.signed(t), truth, rtol=0, atol=1e-7 * truth.max())
 
 
+def test_a_clipped_kernel_gives_a_proper_density():
+    d = unmix.kde(z[:60], kernel=kernels.epanechnikov.clipped(), bandwidth=0.7)
+    t, y = d.grid(4097, low=-11, high=11)
+    assert y.min() == 0
+    assert np.trapezoid(y, t) == pytest.approx(1, abs=1e-4)
+    assert np.trapezoid(y[:2049], t[:2049]) == pytest.approx(d.cdf(0), abs=1e-4)
+
+
 def test_the_rectangular_kernel_includes_both_ends():
     d = unmix.kde([1, 2, 3, 5], kernel="rectangular", bandwidth=1)
     assert_allclose(d.pdf([0, 2, 4, 6, 6.001]), [1 / 8, 3 / 8, 2 / 8, 1 / 8, 0])

@@ -142,7 +142,7 @@ def _fit(
     if adaptive:
         from unmix.density.adaptive import fit_adaptive
 
-        if origin or points is None:
+        if origin or points is None or points.blur:
             points = points_for(source.moved(lambda x: x - origin) if origin else source, h)
         curve = fit_adaptive(points, h, bounds=support, periodic=periodic)
     else:

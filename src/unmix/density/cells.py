@@ -86,7 +86,7 @@ def gather(
     try:
         for start in range(0, x.size, _WAVE):
             wave = slice(start, start + _WAVE)
-            if len(parts) > 8 and sum(part.index.size for part in parts) > 2 * parts[0].index.size:
+            if parts and sum(part.index.size for part in parts) > 1.5 * parts[0].index.size:
                 parts = [merge(parts)]
             parts += _gather_wave(
                 x[wave], _ONES if weights is None else weights[wave], width, origin

@@ -26,21 +26,21 @@ def survey(
     # Read the rows into finer cells than the rule starts with, so that this one pass usually
     # serves a closer look and the Gaussian sum as well.
     source.cells(width / 4)
-    for _ in range(6):
+    for _ in range(10):
         width = max(width, source.resolution)
         points = _of_cells(source, width)
         choice = choose(points, rule, kernel, bounds=bounds, periodic=periodic)
         scale = choice.bandwidth / kernel.scale
         if scale >= 4 * width or width == source.resolution:
             break
-        width = power_of_two(scale / 32)
+        width = power_of_two(scale / 4)
     h = max(choice.bandwidth, source.resolution * kernel.scale)
     atoms = tuple(_sharpened(atom, source, width) for atom in choice.atoms)
     return points, choice._replace(bandwidth=h, atoms=atoms)
 
 
 def points_for(source: Source, scale: float) -> Points:
-    """Return points that resolve a Gaussian bandwidth which the user gave."""
+    """Return points that resolve the narrowest kernels of an adaptive estimate."""
     exact = source.exact()
     if exact is not None and exact[0].size <= _FEW_ROWS:
         return _of_rows(source)
