@@ -52,7 +52,7 @@ def bin_groups(groups: tuple[Rows | Law, Rows | Law], atoms: Floats | None = Non
         mass[i], squares[i] = group.tally(edges) if isinstance(group, Rows) else _cut(group, edges)
     if atoms.size:
         # Nothing is smoothed past a floor or a ceiling at which rows pile up.
-        first, last = mass.any(axis=0).nonzero()[0][[0, -1]]
+        first, last = np.flatnonzero(mass.any(axis=0))[[0, -1]]
         smooth[:first] &= smooth[first]
         smooth[last:] &= smooth[last]
     return Bins(edges, mass, squares, smooth)
@@ -125,7 +125,7 @@ def _normal_scores(
         x[1:-1] = np.interp(ndtr(z[1:-1]), levels, values)
     elif isinstance(group, Law):
         x[1:-1] = group.ppf(ndtr(z[1:-1]))
-    beyond = REACH * width
+    beyond = (REACH + 2 / CELLS_PER_BANDWIDTH) * width
     stretch = beyond * steps / (high - low)
     x[0], x[-1] = x[1] - (x[2] - x[1]) * stretch, x[-2] + (x[-2] - x[-3]) * stretch
     z[0], z[-1] = low - beyond, high + beyond

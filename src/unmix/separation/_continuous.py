@@ -163,7 +163,8 @@ class Continuous(Pair):
         home = np.clip(mesh.left.searchsorted(roots, side="right") - 1, 0, count - 1)
         near = np.clip(home[:, None] + np.arange(-2, 3), 0, count - 1)
         keys = np.unique(owner[:, None] * count + near)
-        old = power_terms(shares[keys // count, None], *mesh.mass[:, keys % count], r).sum(axis=1)
+        before = mesh.mass[:, keys % count]
+        old = power_terms(shares[keys // count, None], before[0], before[1], r).sum(axis=1)
 
         key, left = np.append(keys, owner * count + home), np.append(mesh.left[keys % count], roots)
         order = np.lexsort((left, key))
@@ -172,13 +173,14 @@ class Continuous(Pair):
         width = (right - left)[:, None]
         slot = keys.searchsorted(key)
         masses = []
-        for law, known in zip(self._laws, mesh.mass[:, keys % count].sum(axis=2), strict=True):
+        for law, known in zip(self._laws, before.sum(axis=2), strict=True):
             density = np.exp(law.logpdf(left[:, None] + width * _CROWDED_NODES))
             mass = np.nan_to_num(density, posinf=0) * width * _CROWDED_WEIGHTS
             found = np.bincount(slot, mass.sum(axis=1))
             masses.append(mass * np.where(found > 1e-300, known / found, 0)[slot, None])
         new = power_terms(shares[key // count, None], masses[0], masses[1], r).sum(axis=1)
-        return np.bincount(keys // count, np.bincount(slot, new) - old, minlength=shares.size)
+        gains = np.bincount(slot, new) - old
+        return np.bincount(keys // count, gains, shares.size).astype(np.float64)
 
     def tipping_range(self) -> tuple[float, float]:
         return float(expit(-self._ratios.max())), float(expit(-self._ratios.min()))

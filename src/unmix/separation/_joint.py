@@ -59,10 +59,9 @@ def pair_of_joint_laws(
         )
     ratios = np.nan_to_num(log_ratio(laws, np.concatenate(draws)))
     cell = _EDGES.searchsorted(ratios, side="right")
-    mass = np.array([np.bincount(cell, expit(s * ratios), _EDGES.size + 1) for s in (1, -1)])
-    mass /= mass.sum(axis=1, keepdims=True)
-    edges = np.concatenate([_EDGES[:1], _EDGES, _EDGES[-1:]])
-    pair = Cells(mass, edges[:-1], edges[1:])
+    sums = np.array([np.bincount(cell, expit(s * ratios), _EDGES.size + 1) for s in (1, -1)])
+    mass = sums / sums.sum(axis=1, keepdims=True)
+    pair = Cells.around(mass, _EDGES)
     if math.isinf(min(sizes)):
         return pair, None, markers[0]
     # Fitted densities hold no rows to leave out; only their sizes speak for their error.

@@ -105,4 +105,4 @@ def _half(own: Posterior, other: Posterior, knots: list[Floats], y: Floats, stop
         found, known = heights @ WEIGHTS * (high - low), law.cdf(high) - law.cdf(low)
         missed = (np.abs(known - found) > 1e-13) & (found > 0)
         product *= heights * np.where(missed, known / found, 1)[:, None]
-    return np.bincount(row, product @ WEIGHTS * width, y.size)
+    return np.bincount(row, product @ WEIGHTS * width, y.size).astype(np.float64)

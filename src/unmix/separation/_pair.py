@@ -100,6 +100,15 @@ class Cells(Pair):
     left: Floats
     right: Floats
 
+    @classmethod
+    def around(cls, mass: Floats, edges: Floats) -> Cells:
+        """Lay cells below, between and above edges. Two adjacent floats hold a single value."""
+        sides = np.empty(edges.size + 2)
+        sides[1:-1] = edges
+        sides[0], sides[-1] = 2 * edges[0] - edges[1], 2 * edges[-1] - edges[-2]
+        left, right = sides[:-1], sides[1:]
+        return cls(mass, left, np.where(right == np.nextafter(left, np.inf), left, right))
+
     def swapped(self) -> Cells:
         return Cells(self.mass[::-1], self.left, self.right)
 

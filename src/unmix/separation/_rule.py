@@ -68,7 +68,7 @@ class Rule(Result):
     >>> from scipy.stats import norm
     >>> rule = unmix.compare(norm(5, 9), norm(18, 6), labels=("H1", "H2")).rule(0.2)
     >>> rule.crossings.round(3)
-    array([ 6.575, 50.225])
+    array([ 6.592, 50.208])
     >>> rule.classify([0, 20, 60]).tolist()
     ['H1', 'H2', 'H1']
     """

@@ -48,7 +48,7 @@ def blur(mass: Floats, kernel: Floats) -> Floats:
 def _merit(mass: Floats, squares: Floats, kernel: Floats, rival: Floats) -> tuple[float, Floats]:
     """Return by how much, at least, a kernel's Brier loss is below the rival's, and that loss.
 
-    Each cell's groups are predicted from the other cells, so a repeated row cannot vouch for itself.
+    Each cell's groups are predicted from the other cells, so that no row vouches for its twin.
     """
     near, loss, own = blur(mass, kernel), np.empty(mass.shape), kernel[kernel.size // 2]
     # Half a row's worth of each group keeps sparse places from being predicted with certainty.
@@ -89,7 +89,7 @@ def _sharpen(mass: Floats, kernel: Floats) -> Floats:
 
 
 def choose_kernel(bins: Bins) -> int:
-    """Pick the widest kernel, unless another is clearly better at telling held-out cells' groups."""
+    """Pick the widest kernel, unless another clearly predicts held-out cells better."""
     mass, squares = (part.compress(bins.smooth, axis=1) for part in (bins.mass, bins.squares))
     if mass.size == 0:
         return 0
@@ -105,9 +105,7 @@ def estimate_cells(bins: Bins, kernel: int) -> Cells:
         sharp = _sharpen(raw, KERNELS[kernel])
         _pool_flukes(sharp, (bins.squares[0] + bins.squares[1])[bins.smooth])
         mass[:, bins.smooth] = sharp
-    edges = np.concatenate([bins.edges[:1], bins.edges, bins.edges[-1:]])
-    left, right = edges[:-1], edges[1:]
-    return Cells(mass, left, np.where(right == np.nextafter(left, np.inf), left, right))
+    return Cells.around(mass, bins.edges)
 
 
 def _pool_flukes(mass: Floats, squares: Floats) -> None:

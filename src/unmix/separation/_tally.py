@@ -18,7 +18,7 @@ def _slot(value: float, centre: float, unit: float, reach: int) -> int:
     """Return a number from 0 to 2 * reach that never falls as the value rises."""
     # The bits of a positive float, read as an integer, rise as its logarithm does.
     bits = np.float64(abs(value - centre) + unit).view(np.int64) - np.float64(unit).view(np.int64)
-    steps = min(bits >> (52 - _BITS), reach)
+    steps = min(int(bits) >> (52 - _BITS), reach)
     return reach + (steps if value > centre else -steps)
 
 
