@@ -1,0 +1,157 @@
+"""Put a result's story, its pictures and the account of its rows into the template."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from unmix import __version__
+from unmix._checks import as_level
+from unmix._result import Result, printable
+from unmix.report.page import counted, measured, shapes
+from unmix.report.page.story import Drawing, Section, Story, Table
+from unmix.report.plots.api import render
+
+if TYPE_CHECKING:
+    from unmix.tables.account import Account
+
+_COUNTED = {"CountsPosterior": counted.counts, "Shares": counted.classes, "Plan": counted.plan}
+_SHAPES = {
+    "Density": shapes.density,
+    "JointDensity": shapes.joint,
+    "Comparison": shapes.comparison,
+    "Comparisons": shapes.comparisons,
+}
+_TITLES = {
+    "Classical": "With a cut-off instead",
+    "Classification": "Assigning the rows",
+    "CrossValidation": "Choice of the bandwidth",
+    "Difference": "Difference between two samples",
+    "Predictive": "What to expect of the tests",
+    "PriorComparison": "The priors side by side",
+    "RandomShare": "When the share is uncertain",
+    "Rule": "The best rule",
+}
+_ROLES = {
+    "reference": "References",
+    "mixed": "Mixed sample",
+    "group": "Group",
+    "ignored": "Ignored",
+}
+
+
+def page(
+    result: Result,
+    *,
+    command: str,
+    rows: Account | None = None,
+    xlabel: str | Sequence[str] | None = None,
+    more: Sequence[Result] = (),
+    level: float | None = None,
+    by: str | Sequence[str] = (),
+) -> str:
+    """Return the report on a result as one HTML document that needs no other file.
+
+    Parameters
+    ----------
+    result : Result
+        What `estimate`, `from_counts`, `compare`, `kde` or `plan` returned.
+    command : str
+        The command or code that made it, which the report repeats.
+    rows : Account, optional
+        Where the rows of the files went.
+    xlabel : str or sequence of str, optional
+        The names of the measured columns; by default, those in `rows`.
+    more : sequence of Result
+        Further results, each in a section of its own.
+    level : float, optional
+        The level of the intervals. By default the result's own, or else 0.95.
+    by : str or sequence of str
+        What the samples are, such as "week": one name for each estimate that has samples.
+
+    Examples
+    --------
+    >>> import unmix
+    >>> html = page(unmix.from_counts(7, 10), command="unmix counts 7/10")
+    >>> "The share is estimated at 66.7% (95% interval 41.2% to 90.7%)." in html
+    True
+    """
+    level = getattr(result, "level", 0.95) if level is None else as_level(level)
+    names = _names(xlabel) or (list(rows.values) if rows else [])
+    splits = iter(_names(by))
+    kind = type(result).__name__
+    if kind == "Estimate":
+        split = next(splits, "Sample") if _has_samples(result) else ""
+        story = measured.estimate(result, level, names, split)
+    elif kind in _COUNTED:
+        story = _COUNTED[kind](result, level)
+    elif kind in _SHAPES:
+        story = _SHAPES[kind](result, level, names)
+    else:
+        answer, *rest = str(result).splitlines()
+        sections = [Section("Details", rest)] * bool(rest)
+        story = Story(_title(result), answer, drawings=[Drawing(result, {})], sections=sections)
+
+    sections = list(story.sections)
+    for other in more:
+        if _has_samples(other):
+            sections.append(measured.samples(other, next(splits, "Sample")))
+        else:
+            drawing = Drawing(other, {"xlabel": names or None})
+            sections.append(Section(_title(other), str(other).splitlines(), [drawing]))
+    if rows is not None:
+        sections.append(_rows_used(rows))
+
+    def picture(drawing: Drawing) -> tuple[str, str]:
+        options = {"level": getattr(drawing.result, "level", level)} | drawing.options
+        svg, caption = render(drawing.result, "svg", **options)
+        return base64.b64encode(svg).decode("ascii"), caption
+
+    methods = " ".join([*story.methods, f"Computations used unmix {__version__}."])
+    return _template().render(
+        story=story, sections=sections, methods=methods, command=command, picture=picture
+    )
+
+
+def _names(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _has_samples(result: Any) -> bool:
+    return type(result).__name__ == "Estimate" and bool(result.samples)
+
+
+def _title(result: Result) -> str:
+    name = type(result).__name__
+    return _TITLES.get(name, name)
+
+
+def _rows_used(account: Account) -> Section:
+    rows = [[each.label, _ROLES[each.role], f"{each.rows:,}"] for each in account.labels]
+    rows += [[each.reason, "Skipped", f"{each.rows:,}"] for each in account.skipped]
+    source = f"Read from {', '.join(account.files)}."
+    source += "" if account.skipped else " No row was skipped."
+    tables = [Table(["Label or reason", "Role", "Rows"], rows)] * bool(rows)
+    return Section("Rows used", [source, *account.notes], tables=tables)
+
+
+def _visible(value: Any) -> Any:
+    """Spell out control characters, which could reorder or hide the text around them."""
+    return printable(value) if type(value) is str and not value.isprintable() else value
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.from_string((files(__package__) / "page.html.jinja").read_text("utf-8"))

@@ -1,0 +1,115 @@
+"""The reports on shares from the counts of an imperfect test, and on the plan of a study."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from unmix._result import percent
+from unmix.report.page import measured
+from unmix.report.page.story import Drawing, Section, Story, Table, capital, cells, interval_head
+
+_TRANSFER = (
+    "A count cannot show whether the test behaves in this population as it did on the references. "
+    "The answer assumes that it does."
+)
+
+
+def _summaries(prior: str, level: float) -> str:
+    return (
+        f"The prior was {prior}. Estimates are posterior means, with shortest {100 * level:g}% "
+        "credible intervals."
+    )
+
+
+def counts(result: Any, level: float) -> Story:
+    """Tell a `CountsPosterior`."""
+    rates = {"sensitivity": result.sensitivity, "specificity": result.specificity}
+    unsure = [name for name, law in rates.items() if law.std() > 0]
+    rows = [["Share", *cells(result.mean(), *result.hpd(level))]]
+    for name, law in rates.items():
+        estimate, interval = cells(law.mean(), *law.hpd(level))
+        rows.append([capital(name), estimate, interval if name in unsure else "taken as exact"])
+    source, *remarks = result.notes
+    paragraphs = [_TRANSFER]
+    if result.total:
+        raw = f"{percent(result.apparent)} of the tests were positive."
+        if math.isfinite(result.corrected):
+            raw += (
+                " The classical correction for the test's errors, which can leave the range of "
+                f"possible shares, gives {percent(result.corrected)}."
+            )
+        paragraphs.insert(0, raw)
+    doubt = "The test's rates were taken as exact."
+    if unsure:
+        doubt = (
+            f"Uncertainty in the {' and '.join(unsure)} was integrated out numerically, given that "
+            "the test is no worse than chance."
+        )
+    return Story(
+        f"Share from {result.positives:,} positive of {result.total:,} tests",
+        f"The share is estimated at {result.describe(level)}.",
+        " ".join(remarks),
+        [Table(["Quantity", "Estimate", interval_head(level)], rows)],
+        [Drawing(result, {})],
+        [
+            Section(
+                "What the count can show",
+                paragraphs,
+                [Drawing(result, {"kind": name}) for name in unsure],
+            ),
+            Section("Tests used", [source]),
+        ],
+        [
+            f"The share was estimated f{source[1:]}",
+            "The number of positives was modelled as binomial, with probability share × "
+            "sensitivity + (1 − share) × (1 − specificity).",
+            doubt,
+            _summaries(result.prior.name, level),
+        ],
+    )
+
+
+def classes(result: Any, level: float) -> Story:
+    """Tell the `Shares` that `from_counts` gives for several classes."""
+    return Story(
+        "Shares from counts of classes",
+        measured.shares_answer(result, level),
+        measured.confusions(result, level),
+        [measured.shares_table(result, level)],
+        [Drawing(result, {})],
+        [Section("What the counts can show", [*result.notes, _TRANSFER])],
+        [
+            "The shares were estimated from the counts of each class, modelled as multinomial, "
+            "with probabilities given by the shares and by how each group is classified.",
+            *result.notes,
+            _summaries(result.prior_description, level),
+        ],
+    )
+
+
+def plan(result: Any, level: float) -> Story:
+    """Tell a `Plan`."""
+    verdict, *advice, assumptions = str(result).splitlines()
+    sizes, widths = result.curve()
+    rows = [[f"{n:,}", f"{100 * w:.3g}"] for n, w in zip(sizes[::2], widths[::2], strict=True)]
+    sections = [
+        Section("Width at other sizes", tables=[Table(["Mixed rows", "Width, points"], rows)])
+    ]
+    if advice:
+        drawings = [Drawing(result, {"kind": "next"})] * (len(result.next_hundred) > 1)
+        sections.insert(0, Section("Where more samples help", advice, drawings))
+    return Story(
+        "Plan of a study",
+        verdict,
+        drawings=[Drawing(result, {})],
+        sections=sections,
+        methods=[
+            f"The study was sized for a {100 * result.level:g}% credible interval for the share "
+            f"with an expected width of {100 * result.width:g} percentage points.",
+            "The number of positives was modelled as binomial, allowing for the test's sensitivity "
+            "and specificity and for any uncertainty in them.",
+            assumptions,
+            "A single study's interval may be wider or narrower than this average.",
+        ],
+    )

@@ -1,0 +1,190 @@
+"""The reports on densities, and on how well groups can be told apart."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import plural
+from unmix._result import percent
+from unmix.report.page.story import Drawing, Section, Story, Table, cells, interval_head, listed
+
+_MOST_PAIRS = 100
+
+
+def _writer(low: float, high: float) -> Any:
+    """Return a function that writes values to about a thousandth of a range."""
+    places = 2 - math.floor(math.log10(high - low)) if high > low else 4
+    return (f"{{:,.{max(places, 0)}f}}" if -9 < places < 9 else "{:.6g}").format
+
+
+def density(result: Any, level: float, names: Sequence[str]) -> Story:
+    """Tell a `Density` of one column."""
+    name = names[0] if names else "the values"
+    low, lower, median, upper, high = result.ppf([0.025, 0.25, 0.5, 0.75, 0.975])
+    write, peaks = _writer(low, high), result.modes(prominence=0.05)
+    where = f"has {plural(len(peaks), 'peak')}, at {listed(map(write, peaks), 5)}"
+    answer = f"The density of {name} {where if len(peaks) else 'is nearly flat'}"
+    rows = [["Mean", write(result.mean())], ["Standard deviation", write(result.std())]]
+    if not result.periodic:
+        answer += f"; half of its mass lies between {write(lower)} and {write(upper)}"
+        rows += [["Median", write(median)], ["Central 95%", f"{write(low)} to {write(high)}"]]
+    atoms = str(result).splitlines()[-len(result.atoms) :] if result.atoms else []
+    reading = (
+        "A smaller bandwidth would show more detail and more noise. A bump is doubtful if a curve "
+        "without it fits inside the band. Smoothing adds a little to the spread of the rows."
+    )
+    return Story(
+        f"Density of {plural(result.rows, 'row')}",
+        f"{answer}.",
+        " ".join(atoms),
+        [Table(["Of the estimate", "Value"], rows)],
+        [Drawing(result, {"xlabel": names or None})],
+        [Section("How far to trust the curve", [reading])],
+        [
+            *_kernel_methods(result, name, f"bandwidth {result.bandwidth:.4g}", [result.bounds]),
+            f"The band is a simultaneous {100 * level:g}% confidence band for independent rows, "
+            "centred on a local quadratic fit so as to allow for the bias of smoothing.",
+        ],
+    )
+
+
+def joint(result: Any, level: float, names: Sequence[str]) -> Story:
+    """Tell a `JointDensity`."""
+    count = result.dimensions
+    names = names if len(names) == count else [f"column {j}" for j in range(count)]
+    writers = [_writer(-2 * sd, 2 * sd) for sd in result.std()]
+    rows = [
+        [name, write(mean), write(sd)]
+        for name, write, mean, sd in zip(names, writers, result.mean(), result.std(), strict=True)
+    ]
+    answer = f"The joint density of {listed(names, 5)} is centred at {listed(r[1] for r in rows)}."
+    if count == 2 and len(peaks := result.modes(height=0.1)):
+        top = ", ".join(write(x) for write, x in zip(writers, peaks[0], strict=True))
+        which = "1 peak, at" if len(peaks) == 1 else f"{len(peaks)} peaks, the highest at"
+        answer = f"The joint density of {listed(names)} has {which} ({top})."
+    sizes = np.array(result.bandwidth)
+    widths = f"bandwidths {listed(f'{h:.4g}' for h in sizes)}" if sizes.ndim == 1 else ""
+    if not widths:
+        deviations = listed(f"{h:.4g}" for h in np.sqrt(sizes.diagonal()))
+        widths = f"a full bandwidth matrix with standard deviations {deviations}"
+    pairs = list(combinations(range(min(count, 4)), 2))
+    reading = "Small peaks and the outermost region rest on few rows, and may be noise."
+    return Story(
+        f"Density of {plural(result.rows, 'row')}",
+        answer,
+        tables=[Table(["Column", "Mean", "Standard deviation"], rows)],
+        drawings=[Drawing(result, {"xlabel": names, "columns": pair}) for pair in pairs],
+        sections=[Section("How far to trust the picture", [reading])],
+        methods=_kernel_methods(result, listed(names), widths, result.bounds),
+    )
+
+
+def _kernel_methods(result: Any, name: str, bandwidth: str, bounds: Any) -> list[str]:
+    sentences = [
+        f"The density of {name} was estimated from {plural(result.rows, 'row')} with the "
+        f"{result.kernel.name} kernel and {bandwidth}."
+    ]
+    if round(result.effective_size) != result.rows:
+        sentences.append(
+            f"Rows were weighted; their effective number was {result.effective_size:,.0f}."
+        )
+    if result.adaptive:
+        sentences.append("The bandwidth varied with place.")
+    if result.kernel.goes_negative:
+        sentences.append("Negative parts of the kernel sum were set to 0 and the rest rescaled.")
+    if result.periodic:
+        sentences.append("Values were taken as periodic, from {:g} to {:g}.".format(*result.bounds))
+    elif np.isfinite(bounds).any():
+        ranges = listed(f"[{low:g}, {high:g}]".replace("inf", "∞") for low, high in bounds)
+        sentences.append(f"The estimate was confined to {ranges}, with a boundary correction.")
+    return sentences
+
+
+def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
+    """Tell a `Comparison`."""
+    first, second = result.labels
+    sampled = not np.isinf(result.sizes).all()
+    ends, distance = result.overlap_interval(level), result.l1_interval(level)
+    rows = [
+        ["Overlap", *cells(result.overlap, *ends)],
+        ["Bayes error at equal shares", *cells(result.overlap / 2, ends.low / 2, ends.high / 2)],
+        ["L1 distance", f"{result.l1:.3f}", f"{distance.low:.3f} to {distance.high:.3f}"],
+        ["Bhattacharyya coefficient", f"{result.bhattacharyya:.3f}", ""],
+        ["Hellinger distance", f"{result.hellinger:.3f}", ""],
+    ]
+    head, columns = ["Measure", "Value", interval_head(level)], 3 if sampled else 2
+    rule = " ".join(["For groups that are equally common:", *result.rule().lines()])
+    return Story(
+        "Separation of two groups",
+        f"{first} and {second} overlap by {result.describe(level)}.",
+        "The rows do not show that the groups differ." if sampled and ends.high == 1 else "",
+        [Table(head[:columns], [row[:columns] for row in rows])],
+        [Drawing(result, {"xlabel": names or None})],
+        [
+            Section(
+                "How well a row can be classified",
+                [rule.replace(": The", ", the", 1)],
+                [Drawing(result, {"kind": "bounds"})],
+            )
+        ],
+        _overlap_methods([result], level, names),
+    )
+
+
+def comparisons(result: Any, level: float, names: Sequence[str]) -> Story:
+    """Tell the `Comparisons` of several groups."""
+    ranked = sorted(result.values(), key=lambda pair: -pair.overlap)
+    if len(ranked) == 1:
+        return comparison(ranked[0], level, names)
+    rows = [
+        [listed(pair.labels), *cells(pair.overlap, *pair.overlap_interval(level))]
+        for pair in ranked[:_MOST_PAIRS]
+    ]
+    note = f"The {len(rows)} closest of {len(ranked):,} pairs." if len(rows) < len(ranked) else ""
+    closest = ranked[0]
+    return Story(
+        f"Separation of {len(result.labels)} groups",
+        f"The closest groups, {listed(closest.labels)}, overlap by {closest.describe(level)}.",
+        tables=[Table(["Pair", "Overlap", interval_head(level)], rows, note)],
+        drawings=[Drawing(result, {"kind": "matrix"})],
+        sections=[
+            Section(
+                "The closest pair",
+                [
+                    f"Between them, the Bayes error at equal shares is {percent(closest.overlap / 2)}. "
+                    + " ".join(closest.rule().lines())
+                ],
+                [Drawing(closest, {"xlabel": names or None})],
+            )
+        ],
+        methods=_overlap_methods(ranked, level, names),
+    )
+
+
+def _overlap_methods(pairs: list[Any], level: float, names: Sequence[str]) -> list[str]:
+    sizes = {label: n for pair in pairs for label, n in zip(pair.labels, pair.sizes, strict=True)}
+    groups = listed(
+        f"{label} ({'a given distribution' if math.isinf(n) else f'effective size {n:,.0f}'})"
+        for label, n in sizes.items()
+    )
+    sentences = [
+        f"The distributions{f' of {listed(names)}' if names else ''} in {groups} were compared by "
+        "their overlap, the integral of the smaller of two densities, which is twice the least "
+        "rate of mistakes between equally common groups."
+    ]
+    if all(map(math.isinf, sizes.values())):
+        return [*sentences, "The distributions were taken as exact, so there is no interval."]
+    if len(names) > 1:
+        sentences.append("The columns were first reduced to a cross-validated discriminant score.")
+    if len(pairs[0].curves().x):
+        sentences.append("Samples were smoothed with a kernel on a scale shared by each pair.")
+    sentences.append(
+        f"The {100 * level:g}% confidence interval rests on counts of misclassified rows, in and "
+        "out of sample, and assumes independent rows sampled group by group."
+    )
+    return sentences + ["Intervals hold for each pair, not for all at once."] * (len(pairs) > 1)

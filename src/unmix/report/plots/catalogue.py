@@ -1,0 +1,85 @@
+"""Which pictures each result has.
+
+A picture is a function of the result and the axes. It draws, and returns its caption. Results are
+listed by the name of their class, so that drawing one imports no other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from unmix._checks import InputError
+from unmix.report.plots import counts, densities, mixtures, posteriors, risk, samples, separation
+
+Picture = Callable[..., str]
+
+
+def _shares(result: Any, ax: Any, *, level: float) -> str:
+    return posteriors.shares(result.shares, ax, level=level)
+
+
+def _one_group(result: Any, ax: Any, *, level: float, group: Any = None, prior: bool = True) -> str:
+    return posteriors.one_group(result.shares, ax, level=level, group=group, prior=prior)
+
+
+# The first picture that applies is the default.
+_PICTURES: dict[str, dict[str, Picture]] = {
+    "BetaMixture": {"weights": counts.members},
+    "Bound": {"bound": risk.bound},
+    "Classical": {"shares": posteriors.classical},
+    "Classification": {"probabilities": posteriors.classification},
+    "Comparison": {"overlap": separation.overlap, "bounds": separation.bounds},
+    "Comparisons": {
+        "pairs": separation.pairs,
+        "overlap": separation.closest,
+        "bounds": separation.closest_bounds,
+        "matrix": separation.matrix,
+    },
+    "CountsPosterior": {
+        "posterior": posteriors.posterior,
+        "sensitivity": counts.sensitivity,
+        "specificity": counts.specificity,
+    },
+    "CrossValidation": {"criterion": densities.cross_validation},
+    "Density": {"density": densities.density},
+    "Difference": {"difference": posteriors.difference, "posterior": posteriors.one_group},
+    "Estimate": {
+        "samples": samples.samples,
+        "mixture": mixtures.mixture,
+        "shares": _shares,
+        "posterior": _one_group,
+        "references": mixtures.references,
+        "residuals": mixtures.residuals,
+    },
+    "Experiments": {"error": risk.experiments},
+    "JointDensity": {"density": densities.joint},
+    "Plan": {"width": counts.plan, "next": counts.next_hundred},
+    "PointwiseRisk": {"estimate": risk.pointwise, "error": risk.squared_error},
+    "Posterior": {"posterior": posteriors.posterior},
+    "Predictive": {"counts": counts.predictive},
+    "PriorComparison": {"bounds": separation.priors},
+    "RandomShare": {"imbalance": separation.imbalance, "bounds": separation.expected_bounds},
+    "Rule": {"regions": separation.regions, "errors": separation.errors},
+    "Shares": {"shares": posteriors.shares, "posterior": posteriors.one_group},
+    "Summary": {"density": densities.summary},
+}
+
+_NEEDS: dict[Picture, Callable[[Any], Any]] = {
+    samples.samples: lambda result: result.samples,
+    mixtures.residuals: lambda result: result.fit.pvalue is not None,
+    separation.pairs: lambda result: len(result) > 1,
+    separation.regions: lambda result: len(result.crossings),
+}
+
+
+def pictures(result: Any) -> dict[str, Picture]:
+    """Return the pictures that can be drawn of this result, by kind."""
+    for cls in type(result).__mro__:
+        if listed := _PICTURES.get(cls.__name__):
+            return {
+                kind: picture
+                for kind, picture in listed.items()
+                if picture not in _NEEDS or _NEEDS[picture](result)
+            }
+    raise InputError(f"result must be one of unmix's results, not a {type(result).__name__}.")

@@ -1,0 +1,98 @@
+"""Pictures of an imperfect test: its rates, the count to expect, and the size of a study."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from unmix._checks import Floats
+from unmix.report.plots import canvas, forest, posteriors, ranges
+from unmix.report.plots.canvas import BLUE, GREY, RED
+
+_MOST_BARS = 120
+
+
+def sensitivity(result: Any, ax: Any, *, level: float) -> str:
+    """Draw the posterior of the test's sensitivity."""
+    return posteriors.posterior(result.sensitivity, ax, level=level)
+
+
+def specificity(result: Any, ax: Any, *, level: float) -> str:
+    """Draw the posterior of the test's specificity."""
+    return posteriors.posterior(result.specificity, ax, level=level)
+
+
+def _masses(ax: Any, counts: Any, probabilities: Floats, name: str, mean: float) -> None:
+    """Draw probabilities of whole numbers: as bars, or as a curve if they are many."""
+    if len(counts) <= _MOST_BARS:
+        ax.bar(counts, probabilities, 0.8, color=BLUE)
+    else:
+        ax.fill_between(counts, probabilities, color=BLUE, lw=0)
+    top = 1.04 * probabilities.max()
+    ax.plot([mean] * 2, [0, top], "--", c=canvas.ink(ax), lw=1.1, label=f"Mean {mean:,.1f}")
+    ax.locator_params(axis="x", integer=True, nbins=6)
+    canvas.label_axes(ax, name, "Probability")
+    canvas.legend_above(ax, 0, top)
+
+
+def predictive(result: Any, ax: Any) -> str:
+    """Draw the law of the number of positives, before any test is made."""
+    mean, reach = result.mean(), 5 * math.sqrt(result.var()) + 2
+    low, high = max(math.floor(mean - reach), 0), min(math.ceil(mean + reach), result.total)
+    counts = np.unique(np.linspace(low, high, 500).round())
+    _masses(ax, counts, result.pmf(counts), f"Positives among {result.total:,} tests", mean)
+    return "The probability of each number of positives, before any test is made."
+
+
+def members(result: Any, ax: Any) -> str:
+    """Draw the weights of a mixture of betas."""
+    first, last = np.flatnonzero(result.weights > 1e-4 * result.weights.max())[[0, -1]]
+    counts = np.arange(len(result.weights))
+    shown = slice(max(first - 1, 0), last + 2)
+    name = "True members among the tested rows"
+    _masses(ax, counts[shown], result.weights[shown], name, counts @ result.weights)
+    return "Each number of true members has a beta posterior; these are their weights."
+
+
+def plan(result: Any, ax: Any) -> str:
+    """Draw the expected width of the interval against the number of mixed rows."""
+    sizes, widths = result.curve()
+    ax.plot(sizes, widths, color=BLUE, linewidth=1.8, label="Expected width")
+    name = f"Wanted: {100 * result.width:g} points"
+    ax.axhline(result.width, color=RED, linestyle="--", linewidth=1.2, label=name)
+    if result.floor > 0:
+        name = f"With endless rows: {100 * result.floor:.2g} points"
+        ax.axhline(result.floor, color=GREY, linestyle=":", linewidth=1.4, label=name)
+    if result.total:
+        ax.vlines(result.total, 0, result.width, color=canvas.ink(ax), linewidth=0.9)
+        ax.plot(result.total, result.width, "o", c=canvas.ink(ax), label=f"{result.total:,} rows")
+    ax.set_xscale("log")
+    ax.set_xlim(*np.exp(ranges.padded(*np.log(sizes[[0, -1]]), 0.02)))
+    canvas.plain_log(ax.xaxis)
+    canvas.in_percent(ax.yaxis, "")
+    canvas.label_axes(
+        ax, "Mixed rows (log scale)", f"Width of {100 * result.level:g}% interval, points"
+    )
+    canvas.legend_above(ax, 0, 1.06 * max(widths.max(), result.width))
+    return (
+        "The width to expect, in percentage points, against the number of mixed rows, with the "
+        "references now in hand."
+    )
+
+
+def next_hundred(result: Any, ax: Any) -> str:
+    """Draw how much a hundred more samples of each kind would narrow the interval."""
+    names = {"mixed": "Mixed rows", "positives": "Known positives", "negatives": "Known negatives"}
+    after, now = result.next_hundred, result.expected_width(result.current)
+    gains = np.maximum(now - np.array(list(after.values())), 0)
+    bars = ax.barh(range(len(after)), gains, 0.6, color=BLUE)
+    ax.bar_label(bars, [f"{100 * gain:.2g}" for gain in gains], padding=4, fontsize=canvas.SMALL)
+    ax.set_xlim(0, 1.2 * gains.max() or now)
+    canvas.in_percent(ax.xaxis, "")
+    forest.lines(ax, [names[kind] for kind in after], "Width saved, percentage points", "100 more")
+    return (
+        "What a hundred more samples of each kind would take off the expected width, "
+        f"{100 * now:.3g} points with {result.current:,} mixed rows."
+    )

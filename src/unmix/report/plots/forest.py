@@ -1,0 +1,70 @@
+"""Estimates with intervals, one a line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unmix._result import percent
+from unmix.report.plots import canvas, ranges
+
+MOST_NAMES = 40
+
+
+def lines(ax: Any, labels: Sequence[Any], xlabel: str, ylabel: str, height: float = 1) -> None:
+    """Set up one named line a label, from the top down."""
+    canvas.make_room(ax, height * len(labels))
+    canvas.name_ticks(ax.yaxis, labels)
+    ax.set_ylim(len(labels) - 0.4, -0.7)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="x", color=canvas.PALE, linewidth=0.5)
+    ax.set_axisbelow(True)
+    canvas.label_axes(ax, xlabel, ylabel)
+    ax.spines["left"].set_visible(False)
+
+
+def intervals(
+    ax: Any, places: Any, estimate: Any, low: Any, high: Any, index: int = 0, label: Any = None
+) -> None:
+    """Draw horizontal intervals with a point on each."""
+    colour, marker = canvas.colour(index), canvas.MARKERS[index % len(canvas.MARKERS)]
+    ax.hlines(places, low, high, color=colour, linewidth=2)
+    ax.plot(estimate, places, marker, color=colour, markersize=5.5, label=label, clip_on=False)
+
+
+def figures(ax: Any, estimate: Any, low: Any, high: Any, sign: str = "%") -> None:
+    """Write each line's numbers to the right of the axes."""
+    for place, row in enumerate(zip(estimate, low, high, strict=True)):
+        texts = [percent(value, row[2] - row[1])[:-1].replace("-", "−") for value in row]
+        ax.annotate(
+            f"{texts[0]}{sign} ({texts[1]} to {texts[2]})",
+            (1, place),
+            (8, 0),
+            xycoords=("axes fraction", "data"),
+            textcoords="offset points",
+            va="center",
+            fontsize=canvas.SMALL,
+        )
+
+
+def share_range(low: Any, high: Any) -> tuple[float, float]:
+    """Return a range for shares, which starts at 0 unless that would hide their intervals."""
+    first, last = ranges.padded(float(np.min(low)), float(np.max(high)), 0.08)
+    return (0.0 if first < 0.6 * last else first), min(last, 1.0)
+
+
+def key_above(ax: Any, count: int) -> None:
+    """Put a legend over `count` lines."""
+    if ax.figure.get_gid() == canvas.OURS:
+        ax.figure.set_figheight(ax.figure.get_figheight() + 0.4)
+    canvas.legend_above(ax, count - 0.4, -0.7)
+
+
+def bars(ax: Any, labels: Sequence[Any], table: Any) -> None:
+    """Draw one bar a label on each line; `table` has a row for each label."""
+    height = 0.76 / len(labels)
+    for index, (label, row) in enumerate(zip(labels, table, strict=True)):
+        places = np.arange(len(row)) - 0.38 + (index + 0.5) * height
+        ax.barh(places, row, height, color=canvas.colour(index))[0].set_label(canvas.short(label))

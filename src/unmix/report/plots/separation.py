@@ -1,0 +1,234 @@
+"""Pictures of how well groups can be told apart."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba
+
+from unmix._checks import Floats
+from unmix._result import percent
+from unmix.report.plots import canvas, forest, posteriors, ranges
+from unmix.report.plots.canvas import BLUE, PALE, RED
+
+_MOST_LINES = 24
+
+
+def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None) -> str:
+    """Draw two groups with their overlap shaded and the crossings marked."""
+    curves = result.curves()
+    heights, masses = np.array(curves[1:3]), np.array(curves[4:])
+    name = canvas.marker_name(xlabel) if result.regions else "Score that best separates the groups"
+    shared = f"Overlap {percent(result.overlap)}"
+    if len(curves.x) < 2 and (not result.regions or len(curves.values) <= 8):
+        scored = not result.regions and curves.values.dtype.kind == "f"
+        return _categories(result, ax, curves, name if scored else canvas.marker_name(xlabel))
+
+    smooth = [ranges.of_curve(curves.x, row) for row in heights if len(row) > 1 and row.any()]
+    single = [ranges.of_rows(curves.values, row) for row in masses if row.any()]
+    log = ranges.suits_log(smooth) and not single if log is None else log
+    x = curves.x
+    if log:
+        x, heights = x[x > 0], heights[:, x > 0] * x[x > 0] * np.log(10)
+        laws = [ranges.of_curve(np.log(x), row) for row in heights]
+        low, high = np.exp(ranges.padded(*ranges.view(laws), 0.03))
+        ax.set_xscale("log")
+    else:
+        low, high = ranges.padded(*ranges.view(smooth + single), 0.03)
+    seen = (x >= low) & (x <= high)
+    top = 1.04 * _peak(x[seen], heights[:, seen]) if smooth else 1.04 * masses.max()
+    heights = np.minimum(heights, top)
+    for index, label in enumerate(result.labels):
+        ax.plot(x, heights[index], label=canvas.short(label), **canvas.stroke(index))
+    ax.fill_between(x, heights.min(axis=0), fc=PALE, lw=0, label=shared)
+    if single:
+        _stems(ax, curves.values, masses, top / (1.04 * masses.max()), high - low, bool(smooth))
+    crossings = result.crossings[(result.crossings > low) & (result.crossings < high)]
+    if len(crossings) and smooth:
+        where = f" at {', '.join(f'{c:.4g}' for c in crossings)}" if len(crossings) < 4 else ""
+        name_ = (
+            f"Crossing{'s' * (len(crossings) > 1)}{where if abs(low) < 100 * (high - low) else ''}"
+        )
+        at, ink = np.interp(crossings, x, heights.min(axis=0)), canvas.ink(ax)
+        ax.vlines(crossings, 0, at, color=ink, linewidth=0.9)
+        ax.plot(crossings, at, "o", color=ink, markersize=4.5, label=name_, clip_on=False)
+    ax.set_xlim(low, high)
+    ylabel = "Density" if smooth else "Probability"
+    if log:
+        canvas.plain_log(ax.xaxis)
+        name, ylabel = f"{canvas.short(name, 48)} (log scale)", "Density per tenfold step"
+    canvas.label_axes(ax, name, ylabel)
+    canvas.legend_above(ax, 0, top)
+    marks = " The best rule changes its call at each crossing." if len(crossings) else ""
+    stems = " Stems are single values with a probability of their own." if single else ""
+    return f"The two groups, with the part that they have in common shaded.{marks}{stems}"
+
+
+def _peak(x: Floats, heights: Floats) -> float:
+    """Return the highest density, short of a spike too thin to see."""
+    if len(x) < 2:
+        return 1.0
+    even = np.linspace(x[0], x[-1], 1002)[1:-1]
+    return min(heights.max(), 1.5 * max(np.interp(even, x, row).max() for row in heights)) or 1.0
+
+
+def _stems(ax: Any, values: Floats, masses: Floats, scale: float, span: float, mixed: bool) -> None:
+    """Draw single values' probabilities; beside densities, they carry their own figures."""
+    gap = min(np.diff(values).min(initial=span) * 0.17, 0.008 * span)
+    for index, row in enumerate(masses):
+        places, colour = values + (2 * index - 1) * gap, canvas.colour(index)
+        ax.vlines(places, 0, scale * row, color=colour, linewidth=2)
+        for k in np.argsort(-row)[: 3 * mixed]:
+            if row[k] > 0.01:
+                ax.annotate(
+                    f"{row[k]:.0%}",
+                    (places[k], scale * row[k]),
+                    (2 * gap / span * 300 * (1 - index) + 3, 0),
+                    textcoords="offset points",
+                    va="top" if row[k] > 0.2 * masses.max() else "bottom",
+                    color=colour,
+                    fontsize=canvas.SMALL,
+                )
+    if not mixed:
+        ax.vlines(values, 0, masses.min(axis=0), color=PALE, linewidth=7, zorder=1)
+
+
+def _categories(result: Any, ax: Any, curves: Any, name: str) -> str:
+    masses = np.array(curves[4:])
+    kept = np.sort(np.argsort(-masses.sum(axis=0), kind="stable")[:_MOST_LINES])
+    shown = masses[:, kept]
+    names = [f"{v:.10g}" if isinstance(v, float) else v for v in curves.values[kept].tolist()]
+    forest.bars(ax, result.labels, shown)
+    shade = {"fc": to_rgba("white", 0.55), "ec": "#333333", "lw": 0, "hatch": "////"}
+    bars = ax.barh(np.arange(len(kept)), shown.min(axis=0), 0.76, **shade)
+    bars[0].set_label(f"Overlap {percent(result.overlap)}")
+    ax.set_xlim(0, min(1.04 * shown.max(), 1))
+    canvas.in_percent(ax.xaxis)
+    forest.lines(ax, names, "Share of the group", name, 1.2 if len(kept) < 10 else 0.7)
+    forest.key_above(ax, len(kept))
+    if len(kept) < masses.shape[1]:
+        canvas.footnote(ax, f"The {len(kept)} commonest of {masses.shape[1]:,} values")
+    return "How often each value occurs in each group, with the part in common hatched."
+
+
+def bounds(result: Any, ax: Any, *, r: float = 2) -> str:
+    """Draw the Bayes error between its bounds, at every share of the first group."""
+    share = np.linspace(0, 1, 201)
+    wide, narrow = result.bhattacharyya_bounds(share), result.lissack_fu_bounds(share, r)
+    ax.plot(share, result.bayes_error(share), color=canvas.ink(ax), lw=1.8, label="Bayes error")
+    name = f"Lissack-Fu bounds, r = {r:g}"
+    ax.fill_between(share, *narrow, fc=to_rgba(BLUE, 0.3), ec=BLUE, lw=0.8, label=name)
+    ax.plot(share, wide.low, share, wide.high, color=RED, linestyle="--", linewidth=1.2)
+    ax.lines[-1].set_label("Bhattacharyya bounds")
+    ax.set_xlim(0, 1)
+    canvas.in_percent(ax.xaxis)
+    canvas.in_percent(ax.yaxis)
+    canvas.label_axes(ax, f"Share of {canvas.short(result.labels[0])}", "Rate of mistakes")
+    canvas.legend_above(ax, 0, max(1.04 * max(wide.high.max(), narrow.high.max()), 1e-6))
+    return (
+        "The Bayes error is the least rate of mistakes that any rule can have. It depends on how "
+        "common each group is, and lies within both pairs of bounds."
+    )
+
+
+def pairs(result: Any, ax: Any, *, level: float) -> str:
+    """Draw the overlap of each pair with its interval, from the hardest to tell apart."""
+    ranked = sorted(result.values(), key=lambda pair: -pair.overlap)[:_MOST_LINES]
+    rows = np.transpose([[pair.overlap, *pair.overlap_interval(level)] for pair in ranked])
+    forest.intervals(ax, range(len(ranked)), *rows)
+    forest.figures(ax, *rows)
+    ax.set_xlim(0, forest.share_range(rows[1], rows[2])[1])
+    canvas.in_percent(ax.xaxis)
+    names = [" | ".join(canvas.short(label, 12) for label in pair.labels) for pair in ranked]
+    forest.lines(ax, names, f"Overlap, with {100 * level:g}% interval", "Pair of groups", 0.8)
+    canvas.name_ticks(ax.yaxis, names, 27)
+    if len(ranked) < len(result):
+        canvas.footnote(ax, f"The {len(ranked)} closest of {len(result):,} pairs")
+    return "The overlap of each pair of groups: 0% if they are separate, 100% if they are alike."
+
+
+def matrix(result: Any, ax: Any) -> str:
+    """Draw the overlaps of all pairs as a table of shades."""
+    table, count = result.overlaps, len(result.labels)
+    edges = np.arange(count + 1) - 0.5
+    shades = np.where(np.eye(count, dtype=bool), np.nan, table)
+    mesh = ax.pcolormesh(edges, edges, shades, cmap="Blues", vmin=0, vmax=1, ec="white", lw=1)
+    for (i, j), value in np.ndenumerate(table if count <= 10 else []):
+        if i != j:
+            shade = "white" if value > 0.6 else "black"
+            ax.text(j, i, f"{value:.0%}", ha="center", va="center", c=shade, size=canvas.SMALL)
+    canvas.make_room(ax, max(count, 8))
+    canvas.name_ticks(ax.xaxis, result.labels, 14)
+    canvas.name_ticks(ax.yaxis, result.labels, 14)
+    if sum(len(text.get_text()) + 2 for text in ax.get_xticklabels()) > 40:
+        ax.tick_params(axis="x", labelrotation=90)
+    ax.invert_yaxis()
+    canvas.in_percent(ax.figure.colorbar(mesh, ax=ax, label="Overlap").ax.yaxis)
+    canvas.label_axes(ax, "Group", "Group")
+    return "The overlap of each pair of groups; darker pairs are harder to tell apart."
+
+
+def closest(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None) -> str:
+    """Draw the two groups that overlap most."""
+    return overlap(max(result.values(), key=lambda pair: pair.overlap), ax, xlabel=xlabel, log=log)
+
+
+def closest_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
+    """Draw the Bayes error of the two groups that overlap most."""
+    return bounds(max(result.values(), key=lambda pair: pair.overlap), ax, r=r)
+
+
+def regions(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+    """Draw which values a rule gives to which group."""
+    cuts = result.crossings
+    low, high = ranges.padded(*(cuts[[0, -1]] if len(cuts) else (0.0, 0.0)), 0.3)
+    for region in result.regions:
+        index = result.labels.index(region.label)
+        start, end = max(region.low, low), min(region.high, high)
+        ax.barh(index, end - start, 0.6, start, color=canvas.colour(index))
+    ax.vlines(cuts, -0.5, 1.5, color=canvas.ink(ax), linewidth=0.9)
+    ax.set_xlim(low, high)
+    forest.lines(ax, result.labels, canvas.marker_name(xlabel), "Call")
+    return "The group that the rule calls at each value."
+
+
+def errors(result: Any, ax: Any) -> str:
+    """Draw how often a rule mislabels each group."""
+    bars = ax.barh([0, 1], result.error_rates, 0.6, color=[BLUE, RED])
+    ax.bar_label(bars, [percent(rate) for rate in result.error_rates], padding=4)
+    ax.set_xlim(0, max(1.2 * max(result.error_rates), 0.01))
+    canvas.in_percent(ax.xaxis)
+    forest.lines(ax, result.labels, "Rows given the other group's label", "True group")
+    return "How often the rule mislabels a member of each group."
+
+
+def imbalance(result: Any, ax: Any, *, level: float) -> str:
+    """Draw the law of W = |1 − 2p|, before and after the data."""
+    return posteriors.posterior(result.imbalance, ax, level=level)
+
+
+def expected_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
+    """Draw the expected Bayes error within its expected bounds."""
+    return _expected({f"Mean {percent(result.share.mean())}": result}, ax, r, "Share")
+
+
+def priors(result: Any, ax: Any) -> str:
+    """Draw the expected Bayes error and its bounds under each prior."""
+    return _expected(result, ax, result.r, "Prior")
+
+
+def _expected(laws: Mapping[Any, Any], ax: Any, r: float, ylabel: str) -> str:
+    places = np.arange(len(laws))
+    wide = np.transpose([law.bhattacharyya_bounds() for law in laws.values()])
+    narrow = np.transpose([law.lissack_fu_bounds(r) for law in laws.values()])
+    error = [law.bayes_error for law in laws.values()]
+    ax.plot(error, places, "|", c=canvas.ink(ax), ms=20, mew=2, label="Bayes error", zorder=3)
+    ax.hlines(places - 0.12, *narrow, color=BLUE, linewidth=4, label=f"Lissack-Fu, r = {r:g}")
+    ax.hlines(places + 0.12, *wide, color=RED, linewidth=2, label="Bhattacharyya")
+    ax.set_xlim(0, max(1.05 * max(wide.max(), narrow.max()), 1e-6))
+    canvas.in_percent(ax.xaxis)
+    forest.lines(ax, list(laws), "Expected rate of mistakes", ylabel, 1.3)
+    forest.key_above(ax, len(laws))
+    return "The Bayes error and its two pairs of bounds, averaged over the uncertain share."
