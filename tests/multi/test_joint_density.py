@@ -181,6 +181,30 @@ def test_auto_withstands_hard_inputs():
     assert (widths(XY.round()) > 0.25).all()
 
 
+def test_auto_on_a_large_rounded_sample():
+    x = np.random.default_rng(0).normal(size=(200_000, 2)).round(1)
+    assert_allclose(widths(x), 200_000 ** (-1 / 6), rtol=0.15)
+
+
+def test_auto_does_not_take_a_bound_for_an_edge():
+    x = np.random.default_rng(0).random((5000, 2))
+    assert (unmix.kde(x, bounds=[(0, 1)] * 2).bandwidth > 1.5 * widths(x)).all()
+
+
+def test_long_tails_do_not_upset_the_scaling_to_mass_one():
+    x = np.exp(1.5 * np.random.default_rng(0).normal(size=(20_000, 2)))
+    # Bounds far from every row change nothing.
+    bounded = unmix.kde(x, bandwidth=0.05, bounds=[(-1, None)] * 2)
+    assert_allclose(bounded.pdf(x[:9]), unmix.kde(x, bandwidth=0.05).pdf(x[:9]), rtol=1e-5)
+
+
+def test_a_column_that_is_nearly_all_zero():
+    x = np.column_stack([X[:, 0], X[:, 2] > 2.7]).repeat(3, axis=0)
+    density = unmix.kde(x, kernel="silverman", bandwidth=[0.15, 0.01])
+    (xs, ys), values = density.grid(512, low=[-3, -0.05], high=[3, 0.05])
+    assert values[256, 256] == pytest.approx(density.pdf([xs[256], ys[256]]))
+
+
 def test_rules_smooth_alike_with_every_kernel():
     x = np.random.default_rng(1).normal(size=(500, 2))
     peak = unmix.kde(x).pdf([0, 0])

@@ -40,7 +40,7 @@ def fit_joint(
         _check_bounded(table, kernel, limits)
     round_kernel = kernel is gaussian and not bounded
     if isinstance(bandwidth, str):
-        root = choose_matrix(table, bandwidth, kernel, full=round_kernel)
+        root = choose_matrix(table, bandwidth, kernel, limits, full=round_kernel)
         chosen = root @ root.T if round_kernel else root.diagonal().copy()
     else:
         chosen, root = _as_bandwidth(bandwidth, table.dimensions)

@@ -7,6 +7,7 @@ density less its constant. That estimates the integral of ∇∇ᵀf times Δf.
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -78,24 +79,56 @@ class Binned:
 
     Cells follow the pilot, and are laid again when it has changed much. The histogram wraps
     around, so outliers cost nothing; far clusters may fall on each other, which matters little.
+    With `bounds`, for a diagonal pilot, it is mirrored instead, so that a bound is not an edge.
     """
 
-    def __init__(self, x: Floats, mass: Floats) -> None:
-        self._x, self._mass = x, mass
+    def __init__(self, x: Floats, mass: Floats, bounds: Floats | None) -> None:
+        self._x, self._mass, self._bounds = x, mass, bounds
         self.own = float(mass @ mass)
         self._cell: Floats | None = None
 
-    def _lay(self, cell: Floats) -> None:
+    def _histogram(self, places: Any, shape: list[int]) -> Any:
+        flat = np.ravel_multi_index(tuple(places), shape, mode="wrap")
+        return np.bincount(flat, self._mass, math.prod(shape)).reshape(shape)
+
+    def _wrapped(self, cell: Floats) -> tuple[Floats, Floats, list[Any]]:
         from scipy.fft import rfftn
 
-        dimensions, most = len(cell), _CELLS[len(cell)]
         places = np.rint(np.clip(np.linalg.inv(cell) @ self._x, -1e15, 1e15)).astype(np.intp)
-        shape = np.minimum((np.ptp(places, axis=1) + 39) // 16 * 16, most).tolist()
-        flat = np.ravel_multi_index(tuple(places), shape, mode="wrap")
-        counts = np.bincount(flat, self._mass, math.prod(shape)).reshape(shape)
-        power = (np.abs(rfftn(counts)) ** 2 - self.own) / counts.size
+        shape = np.minimum((np.ptp(places, axis=1) + 39) // 16 * 16, _CELLS[len(cell)]).tolist()
+        power = (np.abs(rfftn(self._histogram(places, shape))) ** 2 - self.own) / math.prod(shape)
         power[..., 1:-1] *= 2
-        cycles = [*map(np.fft.fftfreq, shape[:-1]), np.fft.rfftfreq(shape[-1])]
+        return cell, power, [*map(np.fft.fftfreq, shape[:-1]), np.fft.rfftfreq(shape[-1])]
+
+    def _mirrored(self, cell: Floats, bounds: Floats) -> tuple[Floats, Floats, list[Any]]:
+        from scipy.fft import dctn
+
+        places, shape, widths = [], [], np.hypot.reduce(cell, axis=1)
+        for k, (x, (low, high)) in enumerate(zip(self._x, bounds, strict=True)):
+            # A wall stands at the bound, or on an open side just clear of the rows.
+            start = low if low > -np.inf else x.min() - 8 * widths[k]
+            stop = high if high < np.inf else x.max() + 8 * widths[k]
+            size = max(math.ceil((stop - start) / widths[k]), 4)
+            if size <= _CELLS[len(cell)]:
+                widths[k] = (stop - start) / size
+            else:
+                size, centre = _CELLS[len(cell)], np.median(x)
+                start = max(start, min(centre - size * widths[k] / 2, stop - size * widths[k]))
+            at = np.floor(np.clip((x - start) / widths[k], -1e15, 1e15)).astype(np.intp) % (
+                2 * size
+            )
+            places.append(np.minimum(at, 2 * size - 1 - at))
+            shape.append(size)
+        power = dctn(self._histogram(places, shape), norm="ortho") ** 2 - self.own / math.prod(
+            shape
+        )
+        return np.diag(widths), power, [np.arange(size) / (2 * size) for size in shape]
+
+    def _lay(self, cell: Floats) -> None:
+        dimensions, bounds = len(cell), self._bounds
+        cell, power, cycles = (
+            self._wrapped(cell) if bounds is None else self._mirrored(cell, bounds)
+        )
         for axis in np.ix_(*cycles):
             power /= np.sinc(axis) ** 2
         w = 2 * math.pi * np.array(np.meshgrid(*cycles, indexing="ij")).reshape(dimensions, -1)

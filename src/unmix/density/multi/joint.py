@@ -107,7 +107,7 @@ class JointDensity(Result):
 
         def positive(t: Floats) -> Floats:
             values = np.maximum(self._field.signed(t), 0.0)
-            return values if self._field.proper else values * self._counted(t) / self._mesh.mass
+            return values if self._field.proper else values * self._counted(t) / self._mass
 
         return self._map(positive, t, 0.0)
 
@@ -125,7 +125,7 @@ class JointDensity(Result):
             logs = self._field.log(t)
             if self._field.proper:
                 return logs
-            return np.where(self._counted(t), logs - math.log(self._mesh.mass), -np.inf)
+            return np.where(self._counted(t), logs - math.log(self._mass), -np.inf)
 
         return self._map(log, t, -np.inf)
 
@@ -202,7 +202,7 @@ class JointDensity(Result):
         values = self._field.on_grid(axes)
         np.maximum(values, 0.0, out=values)
         if not self._field.proper:
-            values /= self._mesh.mass
+            values /= self._mass
             if self.kernel.goes_negative:
                 for axis, known in zip(np.ix_(*axes), self._mesh.axes, strict=True):
                     values *= (axis >= known[0]) & (axis <= known[-1])
@@ -322,7 +322,7 @@ class JointDensity(Result):
         asked = as_numbers(level, "level")
         levels = np.array([as_level(each) for each in asked.ravel().tolist()])
         if not self._field.proper or (self.dimensions <= 3 and abs(self._mesh.mass - 1) < 1e-3):
-            heights = self._mesh.heights(levels)
+            heights = self._mesh.heights(levels) / self._mass
         else:
             heights = np.quantile(self.pdf(self.rvs(20_000, rng=0)), 1 - levels)
         return heights.reshape(asked.shape)[()]
@@ -378,8 +378,15 @@ class JointDensity(Result):
                 f"the {self.kernel.name} kernel goes negative, and its positive part is integrated "
                 "in up to three dimensions; use signed, or a kernel that does not."
             )
-        axes = self._layout.mesh_axes()
+        axes = self._layout.mesh_axes(*self._field.rows)
         return Mesh(axes, self._field.on_grid(axes))
+
+    @cached_property
+    def _mass(self) -> float:
+        """The integral of the positive part of `signed`."""
+        if self._field.proper:
+            return 1.0
+        return self._mesh.mass + self._layout.missed(self._mesh, *self._field.rows)
 
     def _counted(self, t: Floats) -> Any:
         """Tell which points count: the positive part of a long, wavy tail has to be cut."""

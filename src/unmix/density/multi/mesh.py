@@ -29,12 +29,12 @@ class Mesh:
     def __init__(self, axes: Sequence[Floats], values: Floats) -> None:
         self.axes, self.values = axes, np.maximum(values, 0.0, out=values)
         self._cells = [_cell(axis) for axis in axes]
-        self.mass = float(reduce(np.dot, [w for _, w in self._cells[::-1]], self.values))
+        self.spans = [width for _, width in self._cells]
+        self.mass = float(reduce(np.dot, self.spans[::-1], self.values))
 
     @cached_property
     def _shares(self) -> Floats:
-        widths = [width for _, width in self._cells]
-        return reduce(np.multiply, np.ix_(*widths), self.values / self.mass)
+        return reduce(np.multiply, np.ix_(*self.spans), self.values / self.mass)
 
     def covers(self, t: Floats) -> Any:
         """Tell which points lie within the grid."""
@@ -84,10 +84,10 @@ class Mesh:
         )
 
     def heights(self, levels: Floats) -> Floats:
-        """Return the densities above which given shares of the mass lie."""
+        """Return the values above which given shares of the mass lie."""
         order = np.argsort(self.values, axis=None)[::-1]
         running = np.cumsum(self._shares.ravel()[order])
-        return self.values.ravel()[order[running[:-1].searchsorted(levels)]] / self.mass
+        return self.values.ravel()[order[running[:-1].searchsorted(levels)]]
 
     def peaks(self, least: float) -> Floats:
         """Return the points that no neighbour tops, if over `least` of the highest."""

@@ -26,7 +26,7 @@ _ROUNDS = 16
 _THIN = 0.1  # of the pilot's variance: near pairs that differ by less lie in a sheet
 
 
-def choose_matrix(table: Table, rule: str, kernel: Kernel, *, full: bool) -> Floats:
+def choose_matrix(table: Table, rule: str, kernel: Kernel, bounds: Floats, *, full: bool) -> Floats:
     """Apply a rule. Unless `full`, the result is diagonal."""
     if rule in ("sj", "isj"):
         raise InputError(
@@ -40,6 +40,8 @@ def choose_matrix(table: Table, rule: str, kernel: Kernel, *, full: bool) -> Flo
             f"bandwidth {rule!r} is not defined for the {kernel.name} kernel in several "
             "dimensions; use 'auto' or a number."
         )
+    if rule == "cv" and not full:
+        raise InputError("bandwidth 'cv' does not take bounds in several dimensions; use 'auto'.")
     d, n = table.dimensions, table.effective_size
     if len(table.x) <= d:
         raise InputError(
@@ -47,7 +49,7 @@ def choose_matrix(table: Table, rule: str, kernel: Kernel, *, full: bool) -> Flo
             f"for {d} columns; pass the bandwidth as a number."
         )
     if rule in ("auto", "cv"):
-        root = _from_curvature(table, full, cross_validate=rule == "cv")
+        root = _from_curvature(table, bounds, full, cross_validate=rule == "cv")
     else:
         covariance = moments(table.x, table.mass, table.centre)[1] * n / max(n - 1, 1e-9)
         factor = (1 if rule == "scott" else 4 / (d + 2)) / n
@@ -80,7 +82,7 @@ def _root(covariance: Floats, table: Table, full: bool) -> Floats:
     return widths[:, None] * np.linalg.cholesky(correlation) if full else np.diag(widths)
 
 
-def _from_curvature(table: Table, full: bool, *, cross_validate: bool) -> Floats:
+def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate: bool) -> Floats:
     rows, mass = table.pick(_MOST_ROWS)
     d, read = table.dimensions, len(rows) / len(table.x)
     x, mass = _distinct(np.subtract(rows.T, table.centre[:, None], order="C"), mass)
@@ -91,29 +93,29 @@ def _from_curvature(table: Table, full: bool, *, cross_validate: bool) -> Floats
     bulk = ((x >= low - room) & (x <= high + room)).all(axis=0)
     bulk |= bulk.sum() <= 2 * d
     unit = _root(moments(x.T[bulk], mass[bulk], np.zeros(d))[1], table, full)
-    widths = unit.diagonal()
+    widths, middle = unit.diagonal(), ordered[:, len(mass) // 2, None]
     inverse = np.linalg.inv(unit / widths[:, None]) / widths
-    floors, rounded = _floors(x, ordered, mass)
-    floor = inverse * floors
-    # Where every column is rounded, equal rows are distinct sightings after all.
-    own = float(mass @ mass)
-    if rounded:
-        own = min(own, max(mass.min(), 1 / (read * table.effective_size)))
-    z = np.clip(inverse @ (x - ordered[:, mass.size // 2, None]), -1e100, 1e100)
+    floors, steps = _ties(x, ordered, mass)
+    if steps.any():
+        x, mass = _unround(x, mass, steps, min(read * table.effective_size, _MOST_ROWS))
+    z, floor = np.clip(inverse @ (x - middle), -1e100, 1e100), inverse * floors
 
     few = spread_picks(mass.size, 512 if d <= 3 else max(8192 // d, 256))
-    source = Pairs(np.ascontiguousarray(z[:, few]), mass[few] / mass[few].sum())
-    n = 1 / (own if few.size == mass.size else source.own)
-    root = _solve(source, n, np.eye(d) * _normal_best(n, d), floor, full)
-    if few.size < mass.size and d <= 3:
-        root, n = root * (own * n) ** (1 / (d + 4)), 1 / own
-        root = _solve(Binned(z, mass), n, root, floor, full)
+    source: Pairs | Binned = Pairs(np.ascontiguousarray(z[:, few]), mass[few] / mass[few].sum())
+    root = _solve(source, np.eye(d) * _normal_best(source.own, d), floor, full)
+    bounded = np.isfinite(bounds).any()
+    if bounded or (few.size < mass.size and d <= 3):
+        walls = (bounds - table.centre[:, None] - middle) / widths[:, None] if bounded else None
+        before, source = source.own, Binned(z, mass, walls)
+        root = _solve(source, root * (source.own / before) ** (1 / (d + 4)), floor, full)
+    # From here on the root is per unit of a normal density's bandwidth, which carries it over n.
+    root = root / _normal_best(source.own, d)
     if cross_validate:
         few = spread_picks(mass.size, _MOST_ROWS if d == 2 else 4096)
         shares = mass[few] / mass[few].sum()
-        trial = root * _normal_best(1 / (shares @ shares), d) / _normal_best(n, d)
+        trial = root * _normal_best(float(shares @ shares), d)
         root = root * _cross_validated(z[:, few].T @ np.linalg.inv(trial).T, shares)
-    root = root * _normal_best(1 / (read * own), d) / _normal_best(n, d)
+    root = root * _normal_best(read * float(mass @ mass), d)
     # A QR decomposition gives the triangular root without squaring the condition number.
     upper = np.linalg.qr((unit @ _at_least(root, floor)).T).R
     lower = upper.T * np.sign(upper.diagonal())
@@ -137,22 +139,34 @@ def _distinct(x: Floats, mass: Floats) -> tuple[Floats, Floats]:
     return x, mass / mass.sum()
 
 
-def _floors(x: Floats, ordered: Floats, mass: Floats) -> tuple[Floats, bool]:
-    """Return the least bandwidths that hide rounding and atoms, and whether all are rounded."""
-    floors, rounded = np.zeros(len(x)), 0
-    for k in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).mean(axis=1) > 0.03):
+def _ties(x: Floats, ordered: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Return the least bandwidths that hide rounding and atoms, and the steps of the rounding."""
+    floors, steps = np.zeros((2, len(x)))
+    for k in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) > 0.03 * mass.size):
         few = spread_picks(mass.size, 8192)
         if np.ptp(x[k, few]) > 0:
             choice = choose(Points.from_rows(x[k, few], mass[few]), "auto", gaussian)
-            plain = bool(choice.step) and not choice.atoms
-            floors[k] = choice.step / 2 if plain else choice.bandwidth
-            rounded += plain
-    return floors, rounded == len(x)
+            steps[k] = 0.0 if choice.atoms else choice.step
+            floors[k] = steps[k] / 2 or choice.bandwidth
+    return floors, steps
 
 
-def _normal_best(n: float, d: int) -> float:
-    """Return the bandwidth of least exact MISE for a standard normal density."""
-    h, power = (4 / ((d + 2) * n)) ** (1 / (d + 4)), d / 2 + 1
+def _unround(x: Floats, mass: Floats, steps: Floats, size: float) -> tuple[Floats, Floats]:
+    """Scatter rows within their rounding steps, the same way every time.
+
+    Where every column is rounded, equal rows are distinct sightings after all, and are parted.
+    """
+    count = round(min(size, 1 / mass.min()))
+    if steps.all() and count * (mass @ mass) > 1.01:
+        x = x[:, np.cumsum(mass).searchsorted((np.arange(count) + 0.5) / count)]
+        mass = np.full(count, 1 / count)
+    return x + steps[:, None] * np.random.default_rng(0).uniform(-0.5, 0.5, x.shape), mass
+
+
+def _normal_best(own: float, d: int) -> float:
+    """Return the bandwidth of least exact MISE for 1/own rows of a standard normal density."""
+    n, power = 1 / own, d / 2 + 1
+    h = (4 / ((d + 2) * n)) ** (1 / (d + 4))
     for _ in range(8):
         pull = (1 + h * h / 2) ** -power - (1 - 1 / n) * (1 + h * h) ** -power
         h = (h * h / (n * pull)) ** (1 / (d + 4))
@@ -167,10 +181,10 @@ def _at_least(root: Floats, floor: Floats) -> Floats:
     return root @ (vectors * np.maximum(ratios, 1)) @ vectors.T
 
 
-def _solve(source: Pairs | Binned, n: float, root: Floats, floor: Floats, full: bool) -> Floats:
+def _solve(source: Pairs | Binned, root: Floats, floor: Floats, full: bool) -> Floats:
     """Iterate on the root of the bandwidth matrix of data with unit covariance."""
-    d = len(root)
-    h = _normal_best(n, d)
+    d, n = len(root), 1 / source.own
+    h = _normal_best(source.own, d)
     # The best pilot for a normal density, as a multiple of the bandwidth.
     pilot = math.sqrt(2) * (2 / ((d + 4) * n)) ** (1 / (d + 6))
     pilot /= (4 / ((d + 2) * n)) ** (1 / (d + 4))
@@ -191,11 +205,11 @@ def _solve(source: Pairs | Binned, n: float, root: Floats, floor: Floats, full: 
                 steps = np.where(spreads < _THIN, thickness, 1.0)
         if steps is None:
             values, vectors = np.linalg.eigh(curvature)
-            logs = np.log(np.maximum(values + (d + 2) * source.own, own / 4) / target)
+            logs = np.log(np.maximum(values + own, own / 4) / target)
             steps = np.exp(-1.5 * logs.mean() / (d + 4) - 0.3 * (logs - logs.mean()))
         # No density is smoother than about a normal one of the same covariance.
         vectors, widths, _ = np.linalg.svd(root @ (vectors * steps) @ vectors.T)
-        widths = np.clip(widths, 1e-5 * h, 1.05 * h)
+        widths = np.clip(widths, 1e-10 * h, 1.05 * h)
         before, root = root, _at_least((vectors * widths) @ vectors.T, floor)
         if np.abs(np.linalg.solve(before, root) - np.eye(d)).max() < 0.02:
             break

@@ -230,8 +230,9 @@ def _add_moments(
                 if not edges[k, 0] <= value < edges[k, -1]:
                     inside = False
                     break
-                bucket = min(int((value - edges[k, 0]) * density[k]), _BUCKETS)
-                cell = min(buckets[k, bucket], counts[k]) - 1
+                place = (value - edges[k, 0]) * density[k]
+                bucket = int(place) if place < _BUCKETS else 0
+                cell = min(max(buckets[k, bucket], 1), counts[k]) - 1
                 if not edges[k, cell] <= value < edges[k, cell + 1]:
                     cell = count_below(edges[k], value, np.intp(1), counts[k]) - 1
                 cells[k] = cell
