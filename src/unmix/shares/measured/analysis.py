@@ -11,7 +11,7 @@ from unmix.shares.measured.drift import Drift, infer_drift
 from unmix.shares.measured.fit import Fit, check_fit, tabulate
 from unmix.shares.measured.moments import Likelihood, Moments, Scored
 from unmix.shares.measured.parts import Parts
-from unmix.shares.measured.rows import Rows, effective_sizes
+from unmix.shares.measured.rows import Rows, effective_sizes, totals_by
 from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.study import Study
 
@@ -35,7 +35,7 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
     mixed = compact(study, parts)
     one = np.zeros(len(mixed.cells), dtype=np.intp)
     size = np.array([mixed.rows.units()])
-    blend = np.bincount(mixed.part, mixed.rows.weight, parts.count)
+    blend = totals_by(mixed.part, mixed.rows.weight, parts.count)
     shares = np.full(groups, 1 / groups)
     sizes = np.array([group.merged().units() for group in parts.references]) * parts.count
     # The best score weighs each density by the error that its group brings, which depends on the
@@ -65,7 +65,7 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
         replace(group, rows=group.rows.scaled(blend[group.part]), scores=group.scores @ informative)
         for group in references
     ]
-    counts = tabulate(references, scored, float(pooled.size[0]))
+    counts = tabulate(references, scored)
     fit = check_fit(counts, shares)
     if parts.mixed.edges is not None:
         fit = replace(fit, edges=_cell_edges(parts, counts.indicators))
@@ -94,9 +94,9 @@ def compact(study: Study, parts: Parts) -> Scored:
         reading = reading.by_row()
         return Scored(rows.normalised(), reading.logits, reading.cells, parts.part)
     if rows.weight.strides == (0,):
-        weight = square = 1.0 * np.bincount(reading.index)
+        weight = square = totals_by(reading.index, None)
     else:
-        weight, square = (np.bincount(reading.index, w) for w in (rows.weight, rows.square))
+        weight, square = (totals_by(reading.index, w) for w in (rows.weight, rows.square))
     held = np.flatnonzero(weight)
     merged = Rows(np.empty((len(held), 0)), weight[held], square[held]).normalised()
     return Scored(merged, reading.logits[held], reading.cells[held], np.zeros_like(held))

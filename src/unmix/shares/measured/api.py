@@ -128,10 +128,13 @@ def estimate(
         rest = "the label counts and the prior" if seen.any() else "the prior"
         notes.append(f"The references show no difference, so the data say nothing: this is {rest}.")
     integrator = Integrator(labels, order, prior, seen)
-    model = Model(study, parts, analysis, integrator, level, sampling, known, tuple(notes))
+    others = {"totals": totals, "limits": limits, "classifier": classifier}
+    used = sorted(study.options - {"counts", "by"}) + [k for k in others if others[k] is not None]
+    model = Model(
+        study, parts, analysis, integrator, level, sampling, known, tuple(used), tuple(notes)
+    )
 
-    plain = all(x is None for x in (sample.weights, study.mixed.cluster, strata, limits))
-    if exact and plain and all(hasattr(law, "logpdf") for law in known.values()):
+    if exact and not used and all(hasattr(law, "logpdf") for law in known.values()):
         from unmix.shares.known import known_shares
 
         repeats = None if sample.counts is None else study.mixed.repeats()

@@ -17,26 +17,37 @@ from unmix.shares.measured.moments import Likelihood, Scored
 from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.simplex import centres, contrasts, curvature, precision
 
-# How a group may drift. Its density is multiplied by 1 + Σ c_j He_j(z)/√j!, with z the normal score
-# of a row within the group and He the Hermite polynomials: for a normal group c_1 is a shift in
-# standard deviations, c_2 a change of spread and c_3 of skew. `rough` is the variance of all other
-# change, in units of one row's variance, as 1/n is for n references.
-#                  mean of c_1   sd of c_1, c_2, c_3   rough
-_KINDS = np.array(
-    [
-        [0.0, 0.00, 0.00, 0.00, 0.000],  # none
-        [0.5, 0.20, 0.15, 0.05, 0.000],  # weaker: towards the other groups
-        [0.0, 0.50, 0.25, 0.15, 0.003],  # any way
-        [0.5, 1.00, 0.70, 0.50, 0.100],  # gross
-    ]
-)
-_NONE, _WEAKER, _ANY, _GROSS = range(4)
+
+def _kind(mean: float, sd: float, spread: float, skew: float) -> tuple[Floats, Floats]:
+    """Return the mean and covariance of the coefficients c of a kind of drift.
+
+    A group's density is multiplied by 1 + Σ c_j He_j(z)/√j!, with z the normal score of a row
+    within the group and He the Hermite polynomials. A shift of a normal group by δ standard
+    deviations is c_j = δ^j/√j!. Here δ is normal, and c_2 and c_3 vary further by `spread`, `skew`.
+    """
+    nodes, weights = np.polynomial.hermite_e.hermegauss(4)
+    c = (mean + sd * nodes) ** np.array([[1], [2], [3]]) / np.sqrt([[1], [2], [6]])
+    shifts = np.cov(c, aweights=weights, bias=True)
+    return c @ weights / weights.sum(), shifts + np.diag([0, spread, skew]) ** 2
+
+
+_KINDS = [
+    _kind(0.0, 0.0, 0.0, 0.0),
+    _kind(0.5, 0.15, 0.05, 0.03),  # weaker: towards the other groups
+    _kind(0.0, 0.5, 0.2, 0.15),  # any way
+    _kind(0.0, 0.5, 0.2, 0.15),  # suspect, beside another group's drift
+    _kind(0.0, 0.8, 0.5, 0.4),  # gross
+]
+# The variance of all other change, in units of one row's variance, as 1/n is for n references.
+_ROUGHNESS = np.array([0.0, 0.0, 0.005, 0.015, 0.1])
+_NONE, _WEAKER, _ANY, _SUSPECT, _GROSS = range(5)
 # The prior: (kind of one group, kind of the others, probability shared among the groups).
+# Only a modest weakening may come alone: whatever else moved one group may have moved the others.
 _PRIOR = (
     (_WEAKER, _NONE, 0.20),
-    (_ANY, _NONE, 0.01),
-    (_ANY, _ANY, 0.01),
-    (_GROSS, _ANY, 0.002),
+    (_ANY, _ANY, 0.006),
+    (_ANY, _SUSPECT, 0.004),
+    (_GROSS, _SUSPECT, 0.004),
     (_GROSS, _GROSS, 0.0005),
 )
 # Drift that the data do not hint at would widen every interval and rescue few. Its weight fades
@@ -76,16 +87,20 @@ def infer_drift(
     tangents = _tangents(indicators, references)
     sampling, errors = counts.covariances(shares)
     covariance = sampling + np.einsum("k,kab->ab", shares**2, errors)
-    hint = min(_weaker_pvalue(counts, tangents[:, 0, :cells], covariance, shares), 4 * pvalue)
+    hint = min(
+        _weaker_pvalue(counts, _KINDS[_WEAKER][0] @ tangents[..., :cells], covariance, shares),
+        4 * pvalue,
+    )
     fade = min(2 - 2 * hint * (1 + _NOISY / counts.sizes.min()) / _HINT, 1)
     if fade <= 0:
         return None
 
     kinds, prior = _hypotheses(groups)
-    sizes = _KINDS[kinds]  # (hypotheses, groups, 5)
-    move = sizes[..., :1] * tangents[:, 0]
-    spread = (np.swapaxes(tangents, 1, 2) * sizes[..., None, 1:4] ** 2) @ tangents
-    spread += sizes[..., 4, None, None] * _rough(indicators, references, mixed, softmax(logits))
+    means, covariances = (np.array(moments)[kinds] for moments in zip(*_KINDS, strict=True))
+    move = np.einsum("hkc,kca->hka", means, tangents)  # hypotheses, groups, (cells, scores)
+    spread = np.swapaxes(tangents, 1, 2) @ covariances @ tangents
+    rough = _rough(indicators, references, mixed, softmax(logits))
+    spread += _ROUGHNESS[kinds, None, None] * rough
     table = counts.groups[:, :-1] + move[..., :cells]
     errors = errors + spread[..., :cells, :cells]
     p = np.tile(shares, (len(prior), 1))
@@ -156,7 +171,7 @@ def _tangents(indicators: Floats, references: list[Scored]) -> Floats:
         in_cells = np.array([np.bincount(group.cells, t, len(indicators)) for t in tilts])
         in_scores = tilts @ group.scores
         sign = -1 if in_scores[0] @ inward < 0 else 1
-        found.append(sign * np.hstack([in_cells @ indicators, in_scores]))
+        found.append([[sign], [1], [sign]] * np.hstack([in_cells @ indicators, in_scores]))
     return np.array(found)
 
 
@@ -171,7 +186,7 @@ def _rough(indicators: Floats, references: list[Scored], mixed: Scored, likeness
         own = _joint_moments(indicators, group, group.rows.weight)
         near = _joint_moments(indicators, mixed, mixed.rows.weight * (like + 1e-9))
         mean, second = (
-            0.49 * (a + b) + 0.02 * c for a, b, c in zip(own, near, anywhere, strict=True)
+            0.45 * (a + b) + 0.1 * c for a, b, c in zip(own, near, anywhere, strict=True)
         )
         found.append(second - np.outer(mean, mean))
     return np.array(found)

@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from unmix._checks import Floats
 from unmix._compiled import compiled
 from unmix.shares.measured.moments import Scored
-from unmix.shares.measured.rows import error_terms
+from unmix.shares.measured.rows import error_terms, totals_by
 from unmix.shares.measured.simplex import centres, curvature
 
 
@@ -126,19 +126,19 @@ def check_fit(counts: Counts, shares: Floats) -> Fit:
     )
 
 
-def tabulate(references: list[Scored], mixed: Scored, size: float) -> Counts:
+def tabulate(references: list[Scored], mixed: Scored) -> Counts:
     """Count weighted rows, each sample's weights summing to 1."""
     samples = [mixed, *references]
     cells = max(int(sample.cells.max()) for sample in samples) + 1
-    table = np.array([np.bincount(s.cells, s.rows.weight, cells) for s in samples])
+    table = np.array([totals_by(s.cells, s.rows.weight, cells) for s in samples])
     indicators = np.eye(cells)[:, table.any(axis=0)]
     table = table @ indicators
-    sizes = np.empty(len(references))
-    for k, (group, row) in enumerate(zip(references, table[1:], strict=True)):
+    sizes = np.empty(len(samples))
+    for k, (group, row) in enumerate(zip(samples, table, strict=True)):
         sizes[k] = group.merged().units()
         if group.rows.cluster is not None and row.max() < 1 - 1e-9:
             # Rows of a cluster need not share a cell, so use the cells' own design effect.
             terms = error_terms(group.rows, (indicators[group.cells] - row)[:, row > 0])
             effect = ((terms**2).sum(axis=0) / row[row > 0]).sum() / ((row > 0).sum() - 1)
             sizes[k] = min(max(sizes[k], 1 / max(effect, 1e-300)), 1 / group.rows.square.sum())
-    return Counts(table[0], size, table[1:], sizes, indicators)
+    return Counts(table[0], sizes[0], table[1:], sizes[1:], indicators)

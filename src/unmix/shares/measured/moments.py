@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.shares.measured.rows import Rows, error_terms, small_sample_factor, sums_by
+from unmix.shares.measured.rows import Rows, error_terms, small_sample_factor, sums_by, totals_by
 from unmix.shares.measured.simplex import centres, curvature
 
 # A group's references may by chance hold no row that looks like another group. This much of such a
@@ -31,8 +31,8 @@ class Scored:
         rows = self.rows
         if self.origin is None or rows.cluster is not None or not self.part.any():
             return rows
-        square = np.bincount(self.origin, np.sqrt(rows.square)) ** 2
-        return Rows(np.empty((len(square), 0)), np.bincount(self.origin, rows.weight), square)
+        square = totals_by(self.origin, np.sqrt(rows.square)) ** 2
+        return Rows(np.empty((len(square), 0)), totals_by(self.origin, rows.weight), square)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class Likelihood:
     def of(cls, moments: Moments, mixed: Scored, sample: Ints, size: Floats) -> Likelihood:
         """Join the references' moments to mixed rows whose weights sum to 1 in each sample."""
         parts, weight = len(moments.means), mixed.rows.weight
-        blend = np.bincount(sample * parts + mixed.part, weight, len(size) * parts)
+        blend = totals_by(sample * parts + mixed.part, weight, len(size) * parts)
         blend = blend.reshape(-1, parts)
         return cls(
             sums_by(sample, mixed.scores * weight[:, None]),
@@ -176,7 +176,7 @@ class Likelihood:
     def centre(self, rounds: int = 3, concentration: Floats | None = None) -> Floats:
         """Return (samples, groups) shares near the posterior mean; the default prior is uniform."""
         shares = np.full(self.means.shape[:2], 1 / self.means.shape[1])
-        barrier = np.ones(shares.shape[1]) if concentration is None else concentration
+        barrier = np.ones(self.means.shape[1]) if concentration is None else concentration
         for _ in range(rounds):
             shares = centres(curvature(self.means, self.observed, self.covariance(shares)), barrier)
         return shares

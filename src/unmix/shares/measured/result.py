@@ -36,6 +36,7 @@ class Model:
     level: float
     sampling: str
     known: dict[Hashable, Any]  # the references that are distributions
+    design: tuple[str, ...]
     notes: tuple[str, ...]
 
     def mixture(self, likelihood: Likelihood) -> Mixture:
@@ -100,6 +101,28 @@ class Estimate(Result):
     def markers(self) -> tuple[Hashable, ...]:
         """The markers' names, or their places if they have none."""
         return tuple(self._model.study.markers)
+
+    @property
+    def categories(self) -> dict[Hashable, tuple[Any, ...]]:
+        """The categories of each categorical marker."""
+        study = self._model.study
+        return {study.markers[j]: tuple(names) for j, names in study.categories.items()}
+
+    @property
+    def design(self) -> tuple[str, ...]:
+        """The options in force that shape the analysis, such as "weights" or "batches"."""
+        return self._model.design
+
+    def column(self, marker: Hashable, group: Hashable = None) -> tuple[Floats, Floats]:
+        """Return a marker's values, and weights that sum to 1, in a group or else the mixed rows.
+
+        A category is given as its place in `categories`, and a known distribution as quantiles.
+        """
+        study = self._model.study
+        rows = self._mixed()[0] if group is None else study.references[study.labels.index(group)]
+        values = rows.values[:, self.markers.index(marker)]
+        held = ~np.isnan(values)
+        return values[held], rows.weight[held] / rows.weight[held].sum()
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -41,7 +41,7 @@ class Rows:
     def take(self, index: Any) -> Rows:
         """Return the rows that an index or a mask picks."""
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        return Rows(**{name: None if c is None else c[index] for name, c in columns.items()})
+        return replace(self, **{name: c[index] for name, c in columns.items() if c is not None})
 
     def scaled(self, factor: Floats | float) -> Rows:
         """Return the rows with each weight multiplied by a factor."""
@@ -55,7 +55,7 @@ class Rows:
         """Return how many rows each entry stands for."""
         return self.weight**2 / self.square
 
-    def as_options(self) -> dict[str, Floats]:
+    def as_options(self) -> dict[str, Any]:
         """Return the weights and counts, where there are any, as `unmix.kde` takes them."""
         counts, weights = np.maximum(np.rint(self.repeats()), 1), self.square / self.weight
         options = {"counts": counts} if counts.max() > 1 else {}
@@ -74,6 +74,11 @@ class Rows:
             return float(self.weight.sum() ** 2 / self.square.sum())
         totals = np.bincount(self.cluster, self.weight)
         return float(totals.sum() ** 2 / (totals @ totals))
+
+
+def totals_by(codes: Ints, weights: Floats | None, size: int = 0) -> Floats:
+    """Return the total weight of each code; without weights, its count."""
+    return np.asarray(np.bincount(codes, weights, size), dtype=np.float64)
 
 
 def sums_by(codes: Ints, values: Floats, size: int = 0) -> Floats:

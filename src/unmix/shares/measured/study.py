@@ -73,6 +73,7 @@ class Study:
     sample: Ints | None  # of each mixed row
     by_sample: Rows | None  # the mixed rows, with weights that sum to 1 in each sample
     has_missing: bool
+    options: set[str]  # the parts of a design that any sample has
     rows: dict[Hashable, int]  # used, by group; the mixed sample is under None
     notes: list[str]
 
@@ -97,17 +98,7 @@ def make_study(
     labels = sorted(references, key=str)
     samples = [mixed, *(references[label] for label in labels)]
     names = ["mixed", *(f"references[{label!r}]" for label in labels)]
-    inherited = {key: value for key in _DESIGN if isinstance(value := getattr(mixed, key), str)}
-    tables, designs = [], []
-    for sample, name in zip(samples, names, strict=True):
-        table = Table.of(sample.values, name)
-        design = {key: column for key, column in inherited.items() if column in table.columns}
-        design |= {key: value for key in _DESIGN if (value := getattr(sample, key)) is not None}
-        if sample is mixed and not tables:
-            design |= {k: v for k, v in {"strata": strata, "by": by}.items() if v is not None}
-        table, design = _take_design(table, design)
-        tables.append(table)
-        designs.append(design)
+    tables, designs = _tables_and_designs(samples, names, {"strata": strata, "by": by})
     markers = match_markers(tables, categorical)
     notes = _apply_limits(markers, limits)
     batch_codes, batches = _batch_codes(designs, names)
@@ -161,9 +152,26 @@ def make_study(
         sample=sample,
         by_sample=by_sample,
         has_missing=len(markers.names) > 1 and any(np.isnan(r.values).any() for r in every),
+        options={key for each in designs for key in each},
         rows=dict(zip([None, *labels], used, strict=True)),
         notes=notes,
     )
+
+
+def _tables_and_designs(
+    samples: list[Sample], names: list[str], splits: dict[str, Any]
+) -> tuple[list[Table], list[dict[str, Any]]]:
+    """Part each sample's markers from its design. `splits` are for the first, the mixed one."""
+    named = {key: value for key in _DESIGN if isinstance(value := getattr(samples[0], key), str)}
+    found = []
+    for place, (sample, name) in enumerate(zip(samples, names, strict=True)):
+        table = Table.of(sample.values, name)
+        given = {key: getattr(sample, key) for key in _DESIGN} | (splits if place == 0 else {})
+        design = {key: column for key, column in named.items() if column in table.columns}
+        found.append(
+            _take_design(table, design | {k: v for k, v in given.items() if v is not None})
+        )
+    return [table for table, _ in found], [design for _, design in found]
 
 
 def _take_design(table: Table, design: dict[str, Any]) -> tuple[Table, dict[str, Any]]:

@@ -23,7 +23,7 @@ def summary(result: Estimate) -> str:
     where = "" if result.sample is None else f" of sample {printable(result.sample)}"
     lines = [f"Shares in the population behind {plural(result.rows[None], 'mixed row')}{where}:"]
     lines += [f"  {line}" for line in result.shares.lines(result.level)]
-    lines += _sample_lines(result)
+    lines += sample_lines(result)
     lines += [overlap_sentence(result), fit_sentence(result), *result.notes]
     lines.append(
         f"Posterior means and shortest intervals; prior: {result.shares.prior_description}; "
@@ -58,7 +58,8 @@ def fit_sentence(result: Estimate) -> str:
     return f"{verdict}. The answer makes no allowance for this; check how they were sampled."
 
 
-def _sample_lines(result: Estimate) -> list[str]:
+def sample_lines(result: Estimate) -> list[str]:
+    """Return the table of the samples of ``by``."""
     if not result.samples:
         return []
     table, groups = result.table(), len(result.shares)

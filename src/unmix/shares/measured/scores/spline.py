@@ -11,7 +11,7 @@ import numpy as np
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
 from unmix._threads import map_threads
-from unmix.shares.measured.rows import Rows
+from unmix.shares.measured.rows import Rows, totals_by
 from unmix.shares.measured.scores.reading import Reading, fit_softmax, leave_out, on_row_scale
 
 _RANK_BINS = 64
@@ -29,7 +29,7 @@ class SplineScorer:
         groups = int(group.max()) + 1
         self._edges, line = _fine_bins(values, rows.weight)
         index = self._bin(values)
-        mass = np.bincount(index, rows.weight, len(line)) / groups
+        mass = totals_by(index, rows.weight, len(line)) / groups
         rank = np.cumsum(mass) - mass / 2
         self._cells = np.minimum(rank * cell_count, cell_count - 1).astype(np.intp)
 
@@ -37,7 +37,7 @@ class SplineScorer:
         rows = on_row_scale(rows, group)
         pair = index * groups + group
         shape = (len(line), groups)
-        targets = np.bincount(pair, rows.weight, len(line) * groups).reshape(shape)
+        targets = totals_by(pair, rows.weight, len(line) * groups).reshape(shape)
         # Independent rows in one bin and group are alike, so one entry serves them all.
         entries, entry = _entries(rows, pair)
         bins, labels = np.divmod(pair[np.unique(entry, return_index=True)[1]], groups)
@@ -126,5 +126,5 @@ def _entries(rows: Rows, pair: Ints) -> tuple[Rows, Ints]:
     each = np.rint(4 * np.log2(rows.square / rows.weight)).astype(np.intp)
     each -= each.min()
     entry = np.unique(pair * (each.max() + 1) + each, return_inverse=True)[1]
-    weight = np.bincount(entry, rows.weight)
-    return Rows(np.empty((len(weight), 0)), weight, np.bincount(entry, rows.square)), entry
+    weight = totals_by(entry, rows.weight)
+    return Rows(np.empty((len(weight), 0)), weight, totals_by(entry, rows.square)), entry
