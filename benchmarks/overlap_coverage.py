@@ -40,6 +40,8 @@ PAIRS = {
     "two humps": (humps(0, 4), humps(1.5, 5.5)),
     "binary": (stats.bernoulli(0.2), stats.bernoulli(0.85)),
     "five points": (five_point(0.4, 0.3, 0.15, 0.1, 0.05), five_point(0.05, 0.1, 0.25, 0.3, 0.3)),
+    "five points, identical": (stats.randint(1, 6), stats.randint(1, 6)),
+    "Poisson, identical": (stats.poisson(5), stats.poisson(5)),
     "3 markers, identical": (normal([0, 0, 0]), normal([0, 0, 0])),
     "3 markers, correlated": (normal([0, 0, 0], 0.5), normal([1.5, 0, 0], 0.5)),
     "3 markers, unequal spread": (normal([0, 0, 0]), normal([1, 0, 0], scale=2)),

@@ -78,6 +78,15 @@ def test_few_combinations_are_counted():
     assert result.overlap == pytest.approx(0.4)
 
 
+@pytest.mark.parametrize("rows", [(300, 300), (3000, 12_000)])
+def test_tied_rows_are_not_taken_for_separation(rows):
+    rng = np.random.default_rng(2)
+    first, second = (rng.integers(5, size=(n, 3)) for n in rows)
+    result = unmix.compare(first, second)
+    assert result.overlap > 0.85
+    assert result.overlap_interval().high == 1
+
+
 def test_weights_pick_rows():
     weights = np.repeat([1, 0], 3000)
     found = unmix.compare(np.vstack([A, B]), B, weights=(weights, None))

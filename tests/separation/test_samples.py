@@ -166,6 +166,11 @@ def test_interval_coverage_and_width(rows, apart):
     assert np.mean(high - low) <= 3 / rows + 1.3 * 3.92 * np.sqrt(2 * rate * (1 - rate) / rows)
 
 
+def test_interval_reaches_one_for_counts_from_one_law():
+    draws = np.random.default_rng(9).poisson(5, (400, 2, 500))
+    assert np.mean([unmix.compare(*pair).overlap_interval().high == 1 for pair in draws]) >= 0.92
+
+
 def test_bayes_error_interval_covers_at_unequal_shares_and_sizes():
     truth = unmix.compare(stats.norm(), stats.norm(2)).bayes_error(0.2)
     rng = np.random.default_rng(8)

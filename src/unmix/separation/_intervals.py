@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 
 from unmix._checks import Floats
 from unmix.separation._binning import Bins
@@ -18,6 +18,7 @@ from unmix.separation._smoothing import KERNELS, blur
 
 # The fraction of one more mistake that gives Clopper and Pearson's limit its mid-p length.
 _UNSEEN = 2 / 3
+_SOFTNESS = 0.7
 
 
 class Evidence(NamedTuple):
@@ -42,12 +43,10 @@ def error_limits(evidence: Evidence, share: float, level: float) -> tuple[float,
     held_out, fitted, kernel, by_chance = evidence
     low, low_variance = _count(fitted, shares, KERNELS[kernel + 1], hold_out=False)
     high, high_variance = _count(held_out, shares, KERNELS[kernel], hold_out=True)
-    # The counts differ as far as the rule depends on chance. The truth lies about midway, and
-    # held-out mistakes then vary more than independent ones would.
+    # The counts differ as far as the rule depends on chance. The truth lies about midway.
     ceiling = float(shares.min())
     gap = max(min(high, ceiling) - low, 0.0)
     low += gap / 4
-    high_variance += (gap / 3) ** 2
     # The heaviest row is the one whose mistakes are most easily missed or overcounted.
     step = float((shares * held_out.squares.sum(axis=1)).max())
     low = _beta_quantile(low, low_variance + (1 - _UNSEEN) * step**2, tail)
@@ -65,16 +64,23 @@ def _count(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> tup
 
 def _mistakes(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> Floats:
     """Return the chance that a row of each group and cell gets the wrong label."""
-    near, own = bins.mass.copy(), np.ones(bins.smooth.size)
-    if bins.smooth.any():
-        near[:, bins.smooth] = blur(bins.mass.compress(bins.smooth, axis=1), kernel)
-        own[bins.smooth] = kernel.max()
-    rival = shares[::-1, None] * near[::-1]
-    if hold_out:
-        row = bins.squares / np.where(bins.mass > 0, bins.mass, 1)
-        near = (near - own * row) / np.maximum(1 - row, 1e-9)
-    margin = shares[:, None] * near - rival
-    return np.where(np.abs(margin) <= 1e-12 * (rival + own * bins.mass), 0.5, margin < 0)
+    near = shares[:, None] * _near(bins.mass, bins, kernel)
+    if not hold_out:
+        return (1 - np.sign(near - near[::-1])) / 2
+    # One row seldom flips a sharp rule, so leaving it out would seldom show that the rule is a
+    # fluke. This rule draws lots where the lead is within its noise.
+    row = bins.squares / np.where(bins.mass > 0, bins.mass, 1)
+    own = shares[:, None] * row * np.where(bins.smooth, kernel.max(), 1)
+    lead = (near - own) / np.maximum(1 - row, 1e-9) - near[::-1]
+    variance = shares**2 @ _near(bins.squares, bins, kernel**2)
+    noise = np.sqrt(np.maximum(variance - own**2, 1e-12 * variance + 1e-300))
+    return ndtr(-lead / (_SOFTNESS * noise))
+
+
+def _near(mass: Floats, bins: Bins, kernel: Floats) -> Floats:
+    near = mass.copy()
+    near[:, bins.smooth] = blur(mass.compress(bins.smooth, axis=1), kernel)
+    return near
 
 
 def _beta_quantile(mean: float, variance: float, level: float) -> float:

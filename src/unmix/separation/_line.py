@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,28 +19,30 @@ from unmix.separation._smoothing import choose_kernel, estimate_cells
 
 def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence | None]:
     """Return the two distributions, and the counts behind them if either is an estimate."""
-    groups = (first, second)
-    discrete = [group for group in groups if isinstance(group, Law) and group.discrete]
     if isinstance(first, Law) and isinstance(second, Law):
-        if discrete:
+        if first.discrete or second.discrete:
             return _discrete(first, second), None
+        pair: Pair = Continuous(first, second)
         if math.isinf(min(first.size, second.size)):
-            return Continuous(first, second), None
-        bins = bin_groups((_unsmoothed(first), _unsmoothed(second)))
-        return Continuous(first, second), Evidence(bins, bins, choose_kernel(bins))
-    atoms = None
-    if discrete:
-        seen = [np.unique(group.values) for group in groups if isinstance(group, Rows)]
-        atoms = np.union1d(discrete[0].values(), seen[0])
-    return pair_from_counts(first, second, atoms)
+            return pair, None
+    else:
+        rows, other = (first, second) if isinstance(first, Rows) else (second, first)
+        atoms = None
+        if isinstance(other, Law) and other.discrete:
+            atoms = np.union1d(other.values(), cast(Rows, rows).values)
+        pair, evidence = pair_from_counts(first, second, atoms)
+        if isinstance(other, Rows) or math.isinf(other.size):
+            return pair, evidence
+    bins = bin_groups((_unsmoothed(first), _unsmoothed(second)))
+    return pair, Evidence(bins, bins, choose_kernel(bins))
 
 
-def _unsmoothed(law: Law) -> Rows | Law:
+def _unsmoothed(group: Rows | Law) -> Rows | Law:
     """Return the rows behind a fitted density, so that its bandwidth cannot bias an interval."""
-    if math.isinf(law.size) or law.size < 2:
-        return law
-    values, mass = law.source._curve.points
-    return Rows.of_summary(values + law.source._origin, mass, law.size, law.name)
+    if isinstance(group, Rows) or not 2 <= group.size < math.inf:
+        return group
+    values, mass = group.source._curve.points
+    return Rows.of_summary(values + group.source._origin, mass, group.size, group.name)
 
 
 def pair_from_counts(

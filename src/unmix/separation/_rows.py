@@ -10,7 +10,8 @@ import numpy as np
 from unmix._checks import Floats, InputError
 from unmix.separation._tally import tally
 
-SKETCH_ROWS = 2**13
+SKETCH_ROWS = 2**11
+_SORTED_ROWS = 2**13  # up to here all rows are sorted, so their order changes nothing at all
 # Steps of the golden ratio spread evenly over the rows and fall in with no period of theirs.
 _SPREAD = np.sort(np.arange(SKETCH_ROWS) * 0.6180339887498949 % 1)
 
@@ -65,7 +66,7 @@ class Rows:
     def sketch(self) -> Sketch:
         """Sort the rows, or those of a large sample at even steps of weight."""
         values, plain = self.values, self.weights is None and self.counts is None
-        if values.size > SKETCH_ROWS:
+        if values.size > _SORTED_ROWS:
             if plain:
                 return _distinct(values[(_SPREAD * values.size).astype(np.intp)])
             total = self.mass.cumsum()
@@ -79,7 +80,7 @@ class Rows:
     def tally(self, edges: Floats) -> tuple[Floats, Floats]:
         """Return each cell's share of the weight, and the sum of its rows' squared shares."""
         plain = self.weights is None and self.counts is None
-        if self.values.size > SKETCH_ROWS and (self.weights is None or self.counts is None):
+        if self.values.size > 1000 and (self.weights is None or self.counts is None):
             mass, squares = tally(self.values, None if plain else self.mass, edges)
         else:
             cell = edges.searchsorted(self.values, side="right")

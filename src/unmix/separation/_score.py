@@ -73,22 +73,20 @@ def fit_score(
     rows = np.concatenate([matrix[pick] for matrix, pick in zip(matrices, picks, strict=True)])
     repeats = sum(_repeats(group, pick) for group, pick in zip(groups, picks, strict=True))
     order = np.lexsort(rows.T[::-1])
-    distinct = 1 + np.diff(rows[order], axis=0).any(axis=1).sum()
-    if distinct <= repeats / 20:
+    # Equal rows share a fold, so that they score alike and none is tested on a fit to its twin.
+    rank = np.empty(len(rows), dtype=np.intp)
+    rank[order] = np.append(0, np.diff(rows[order], axis=0).any(axis=1).cumsum())
+    distinct = rank.max() + 1
+    if distinct <= max(min(20, repeats / 4), repeats / 200):
         return _combinations(matrices)
 
     masses = [group.mass[pick] for group, pick in zip(groups, picks, strict=True)]
-    # Equal rows share a fold, so that none is tested on a fit to its twin.
-    folds = [
-        np.append(0, np.diff(m[p], axis=0).any(axis=1).cumsum()) % _FOLDS
-        for m, p in zip(matrices, picks, strict=True)
-    ]
     sizes = [min(group.size, _TRAINING_ROWS) for group in groups]
     training = _Training(
         rows,
         np.concatenate([mass / mass.sum() for mass in masses]),
         np.arange(len(rows)) < picks[0].size,
-        np.concatenate(folds),
+        rank % _FOLDS,
         (sizes[0], sizes[1]),
     )
     best: Any = None
@@ -104,6 +102,9 @@ def fit_score(
             best = wrong, Score((*steps, lasts[-1]), by_chance=wrong > luck), held_out
     _, score, held_out = best
     fitted = [score(matrix) for matrix in matrices]
+    if len(rows) < sum(map(len, matrices)) and distinct < 0.9 * len(rows):
+        # Most rows were not fitted to, and have twins whose held-out scores would differ.
+        return score, fitted, fitted
     unseen = [values.copy() for values in fitted]
     for values, pick, part in zip(unseen, picks, np.split(held_out, [picks[0].size]), strict=True):
         values[pick] = part
@@ -245,7 +246,7 @@ def _bumps(centres: Floats, width: float, features: Floats) -> Floats:
 
 def _bump_features(features: Floats, training: _Training) -> Iterator[Callable[[Floats], Floats]]:
     """Yield sets of Gaussian bumps about some of the rows, a broad set and a narrow one."""
-    count = min(_CENTRES, len(features) // 5)
+    count = min(_CENTRES, int(1.5 * len(features) ** 0.5))
     order = np.lexsort(features.T[::-1])
     centres = features[order[np.random.default_rng(0).choice(order.size, count, replace=False)]]
     distances = np.sort(_squared_distances(centres, centres), axis=1)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unmix._checks import Floats, Ints
+from unmix._checks import Floats
 from unmix._compiled import compiled
 from unmix._threads import map_threads
 
 _CHUNK = 2**18
+_BLOCK = 512
+_TURNS = np.ones(4)
+_ONE = np.uintp(1)  # unsigned indices spare the check for negative ones
 _BITS = 9  # the table has 2**_BITS slots for each doubling of the distance from its centre
 _MOST_SLOTS = 2**15
 
@@ -23,16 +27,16 @@ def _slot(value: float, centre: float, unit: float, reach: int) -> int:
 
 
 @compiled
-def _table(edges: Floats, centre: float, unit: float) -> Ints:
+def _table(edges: Floats, centre: float, unit: float) -> NDArray[np.uintp]:
     """Return how many edges come before each slot."""
     first, last = (
         _slot(edges[0], centre, unit, _MOST_SLOTS),
         _slot(edges[-1], centre, unit, _MOST_SLOTS),
     )
     reach = max(_MOST_SLOTS - first, last - _MOST_SLOTS) + 1
-    starts = np.zeros(2 * reach + 2, dtype=np.intp)
+    starts = np.zeros(2 * reach + 2, dtype=np.uintp)
     for edge in edges:
-        starts[_slot(edge, centre, unit, reach) + 1] += 1
+        starts[_slot(edge, centre, unit, reach) + 1] += _ONE
     for slot in range(1, starts.size):
         starts[slot] += starts[slot - 1]
     return starts
@@ -40,26 +44,34 @@ def _table(edges: Floats, centre: float, unit: float) -> Ints:
 
 @compiled
 def _tally(
-    values: Floats, weights: Floats, edges: Floats, starts: Ints, centre: float, unit: float
+    values: Floats,
+    weights: Floats,
+    edges: Floats,
+    starts: NDArray[np.uintp],
+    centre: float,
+    unit: float,
 ) -> Floats:
     """Add each row's weight, and its square, to its cell. No weights means that each is 1."""
-    sums = np.zeros((2, edges.size + 1))
-    reach = starts.size // 2 - 1
-    for i in range(values.size):
-        value = values[i]
-        slot = _slot(value, centre, unit, reach)
-        low, high = starts[slot], starts[slot + 1]
-        while high - low > 1:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if edges[middle] <= value else (low, middle)
-        low += (low < high) & (edges[min(low, edges.size - 1)] <= value)
-        if weights.size:
-            sums[0, low] += weights[i]
-            sums[1, low] += weights[i] ** 2
-        else:
-            sums[0, low] += 1.0
-    if not weights.size:
-        sums[1] = sums[0]
+    # Rows take turns among four tallies, so that sorted ones need not wait for the same sum.
+    sums = np.zeros((2, edges.size + 1, _TURNS.size))
+    slots = np.empty(_BLOCK, dtype=np.uintp)
+    reach, last = starts.size // 2 - 1, np.uintp(edges.size - 1)
+    for start in range(0, values.size, _BLOCK):
+        block = values[start : start + _BLOCK]
+        for i in range(block.size):
+            slots[i] = _slot(block[i], centre, unit, reach)
+        for i in range(block.size):
+            low, high = starts[slots[i]], starts[slots[i] + _ONE]
+            while high - low > _ONE:
+                middle = (low + high) >> _ONE
+                low, high = (middle + _ONE, high) if edges[middle] <= block[i] else (low, middle)
+            # An edge of a later slot is above the row, so it needs no test of its own.
+            cell = low + np.uintp((edges[min(low, last)] <= block[i]) & (low <= last))
+            if weights.size:
+                sums[0, cell, i & 3] += weights[start + i]
+                sums[1, cell, i & 3] += weights[start + i] ** 2
+            else:
+                sums[0, cell, i & 3] += 1.0
     return sums
 
 
@@ -79,6 +91,7 @@ def tally(values: Floats, weights: Floats | None, edges: Floats) -> Floats:
 
     def work(start: int) -> Floats:
         part = slice(start, start + _CHUNK)
-        return _tally(rows[part], factors[part], edges, starts, centre, unit)
+        return _tally(rows[part], factors[part], edges, starts, centre, unit) @ _TURNS
 
-    return np.sum(map_threads(work, range(0, values.size, _CHUNK)), axis=0)
+    sums = np.sum(map_threads(work, range(0, values.size, _CHUNK)), axis=0)
+    return sums if weights is not None else sums[[0, 0]]
