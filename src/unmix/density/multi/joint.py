@@ -287,6 +287,8 @@ class JointDensity(Result):
     def modes(self, *, height: float = 0.01) -> Floats:
         """Return the local maxima of `pdf` as rows, highest first; up to three dimensions.
 
+        Maxima within a Gaussian bandwidth of a higher one count as that one.
+
         Parameters
         ----------
         height : float

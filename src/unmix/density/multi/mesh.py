@@ -119,5 +119,5 @@ def climb(function: Callable[[Floats], Floats], starts: Floats, root: Floats) ->
     left, tops = np.arange(len(places)), []
     while left.size:
         tops.append(left[0])
-        left = left[np.abs(whitened[left] - whitened[left[0]]).max(axis=1) > 0.25]
+        left = left[np.abs(whitened[left] - whitened[left[0]]).max(axis=1) > 1]
     return places[tops]
