@@ -5,71 +5,57 @@ Help must appear at once, so the modules of the commands import the library insi
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from importlib import import_module
 
-import typer
+import click
 
 from unmix import __version__
-from unmix.cli import compare, counts, density, estimate, plan
-from unmix.cli.options import flattened
+from unmix.cli.command import build
+
+_COMMANDS = ("estimate", "counts", "compare", "density", "plan")
+_ABOUT = """Estimate how much of each group is in an unlabelled sample, and how sure that is.
+
+\b
+Example:
+  unmix estimate penguins.csv --value body_mass_g --label species
+"""
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"unmix {__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    """Builds a command only when it is called or listed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return build(getattr(import_module(f"unmix.cli.{cmd_name}"), cmd_name))
 
 
-def _top(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Estimate how much of each group is in an unlabelled sample, and how sure that is.
-
-    \b
-    Example:
-      unmix estimate penguins.csv --value body_mass_g --label species
-    """  # noqa: D301
-
-
-_COMMANDS = {
-    "estimate": estimate.estimate,
-    "counts": counts.counts,
-    "compare": compare.compare,
-    "density": density.density,
-    "plan": plan.plan,
-}
-
-
-def _app(first: str) -> typer.Typer:
-    """Build the commands. Only the one that is called needs its options."""
-    app = typer.Typer(
-        callback=_top,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name, command in _COMMANDS.items():
-        function = flattened(command) if first in (name, "--") else lambda: None
-        app.command(name, help=command.__doc__)(function)
-    return app
+@click.group(
+    cls=_Commands,
+    help=_ABOUT,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="unmix %(version)s")
+def _unmix() -> None:
+    pass
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status. A failure prints one message."""
     words = list(arguments) or ["--help"]
     try:
-        status = _app(words[0])(words, "unmix", standalone_mode=False, obj=words)
+        status = _unmix(words, "unmix", standalone_mode=False, obj=words)
         sys.stdout.flush()
-    except typer.TyperException as error:
+    except click.ClickException as error:
         command = f"unmix {words[0]}" if words[0] in _COMMANDS else "unmix"
         return _fail(f"{error.format_message()} (See {command} --help.)", 2)
     except BrokenPipeError:
@@ -82,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{where}{error.strerror or error}.")
     except MemoryError:
         return _fail("There is not enough memory; use fewer rows or columns.")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, click.Abort):
         return 130
     except ValueError as error:
         from unmix._checks import InputError
@@ -111,4 +97,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # The imports make many objects and no garbage. Searching them, now or at exit, only takes time.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -9,7 +9,7 @@ from unmix._checks import InputError
 from unmix._result import printable
 from unmix.cli import parsing
 from unmix.report import records
-from unmix.shares.measured.wording import _sample_lines, fit_sentence
+from unmix.shares.measured.wording import fit_sentence, sample_lines
 
 if TYPE_CHECKING:
     from unmix.cli.options import Extras, Saved
@@ -40,7 +40,7 @@ def _answers(
         yield Answer("sums", records.posteriors(sums, level), _block("Sums of shares:", lines))
     if extras.difference:
         column, found = _difference(split, extras.difference, saved)
-        record = {"by": column, "samples": list(map(str, found.samples))}
+        record: records.Record = {"by": column, "samples": list(map(str, found.samples))}
         record["shares"] = records.posteriors(found, level)
         yield Answer("difference", record, str(found), found)
     if extras.these_rows:
@@ -81,7 +81,7 @@ def paragraphs(result: Any, split: Mapping[str, Any], found: list[Answer]) -> li
     first, *others = list(split.items()) or [("sample", result)]
     texts = [str(result).replace("\nBy sample:\n", f"\nBy {printable(first[0])}:\n", 1)]
     for column, other in others:
-        lines = [f"By {printable(column)}:", *_sample_lines(other)[1:], fit_sentence(other)]
+        lines = [f"By {printable(column)}:", *sample_lines(other)[1:], fit_sentence(other)]
         texts.append("\n".join(lines))
     return texts + [answer.text for answer in found]
 

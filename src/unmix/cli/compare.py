@@ -2,8 +2,7 @@
 
 from typing import Annotated, Any
 
-import typer
-
+from unmix.cli.command import Option
 from unmix.cli.options import (
     Grouped,
     Known,
@@ -14,12 +13,11 @@ from unmix.cli.options import (
     Prior,
     Saved,
     Share,
-    option,
 )
 
 
 def compare(
-    context: typer.Context,
+    words: list[str],
     files: OptionalFiles = None,
     *,
     measured: Measured,
@@ -28,7 +26,7 @@ def compare(
     share: Share = None,
     prior: Prior = None,
     power: Annotated[
-        float, option("--power", "NUMBER", "The r of the Lissack-Fu bounds; 2 by default.")
+        float, Option("--power", "NUMBER", "The r of the Lissack-Fu bounds; 2 by default.")
     ] = 2.0,
     level: Level = 0.95,
     out: Outputs,
@@ -36,19 +34,19 @@ def compare(
 ) -> None:
     """Measure the overlap of groups, and the least rate of mistakes.
 
-    \b
-    Examples:
+    Examples
+    --------
       unmix compare penguins.csv --value body_mass_g --label species
       unmix compare ill.csv well.csv --value titre --positive ill --share 0.1
       unmix compare --known H1=normal:5,9 --known H2=normal:18,6
-    """  # noqa: D301
+    """
     import unmix
     from unmix._checks import InputError, as_fraction, as_positive
     from unmix.cli import parsing
     from unmix.cli.job import Job
     from unmix.report import records
 
-    job = Job(context.obj, out, level, files or ())
+    job = Job(words, out, level, files or ())
     at = 0.5 if share is None else as_fraction(share, "--share")
     as_positive(power, "--power")
     groups, design = {}, dict[str, Any]()

@@ -2,8 +2,7 @@
 
 from typing import Annotated, Any
 
-import typer
-
+from unmix.cli.command import Argument, Option
 from unmix.cli.options import (
     Level,
     Mixed,
@@ -13,15 +12,12 @@ from unmix.cli.options import (
     Sensitivity,
     Specificity,
     Text,
-    option,
 )
 
 
 def counts(
-    context: typer.Context,
-    tested: Annotated[
-        Text, typer.Argument(metavar="POSITIVES/TOTAL", help="The counts, such as 50/3330.")
-    ] = None,
+    words: list[str],
+    tested: Annotated[Text, Argument("POSITIVES/TOTAL", "The counts, such as 50/3330.")] = None,
     *,
     sensitivity: Sensitivity = None,
     specificity: Specificity = None,
@@ -29,7 +25,7 @@ def counts(
     level: Level = 0.95,
     confusion: Annotated[
         Text,
-        option(
+        Option(
             "--confusion",
             "FILE",
             "For any number of groups: a table of counts with one row a test result, one column a "
@@ -42,19 +38,19 @@ def counts(
 ) -> None:
     """Estimate a share from the counts of an imperfect test.
 
-    \b
-    Examples:
+    Examples
+    --------
       unmix counts 50/3330 --sensitivity 103/122 --specificity 399/401
       unmix counts 5/20 --sensitivity 0.75 --specificity 0.87 --prior beta:4,16
       unmix counts --confusion calls.csv --mixed survey
-    """  # noqa: D301
+    """
     import unmix
     from unmix._checks import InputError
     from unmix.cli import parsing
     from unmix.cli.job import Job
     from unmix.report import records
 
-    job = Job(context.obj, out, level, [confusion] if confusion else [])
+    job = Job(words, out, level, [confusion] if confusion else [])
     if confusion:
         if tested or sensitivity or specificity:
             raise InputError("--confusion holds all the counts and rates; pass no others with it.")

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
-from unmix.cli.options import Files, Grouped, Level, Measured, Outputs, Saved, Text, Texts, option
+from unmix.cli.command import Option
+from unmix.cli.options import Files, Grouped, Level, Measured, Outputs, Saved, Text, Texts
 
 _FAMILIES = {"pinsker": 1, "spline": 1, "legendre": 1, "gegenbauer": 2}
 
@@ -16,7 +15,7 @@ class Smoothing:
 
     bandwidth: Annotated[
         str,
-        option(
+        Option(
             "--bandwidth",
             "RULE",
             "auto (default), cv, sj, isj, scott, silverman, or a number for each --value.",
@@ -24,7 +23,7 @@ class Smoothing:
     ] = "auto"
     kernel: Annotated[
         str,
-        option(
+        Option(
             "--kernel",
             "NAME",
             "gaussian (default), rectangular, triangular, epanechnikov, biweight, silverman, sinc, "
@@ -32,23 +31,23 @@ class Smoothing:
         ),
     ] = "gaussian"
     bounds: Annotated[
-        Texts, option("--bounds", "LOW:HIGH", "Where values can lie, such as 0:; one a --value.")
+        Texts, Option("--bounds", "LOW:HIGH", "Where values can lie, such as 0:; one a --value.")
     ] = None
-    periodic: Annotated[bool, option("--periodic", None, "Join the bounds, as for angles.")] = False
-    adaptive: Annotated[bool, option("--adaptive", None, "Vary the smoothing with place.")] = False
+    periodic: Annotated[bool, Option("--periodic", None, "Join the bounds, as for angles.")] = False
+    adaptive: Annotated[bool, Option("--adaptive", None, "Vary the smoothing with place.")] = False
 
 
 def density(
-    context: typer.Context,
+    words: list[str],
     files: Files,
     *,
     measured: Measured,
     smoothing: Smoothing,
     points: Annotated[
-        int | None, option("--points", "NUMBER", "The grid's points along each axis in --output.")
+        int | None, Option("--points", "NUMBER", "The grid's points along each axis in --output.")
     ] = None,
     at: Annotated[
-        Text, option("--at", "X,X,...", "Also give the density and the mass below at these values.")
+        Text, Option("--at", "X,X,...", "Also give the density and the mass below at these values.")
     ] = None,
     level: Level = 0.95,
     out: Outputs,
@@ -56,11 +55,11 @@ def density(
 ) -> None:
     """Estimate the density of one column or several.
 
-    \b
-    Examples:
+    Examples
+    --------
       unmix density penguins.csv --value body_mass_g --plot mass.png
       unmix density 'logs/*.parquet' --value wait --bounds 0: --output grid.csv
-    """  # noqa: D301
+    """
     import numpy as np
 
     import unmix
@@ -70,7 +69,7 @@ def density(
     from unmix.report import records
     from unmix.tables.reading import read_sample
 
-    job = Job(context.obj, out, level, files)
+    job = Job(words, out, level, files)
     columns = len(measured.value or [None])
     options = _options(smoothing, columns)
     places = [parsing.number(text, "--at") for text in at.split(",")] if at else []

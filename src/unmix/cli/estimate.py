@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from unmix.cli.command import Option
 from unmix.cli.options import (
     Design,
     Extras,
@@ -18,7 +17,6 @@ from unmix.cli.options import (
     Prior,
     Saved,
     Texts,
-    option,
 )
 
 _SAMPLINGS = ("by-group", "random", "by-score")
@@ -26,7 +24,7 @@ _CLASSIFIERS = ("logistic", "forest", "boosting")
 
 
 def estimate(
-    context: typer.Context,
+    words: list[str],
     files: Files,
     *,
     measured: Measured,
@@ -34,7 +32,7 @@ def estimate(
     mixed: Mixed = None,
     references: Annotated[
         Texts,
-        option(
+        Option(
             "--references", "FILE", "References kept apart; FILE is then all mixed. Repeatable."
         ),
     ] = None,
@@ -50,11 +48,11 @@ def estimate(
 
     Rows with a label are references, and rows without one are the mixed sample.
 
-    \b
-    Examples:
+    Examples
+    --------
       unmix estimate penguins.csv --value body_mass_g --label species
       unmix estimate elisa.xlsx --value spike --label status --by week --report elisa.html
-    """  # noqa: D301
+    """
     import unmix
     from unmix._checks import InputError, as_choice
     from unmix.cli import answers, parsing
@@ -63,7 +61,7 @@ def estimate(
 
     totals_file = [design.totals] if design.totals and _is_file(design.totals) else []
     inputs = [*files, *(references or ()), *totals_file]
-    job = Job(context.obj, out, level, inputs, {"--membership": extras.membership})
+    job = Job(words, out, level, inputs, {"--membership": extras.membership})
     sampling = as_choice(design.sampling.replace("_", "-"), _SAMPLINGS, "--sampling")
     if design.totals and not design.stratum:
         raise InputError("--totals needs --stratum, the column of each mixed row's stratum.")
@@ -101,10 +99,10 @@ def estimate(
         "classifier": _classifier(design.classifier),
         **sample.design,
     }
+    splits: list[Any] = list(sample.by.values())
     with job.working("Estimating"):
         results = [
-            unmix.estimate(sample.values, groups, by=by, **options)
-            for by in list(sample.by.values()) or [None]
+            unmix.estimate(sample.values, groups, by=by, **options) for by in splits or [None]
         ]
         split = dict(zip(sample.by, results, strict=False))
         found = answers.gather(results[0], split, extras, saved)

@@ -2,20 +2,19 @@
 
 from typing import Annotated, Any
 
-import typer
-
-from unmix.cli.options import Level, Outputs, Prior, Sensitivity, Share, Specificity, option
+from unmix.cli.command import Option
+from unmix.cli.options import Level, Outputs, Prior, Sensitivity, Share, Specificity
 
 
 def plan(
-    context: typer.Context,
+    words: list[str],
     *,
     width: Annotated[
-        float | None, option("--width", "FRACTION", "The wanted width of the interval, end to end.")
+        float | None, Option("--width", "FRACTION", "The wanted width of the interval, end to end.")
     ] = None,
     total: Annotated[
         int | None,
-        option(
+        Option(
             "--total",
             "NUMBER",
             "The mixed rows in hand. Without --width, show what so many are expected to give.",
@@ -30,18 +29,18 @@ def plan(
 ) -> None:
     """Find how many samples give an interval of a wanted width.
 
-    \b
-    Examples:
+    Examples
+    --------
       unmix plan --width 0.05 --share 0.1 --sensitivity 103/122 --specificity 399/401
       unmix plan --total 20 --sensitivity 0.75 --specificity 0.87 --prior beta:4,16
-    """  # noqa: D301
+    """
     import unmix
     from unmix._checks import InputError
     from unmix.cli import parsing
     from unmix.cli.job import Job
     from unmix.report import records
 
-    job = Job(context.obj, out, level)
+    job = Job(words, out, level)
     if width is None and (total is None or share is not None):
         raise InputError("Pass --width, such as 0.05; or --total without --share, for a forecast.")
     options = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}

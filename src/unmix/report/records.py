@@ -154,12 +154,12 @@ def comparison(result: Any, level: float, share: float, power: float) -> Record:
 def random_share(result: Any, power: float) -> Record:
     """Describe the Bayes error averaged over a prior."""
     return {
-        "bayes_error": result.bayes_error(),
+        "bayes_error": result.bayes_error,
         "lissack_fu_bounds": result.lissack_fu_bounds(power),
         "bhattacharyya_bounds": result.bhattacharyya_bounds(),
-        "nearest_neighbour": result.nearest_neighbour_error(),
+        "nearest_neighbour": result.nearest_neighbour_error,
         "lambda": result.lambda_index(power),
-        "theta": result.theta_index(),
+        "theta": result.theta_index,
     }
 
 

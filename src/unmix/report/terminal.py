@@ -23,7 +23,7 @@ def account_text(account: Account) -> str:
     """Say what each label was used for, which rows were skipped, and how the files were read."""
     files = account.files[0] if len(account.files) == 1 else plural(len(account.files), "file")
     lines = [f"Read {', '.join(account.values)} from {files}."]
-    shown = [
+    shown: list[tuple[str, str, str]] = [
         (f"{row.rows:,}" if row.rows else "", row.role, row.label)
         for index, row in enumerate(account.labels)
         if row.role != "ignored" or index < _MOST_LABELS

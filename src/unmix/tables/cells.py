@@ -145,11 +145,12 @@ class Numbers:
         self, cells: pl.Series, bare: pl.Series, point: pl.Series, comma: pl.Series
     ) -> pl.Series:
         """Return which cells have a decimal comma."""
+        # An exponent may mark a number that a workbook stored, which says nothing about its text.
         proofs = {".": point & ~comma & ~bare.str.contains("e"), ",": comma & ~point}
         self.marks = self.marks | {mark for mark, proof in proofs.items() if proof.any()}
         if self.mark is not None:
             return comma if self.mark == "," else proofs[","]
-        doubtful = point & comma & bare.str.contains("^[^e]*," if self.plain else "^[^e]*[.,]")
+        doubtful = point & comma & bare.str.contains("," if self.plain else "[.,]")
         if doubtful.any():
             index = doubtful.arg_true()[0]
             mark = _MARK_NAMES["," if "," in bare[index] else "."]

@@ -20,9 +20,11 @@ _UNIT = re.compile(
 )
 _SUMMARY = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|sum|summe|summa|somme|suma|gesamt|totaal|mean|average|avg"
-    r"|mittelwert|moyenne|median|sd|stdev|std\.? ?dev|min|max|count|tổng|tổng cộng|合計|合计)\W*",
+    r"|mittelwert|moyenne|median|stdev|std\.? ?dev|tổng|tổng cộng|合計|合计)\W*",
     re.IGNORECASE,
 )
+# These can also be names, so they count only beside one of the above.
+_STATISTIC = re.compile(r"(?:min|max|minimum|maximum|count|n|sd|se|sem|%?cv)\W*", re.IGNORECASE)
 _REMARK = re.compile(r"#(?:\s|$)|\*|```|(?:notes?|source)\b", re.IGNORECASE)
 
 
@@ -83,8 +85,8 @@ def _header_by_shape(rows: Rows) -> tuple[int | None, int]:
     filled = [index for index, row in enumerate(rows) if any(row)]
     fullest = max(_distinct(rows[index]) for index in filled)
     if not numeric:
-        header = next(index for index in filled if _distinct(rows[index]) == fullest)
-        return header, header + 1
+        top = next(index for index in filled if _distinct(rows[index]) == fullest)
+        return top, top + 1
 
     def has_words(row: list[str]) -> bool:
         counted = [cell for cell in row if cell]
@@ -160,13 +162,16 @@ def _footer(tail: Rows, body: Rows, width: int, skipped: Counter[str]) -> int:
     rows = [[cell.strip() for cell in row] for row in tail]
     # A word that opens several rows, such as "total" among "free" and "total", is a label.
     openers = [Counter(next(filter(None, row), "") for row in part) for part in (rows, body)]
+    beside = any(_SUMMARY.fullmatch(word) for word, count in openers[0].items() if count == 1)
     footer = 0
     for index in reversed(range(len(rows))):
         cells = [cell for cell in rows[index] if cell]
         if cells:
             once = all(counts[cells[0]] < 2 for counts in openers)
             sentence = once and width > len(cells) == 1 and len(cells[0].split()) > 3
-            if once and _SUMMARY.fullmatch(cells[0]):
+            if once and (
+                _SUMMARY.fullmatch(cells[0]) or (beside and _STATISTIC.fullmatch(cells[0]))
+            ):
                 skipped["totals below the table"] += 1
             elif (_REMARK.match(cells[0]) and not any(map(is_number, cells))) or sentence:
                 skipped["remarks below the table"] += 1

@@ -20,7 +20,7 @@ _DOUBTFUL = re.compile(
     r"|unbekannt|inconnue?|desconocid[oa]|desconhecid[oa]|sconosciut[oa]|onbekend|okänd"
     r"|không rõ|chưa biết|不明|未知|\?+|\.|-{2,}|—|#.*[!?]|-?99+)(?:[ _-]?\d+)?"
 )
-_IDENTIFIER = re.compile(r"(?:.*[ _])?(?:id|no|nr|number|#)|row|index|replicate|rep|n|well|day")
+_IDENTIFIER = re.compile(r"(?:.*[ _])?(?:id|no|nr|number|#)|row|index|replicate|rep|n|day")
 
 
 def assign_roles(
@@ -92,6 +92,5 @@ def _require_parts(
     groups = roles.count("reference" if has_mixed else "group")
     if groups + known < 2:
         raise InputError(
-            f"At least 2 groups are needed, but {source} gives {plural(groups, 'group')}: "
-            f"it has {found}."
+            f"{source} gives {plural(groups, 'group')}, but 2 or more are needed. It has {found}."
         )

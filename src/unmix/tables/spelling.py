@@ -23,15 +23,15 @@ NOT_DETECTED = frozenset(
     | {f"<{space}{word}" for word in ("lod", "loq", "lloq", "dl", "mdl") for space in ("", " ")}
 )
 
-_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
-WITH_POINT = (
-    rf"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:[, '’][0-9]{{3}})+(?:\.[0-9]*)?)"
-    rf"{_EXPONENT}$"
-)
-WITH_COMMA = (
-    rf"^[-+]?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:[. '’][0-9]{{3}})+(?:,[0-9]*)?)"
-    rf"{_EXPONENT}$"
-)
+
+def _number(mark: str, other: str) -> str:
+    """Return the pattern of a number with this decimal mark; the other may part thousands."""
+    plain = rf"(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+(?:[{mark}][0-9]*)?"
+    return rf"^[-+]?(?:{plain}|{grouped})$"
+
+
+WITH_POINT, WITH_COMMA = _number(".", ","), _number(",", ".")
 LIMIT_SIGN = r"^(?:[<>]=?|[≤≥])\s*"
 
 _with_point, _with_comma = re.compile(WITH_POINT).match, re.compile(WITH_COMMA).match
@@ -83,7 +83,9 @@ def tidy_labels(labels: pl.Series) -> pl.Series:
 
 def label_keys(labels: Iterable[str], match_case: bool = False) -> pl.Series:
     """Reduce labels to what tells them apart."""
-    keys = tidy_labels(pl.Series(values=labels, dtype=pl.String)).str.normalize("NFKC")
+    keys = tidy_labels(
+        labels if isinstance(labels, pl.Series) else pl.Series(list(labels), dtype=pl.String)
+    ).str.normalize("NFKC")
     keys = keys.str.replace(r"(\p{L})\.$", "$1")
     return keys if match_case else keys.str.to_lowercase()
 

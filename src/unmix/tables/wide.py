@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import InputError
+from unmix.tables import limits
 from unmix.tables.account import Account, LabelRows, Skipped
 from unmix.tables.cells import Labels, Numbers
 from unmix.tables.columns import marker_reader, require_room
 from unmix.tables.dataset import Dataset, Group
-from unmix.tables.limits import CELLS
 from unmix.tables.request import Request
 from unmix.tables.roles import assign_roles
 from unmix.tables.spelling import quoted
@@ -37,7 +37,7 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
     roles = assign_roles(labels, request, f"The header of {table.name}", mixed=mixed)
     used = [place for place, role in zip(places, roles, strict=True) if role != "ignored"]
     readers |= {place: _group_reader(table, place, request) for place in used}
-    if table.longer_than(CELLS // len(readers)):
+    if table.longer_than(limits.CELLS // len(readers)):
         require_room(np.inf, table.name)
     batches = list(table.batches({place: (place, reader) for place, reader in readers.items()}))
     if not batches:

@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from unmix.tables.request import Format
 from unmix.tables.spelling import is_number, listed, name_key, quoted, suggest
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from fastexcel import DType, ExcelReader
 
 
 class SheetGrid(Grid):
@@ -26,14 +27,26 @@ class SheetGrid(Grid):
 
     def __init__(self, book: ExcelReader, sheet: str, name: str) -> None:
         self.name, self.sheet, self.notes = name, sheet, []
-        # The reader rounds numbers that it turns into text, so the sheet is taken in both forms.
-        text, self._numbers = (
-            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-            for kind in ("string", "float")
-        )
-        text.columns = self._numbers.columns = [str(index) for index in range(text.width)]
-        self._text = text.select(pl.all().str.strip_suffix(" 00:00:00"))
+        self._book = book
+        self._text = self._load("string").select(pl.all().str.strip_suffix(" 00:00:00"))
         self.head, self.tail = _rows(self._text.head(HEAD_ROWS)), _rows(self._text.tail(TAIL_ROWS))
+
+    def _load(self, kind: DType) -> pl.DataFrame:
+        cells = self._book.load_sheet(self.sheet, header_row=None, skip_rows=0, dtypes=kind)
+        frame = cells.to_polars()
+        frame.columns = [str(index) for index in range(frame.width)]
+        return frame
+
+    @cached_property
+    def _numbers(self) -> pl.DataFrame:
+        """The numbers in full, since the reader rounds those that it turns into text."""
+        numbers = self._load("float")
+        doubtful = self._text.select(pl.all().str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").any())
+        if not any(doubtful.row(0)):
+            return numbers
+        # It also turns the text "3.750" into a float, but only a stored number into a boolean.
+        stored = self._load("boolean")
+        return pl.DataFrame([n.set(stored[n.name].is_null(), None) for n in numbers])
 
     def scan(
         self, start: int, width: int, numeric: Collection[int], parsed: Collection[int]
@@ -44,7 +57,7 @@ class SheetGrid(Grid):
     def _exact(self, column: str) -> pl.Expr:
         """Write stored numbers in full and with an exponent, which no thousands mark can have."""
         numbers = pl.lit(self._numbers[column].cast(pl.String))
-        written = pl.when(numbers.str.contains("e")).then(numbers).otherwise(numbers + "e0")
+        written = pl.when(numbers.str.contains("[a-z]")).then(numbers).otherwise(numbers + "e0")
         return written.fill_null(pl.col(column)).alias(column)
 
     def longer_than(self, rows: int) -> bool:
