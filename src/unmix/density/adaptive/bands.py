@@ -1,16 +1,18 @@
 """The estimate on a circular grid: a smooth positive start, and detail where the data show it.
 
-1. Rows are smoothed at 2.5 bandwidths, or more widely where they are sparse.
+1. Rows are smoothed at 2.5 bandwidths, and at 5, 10, ... where that loses nothing but noise.
 2. Three Richardson-Lucy steps undo most of that smoothing's bias, and keep the result positive.
 3. What is left of the data is split into bands of frequencies half an octave wide. At each place a
    band is added as far as its energy there, and that of the next coarser band, exceed the noise.
 
-Lengths are in bandwidths.
+Lengths are in bandwidths. The constants were fitted by simulation, on normal mixtures and on
+skewed, heavy-tailed and discontinuous shapes; the error changes little near them.
 """
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.fft import irfft, rfft
@@ -19,16 +21,34 @@ from unmix._checks import Floats
 
 START = 2.5
 _STEPS, _RELAXATION = 3, 1.9
-_SPARSE = 12.0  # rows under a kernel, at which half their weight goes to one twice as wide
-_EDGES = 2.0 ** np.arange(1, -2.1, -0.5)[:, None]  # the finest length that each band holds
-_WINDOW = 4.0  # over which a band's energy is averaged, in its own lengths
-# The log odds of keeping a band: a constant, and factors of the logarithms of its energy, its
-# parent's energy, its length and the rows under it. Fitted by simulation, on normal mixtures and
-# on skewed, heavy-tailed and discontinuous shapes.
-_ODDS = (-3.67, 3.07, 2.75, 3.65, -0.53)
+_SIGNAL = 5.0  # the energy, over the noise, at which half the rows stay with the narrower kernel
+_EDGES = 2.0 ** np.arange(1, -2.1, -0.5)[:, None]  # the lengths that divide the bands
+_WINDOW = 5.0  # over which a band's energy is averaged, in its own lengths
+# The log odds of keeping a band are linear in the logarithms of its length, its energy, its
+# parent's energy and the rows under it, and in how plain the place is at coarser lengths.
+_PRIOR = 3.6 * np.log(_EDGES[1:]) - 3.4
+_OWN, _PARENT, _ROWS, _PLAIN = 3.1, 2.8, -0.55, -2.5
 _THIN = 2.0  # rows under a band, at which half of it is withheld
 _FLOOR = 0.1  # of the start: detail lowers the estimate ever less as it nears this
 _ROUNDING = 1e-13  # of the peak: values below it are the noise of the transforms
+
+
+class Gridded(NamedTuple):
+    """Data on a circular grid."""
+
+    density: Floats
+    waves: np.ndarray  # the transform of `density`, with the grid's own smoothing undone
+    frequency: Floats
+    noise: Floats  # one over the effective rows: one number, or one a node
+
+
+class _Bands(NamedTuple):
+    """Bands of a signal, one a row."""
+
+    values: Floats
+    energy: Floats  # the local mean square, over what noise alone would give
+    rows: Floats  # how many rows lie under the band at each place
+    one: Floats  # the density that one row amounts to
 
 
 def bell(scaled: Floats) -> Floats:
@@ -41,53 +61,53 @@ def positive(values: Floats) -> Floats:
     return np.maximum(values, _ROUNDING * values.max())
 
 
-def adapt(
-    density: Floats, waves: np.ndarray, frequency: Floats, noise: Floats | float, levels: int
-) -> Floats:
-    """Return the estimate at the nodes.
+def adapt(data: Gridded, levels: int) -> Floats:
+    """Return the estimate at the nodes, from a start with kernels of `levels` widths."""
+    size, octaves = data.density.size, 2.0 ** np.arange(levels)[:, None]
+    kernels = bell(START * octaves * data.frequency)
+    coarse = bell((_EDGES[0] * octaves * data.frequency) ** 2)
+    smooth = data.waves * kernels[0]
+    plain: Floats = np.zeros((1, 1))
+    if levels > 1:
+        coarse[:-1] -= coarse[1:].copy()
+        energy = _split(data.waves, coarse[:-1], _EDGES[0] * octaves[:-1], data).energy
+        # plain[j] is the share of the data at each node that is smoothed past width j.
+        plain = np.cumprod(1 / (1 + (energy / _SIGNAL) ** 2), axis=0)
+        smooth += (rfft(plain * data.density) * (kernels[1:] - kernels[:-1])).sum(axis=0)
+    start = _sharpen(positive(irfft(smooth, size)), kernels[0])
+    rest = data.waves - rfft(start)
+    broad = irfft(coarse * rest, size)
+    broad[:-1] *= 1 - plain
 
-    `density` is the data as a density on the grid, `waves` its transform with the grid's own
-    smoothing undone, and `noise` one over the effective rows, at each node if it varies.
-    """
-    size = density.size
-    start = _start(density, waves, frequency, noise, levels)
-    rest = waves - rfft(start)
-    passes = bell((_EDGES * frequency) ** 2)
-    passes[1:] -= passes[:-1].copy()
-    parts = irfft(passes * rest, size)
-    bands, lengths = parts[1:], _EDGES[1:]
-    # The density that one row amounts to in each band. A band's variance is this times f.
-    one = (passes[1:] ** 2).sum(axis=1, keepdims=True) * (frequency[1] / math.pi) + 1e-9
-    one = one * noise
-    window = bell(lengths * (_WINDOW * frequency))
-    rows = np.maximum(irfft(waves * window**1.25, size), 0.0) / one + 0.5
-    energy = np.log1p(np.maximum(irfft(rfft(bands * bands) * window, size), 0.0) / (rows * one**2))
-    constant, own, parent, length, crowd = _ODDS
-    odds = own * energy + crowd * np.log1p(rows) + (constant + length * np.log(lengths))
-    odds[0] += parent * energy[0]
-    odds[1:] += parent * energy[:-1]
-    gain = start / ((start + _THIN * one) * (1 + np.exp(-odds)))
-    coarse = start / (start + _THIN * one[0])
-    ratio = 1 + (coarse * parts[0] + (gain * bands).sum(axis=0)) / start
+    passes = bell((_EDGES * data.frequency) ** 2)
+    fine = _split(rest, passes[1:] - passes[:-1], _EDGES[1:], data)
+    energy = np.log1p(fine.energy)
+    odds = _OWN * energy + _ROWS * np.log1p(fine.rows) + (_PRIOR + _PLAIN * plain[0])
+    odds[0] += _PARENT * energy[0]
+    odds[1:] += _PARENT * energy[:-1]
+    detail = fine.values / ((start + _THIN * fine.one) * (1 + np.exp(-odds)))
+    ratio = 1 + detail.sum(axis=0) + broad.sum(axis=0) / (start + _THIN * fine.one[0])
+    # A smooth maximum of the ratio and 0, in a form that does not cancel.
     root = np.sqrt(ratio * ratio + 4 * _FLOOR**2) + np.abs(ratio)
     return start * np.where(ratio > 0, root / 2, 2 * _FLOOR**2 / root)
 
 
-def _start(
-    density: Floats, waves: np.ndarray, frequency: Floats, noise: Floats | float, levels: int
-) -> Floats:
-    size = density.size
-    kernels = bell(START * 2.0 ** np.arange(levels)[:, None] * frequency)
-    smooth = waves * kernels[0]
-    if levels > 1:
-        widths = 2 * math.sqrt(math.pi) * START * 2.0 ** np.arange(levels - 1)[:, None]
-        rows = irfft(waves * kernels[:-1], size) * widths / noise
-        passed_on = np.cumprod(1 / (1 + (rows / _SPARSE) ** 4), axis=0) * density
-        smooth = smooth + (rfft(passed_on) * (kernels[1:] - kernels[:-1])).sum(axis=0)
-    pilot = start = positive(irfft(smooth, size))
+def _split(signal: np.ndarray, passes: Floats, lengths: Floats, data: Gridded) -> _Bands:
+    size = data.density.size
+    values = irfft(passes * signal, size)
+    roughness = (passes**2).sum(axis=1, keepdims=True) * (data.frequency[1] / math.pi)
+    one = (roughness + 1e-9) * data.noise
+    window = bell(lengths * (_WINDOW * data.frequency))
+    rows = np.maximum(irfft(data.waves * window, size), 0.0) / one + 0.5
+    square = np.maximum(irfft(rfft(values * values) * window, size), 0.0)
+    return _Bands(values, square / (rows * one**2), rows, one)
+
+
+def _sharpen(pilot: Floats, kernel: Floats) -> Floats:
+    """Return a positive function that the kernel smooths to nearly the pilot."""
+    # The ratio means nothing where both sides are rounding, so there it is held at 1.
+    start, size, faint = pilot, pilot.size, 1e3 * _ROUNDING * pilot.max()
     for _ in range(_STEPS):
-        # The ratio means nothing where both sides are rounding, so there it is held at 1.
-        faint = 1e3 * _ROUNDING * pilot.max()
-        ratio = (pilot + faint) / (irfft(rfft(start) * kernels[0], size) + faint)
-        start = start * np.maximum(irfft(rfft(ratio) * kernels[0], size), 1e-3) ** _RELAXATION
+        ratio = (pilot + faint) / (irfft(rfft(start) * kernel, size) + faint)
+        start = start * np.maximum(irfft(rfft(ratio) * kernel, size), 1e-3) ** _RELAXATION
     return positive(start * (pilot.sum() / start.sum()))

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from unmix._checks import Floats
-from unmix.density.adaptive.bands import START, adapt, bell, positive
+from unmix.density.adaptive.bands import START, Gridded, adapt, bell, positive
+from unmix.density.adaptive.spline import AdaptiveCurve
 from unmix.density.adaptive.warp import Warp
 from unmix.density.bandwidth.points import Points, spread_of
 from unmix.density.bandwidth.spectrum import fast_length, spread_on_grid
 from unmix.density.bandwidth.ties import untie
 from unmix.density.curve import Curve
-from unmix.density.periodic import wrap
-from unmix.density.pieces import Pieces, fit
 
 _NODES = 4  # a bandwidth
 _MOST_NODES = 2**16
 _MARGIN = 7.0  # standard deviations of the widest kernel
-_MOST_LEVELS = 8
+_EDGE = 1.5  # bandwidths over which the slope at a bound is measured
+_RAMP = 1.5  # the length of the tilt, over that
+_MOST_LEVELS = 10
 # The median first, so that it is always a centre of the warp.
 _QUANTILES = np.array([8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15]) / 16
 
@@ -66,7 +66,7 @@ def fit_adaptive(
         density = on_grid(place, mass)
         # Rounded data say nothing of frequencies beyond pi over the step.
         waves = np.fft.rfft(density) * (sharpen * bell((frequency * (step / h / 3.3)) ** 4))
-        values = adapt(density, waves, frequency, free.noise / tilt, levels) * tilt
+        values = adapt(Gridded(density, waves, frequency, free.noise / tilt), levels) * tilt
     if atoms:
         # Sharpening would only ring around an atom, so it keeps the plain kernel.
         where, share = (points.values, points.mass) if discrete else np.array(atoms).T.copy()
@@ -84,9 +84,9 @@ def _lay_out(
 ) -> tuple[Warp, int, float]:
     """Return the gentlest warp that fits the grid, the start's number of widths, and a margin."""
     values = points.values
-    spread = spread_of(points).robust if values.size > 1 else h
+    spread = spread_of(points).local if values.size > 1 else h
     candidates = values[np.cumsum(points.mass).searchsorted(_QUANTILES)]
-    length = 1e6 * (bounds[1] - bounds[0]) if periodic else max(4 * spread, 12 * h)
+    length = 1e6 * (bounds[1] - bounds[0]) if periodic else max(4 * spread, 40 * h)
     ends = np.array(bounds) if periodic else values[[0, -1]]
     while True:
         warp = Warp.around(candidates, length)
@@ -106,81 +106,21 @@ def _tilt(
 
     The density over this factor is level at the bound, so its mirror image has no corner there.
     """
-    width, logs = min(3.0, span / 4), np.zeros(nodes.size)
+    width, tilt = min(_EDGE, span / 4), np.ones(nodes.size)
     for wall, rows, grid in zip(walls, (place, span - place), (nodes, span - nodes), strict=True):
         near = points.mass * bell(rows / width)
         held = float(near.sum())
-        if wall and held > points.noise:
-            slope = (float(near @ rows) / (held * width) - math.sqrt(2 / math.pi)) / (
-                1 - 2 / math.pi
-            )
-            slope *= slope**2 / (slope**2 + 2 * points.noise / held)
-            logs += min(max(2 * slope, -2.0), 2.0) * (np.tanh(grid / (2 * width)) - 1)
-    return np.exp(logs)
-
-
-class AdaptiveCurve(Curve):
-    """A cubic spline with positive coefficients in the warped variable, of mass 1."""
-
-    def __init__(
-        self,
-        points: Points,
-        h: float,
-        warp: Warp,
-        ends: tuple[float, float],
-        coef: Floats,
-        bounds: tuple[float, float],
-        periodic: bool,
-    ) -> None:
-        self._points, self._warp, self._ends, self._periodic = points[:2], warp, ends, periodic
-        self._count = coef.size - 3
-        self._step = (ends[1] - ends[0]) / self._count
-        masses = (coef[:-3] + 11 * (coef[1:-2] + coef[2:-1]) + coef[3:]) / 24
-        self._coef = coef / masses.sum()
-        self.support, self.scale = bounds, h / 2
-        # Pictures go on until a ten-thousandth of a percent of the mass is left.
-        faint = np.cumsum(masses).searchsorted(masses.sum() * np.array([1e-6, 1 - 1e-6]))
-        outer = warp.backward(ends[0] + self._step * np.array([0, *faint, self._count]))
-        first, last = points.values[0], points.values[-1]
-        self.margin = float(max(first - outer[1], outer[2] - last, h))
-        self.reach = float(max(first - outer[0], outer[3] - last, self.margin))
-
-    @property
-    def points(self) -> tuple[Floats, Floats]:
-        """The data."""
-        return self._points
-
-    def fold(self, t: Floats) -> Floats:
-        """Wrap periodic points into the bounds."""
-        return wrap(t, self.support) if self._periodic else t
-
-    def signed(self, t: Floats) -> Floats:
-        """Return the density."""
-        spline, stretch, fall = self._factors(t)
-        return spline / stretch / self._step * np.exp(fall)
-
-    def log(self, t: Floats) -> Floats:
-        """Return the logarithm of the density, which is finite within the bounds."""
-        spline, stretch, fall = self._factors(t)
-        return np.log(spline) - np.log(stretch) - math.log(self._step) + fall
-
-    def _factors(self, t: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the spline, dx/du, and the log of a Gaussian fall beyond the grid."""
-        t = self.fold(t)
-        u, stretch = self._warp.forward(t)
-        place = (u - self._ends[0]) / self._step
-        inside = np.clip(place, 0, self._count)
-        fall = -0.5 * ((place - inside) / (_NODES * START)) ** 2
-        fall[(t < self.support[0]) | (t > self.support[1])] = -np.inf
-        node = np.minimum(inside.astype(np.intp), self._count - 1)
-        v, coef = inside - node, self._coef
-        a, b, c, d = coef[node], coef[1:][node], coef[2:][node], coef[3:][node]
-        cubic = 3 * (c - a) + v * (3 * (a + c) - 6 * b + v * (d - a + 3 * (b - c)))
-        return (a + 4 * b + c + v * cubic) / 6, stretch, fall
-
-    @cached_property
-    def pieces(self) -> Pieces:
-        """One polynomial between each two knots."""
-        knots = self._warp.backward(np.linspace(*self._ends, self._count + 1))
-        knots = np.unique(np.clip(knots, *self.support))
-        return fit(self.signed, knots[:-1], knots[1:])
+        if not wall or held <= points.noise:
+            continue
+        # The mean distance of nearby rows, over what a level density gives, shrunk if in doubt.
+        excess = float(near @ rows) / (held * width) * math.sqrt(math.pi / 2) - 1
+        excess *= excess**2 / (excess**2 + 0.5 * points.noise / held)
+        slope = excess * math.sqrt(math.pi / 2) / (math.pi / 2 - 1)
+        ramp = np.tanh(grid / (_RAMP * width))
+        if excess < 0:
+            tilt *= np.exp(max(_RAMP * slope, -2.0) * (ramp - 1))
+        else:
+            # A rise is taken as a line, since the density may start from 0.
+            rise = _RAMP * slope / max(1 - excess / (math.pi / 2 - 1), 0.2)
+            tilt *= (1 + rise * ramp) / (1 + rise)
+    return tilt

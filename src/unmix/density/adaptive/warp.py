@@ -22,10 +22,10 @@ class Warp(NamedTuple):
     @classmethod
     def around(cls, candidates: Floats, length: float) -> Warp:
         """Keep each candidate that is far from those kept before it."""
-        kept: list[float] = []
-        for candidate in candidates.tolist():
-            if all(abs(candidate - centre) > 16 * length for centre in kept):
-                kept.append(candidate)
+        kept = []
+        while candidates.size:
+            kept.append(candidates[0])
+            candidates = candidates[np.abs(candidates - candidates[0]) > 16 * length]
         centres = np.array(sorted(kept))
         images = np.zeros(centres.size)
         images[1:] = np.cumsum(np.arcsinh((centres[1:] - centres[:-1]) / (2 * length)))

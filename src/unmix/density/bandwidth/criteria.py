@@ -13,12 +13,11 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled
-from unmix.density.bandwidth.spectrum import NODES, Spectrum, damped
+from unmix.density.bandwidth.spectrum import Spectrum, damped
 from unmix.kernels import Kernel, gaussian
 
 WIDEST = 3.0  # units
-LADDER = np.geomspace(1 / NODES, WIDEST, 46)
-_ZOOM = np.linspace(0.0, 1.0, 9)
+_RUNGS, _ZOOM = np.linspace(0.0, 1.0, 46), np.linspace(0.0, 1.0, 9)
 _WORTH = 3.0  # a band of frequencies pays for itself if its power is this many times the noise
 _DOUBT = 3.0  # how gradually the signal ends, in independent values of the power
 _TABLE = 2**20  # the most values of a kernel's transform that are held at once
@@ -84,7 +83,7 @@ def minimise(signal: Floats, spectrum: Spectrum, kernel: Kernel, floor: float) -
 
     The criterion can have several minima, so a ladder is searched before the best rung is refined.
     """
-    h = LADDER if floor <= LADDER[0] else np.geomspace(floor, WIDEST, LADDER.size)
+    h = floor * (WIDEST / floor) ** _RUNGS
     best = int(criterion(signal, spectrum, kernel, h * kernel.scale).argmin())
     low, high = float(h[max(best - 1, 0)]), float(h[min(best + 1, h.size - 1)])
     values = criterion(signal, spectrum, kernel, low * kernel.scale * (high / low) ** _ZOOM)

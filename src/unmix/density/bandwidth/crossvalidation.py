@@ -148,12 +148,12 @@ def _by_pairs(points: Points, kernel: Kernel, bandwidths: Floats) -> Floats:
 
 
 def _by_frequencies(untied: Untied, kernel: Kernel, domain: Domain, bandwidths: Floats) -> Floats:
-    """Take a spectrum for each two octaves of bandwidths."""
+    """Take a spectrum for each octave of bandwidths."""
     values, widths = np.empty(bandwidths.size), bandwidths / kernel.scale
-    group = np.floor((np.log2(widths) - np.log2(widths.min())) / 2)
+    group = np.floor(np.log2(widths) - np.log2(widths.min()))
     for member in np.unique(group):
         which = group == member
-        unit = float(widths[which].max())
+        unit = float(widths[which].min())
         spectrum = spectrum_of(untied.points, domain, unit, untied.step, 2 * reach_of(kernel))
         signal = raw_signal(spectrum)
         values[which] = criterion(signal, spectrum, kernel, bandwidths[which] / unit) / unit

@@ -106,21 +106,21 @@ def _join(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
 
 @compiled
 def _spread(values: Floats, mass: Floats, noise: float) -> tuple[float, float, float]:
-    first, span = values[0], values[-1] - values[0]
+    middle, span = values[values.size // 2], values[-1] - values[0]
     mean = square = 0.0
     for i in range(values.size):
-        mean += mass[i] * (values[i] - first)
+        mean += mass[i] * (values[i] - middle)
     for i in range(values.size):
-        square += mass[i] * ((values[i] - first - mean) * (1 / span)) ** 2
+        square += mass[i] * ((values[i] - middle - mean) * (1 / span)) ** 2
     deviation = span * np.sqrt(square / max(1 - noise, 1e-12))
     # Each value sits at the middle of its mass, which without ties gives NumPy's percentiles.
-    octiles, done, reached = np.full(9, span), 0, 0.0
+    octiles, done, reached = np.full(9, values[-1] - middle), 0, 0.0
     whole = 1 - (mass[0] + mass[-1]) / 2
     for i in range(1, values.size):
         rise = (mass[i - 1] + mass[i]) / 2
         while done < 8 and done * whole / 8 <= reached + rise:
             part = (done * whole / 8 - reached) / rise
-            octiles[done] = values[i - 1] - first + part * (values[i] - values[i - 1])
+            octiles[done] = values[i - 1] - middle + part * (values[i] - values[i - 1])
             done += 1
         reached += rise
     robust = min(deviation, (octiles[6] - octiles[2]) / NORMAL_IQR)

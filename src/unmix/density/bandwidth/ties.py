@@ -16,7 +16,7 @@ from unmix._compiled import compiled
 from unmix.density.bandwidth.points import Points, repeat_noise
 from unmix.density.bandwidth.spectrum import close_gaps, spread_on_grid
 
-_NEIGHBOURS = 8  # gaps on each side, the least of which is the local rounding step
+_DRIFT = 1.15  # the most that the rounding step grows from one value to the next
 # Sums of products of masses 0 to 4 steps apart, so weighted, give the mean square of the fourth
 # differences: the noise, with hardly anything of a smooth shape.
 _FOURTH_DIFFERENCE = np.array([70.0, -112.0, 56.0, -16.0, 2.0]) / 70
@@ -60,7 +60,9 @@ def untie(points: Points) -> Untied:
     heavy = _atoms(mass, noise, blur > 0)
     if heavy.size:
         where = heavy[:, 0].astype(np.intp)
-        atoms = tuple(map(Atom, values[where].tolist(), mass[where].tolist()))
+        # A cell's stand-in for an atom also holds some of the rows around it.
+        shares = mass[where] - heavy[:, 1] if blur else mass[where]
+        atoms = tuple(map(Atom, values[where].tolist(), shares.tolist()))
         rest = mass.copy()
         rest[where] = heavy[:, 1]
         kept, total = rest > 0, float(rest.sum())
@@ -145,15 +147,19 @@ def _lattice(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
 
     The step is local so that rounding is still seen after a logarithm or to significant digits.
     """
-    products, steps = np.zeros(5), np.full(values.size, np.inf)
+    gaps = values[1:] - values[:-1]
+    steps = np.append(gaps, gaps[-1])
+    for i in range(1, steps.size):
+        steps[i] = min(steps[i], _DRIFT * steps[i - 1])
+    for i in range(steps.size - 2, -1, -1):
+        steps[i] = min(steps[i], _DRIFT * steps[i + 1])
+    products = np.zeros(5)
     for i in range(values.size):
-        for k in range(max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS, values.size - 1)):
-            steps[i] = min(steps[i], values[k + 1] - values[k])
         lag, k = 0, i
         while lag < 5:
             products[lag] += mass[i] * mass[k]
-            k += 1
-            if k == values.size:
+            if k == gaps.size:
                 break
-            lag += int(min((values[k] - values[k - 1]) / steps[i], 5.0) + 0.5)
+            lag += int(min(gaps[k] / steps[k], 5.0) + 0.5)
+            k += 1
     return products, steps
