@@ -69,7 +69,7 @@ class Panels(NamedTuple):
 
     def affine(self, shift: float, scale: float) -> Panels:
         """Return the panels of shift + scale * X."""
-        edges = shift + scale * self.edges
+        edges: Floats = self.edges * scale + shift
         if scale >= 0:
             return self._replace(edges=edges)
         series = self.series[::-1].copy()

@@ -15,6 +15,8 @@ from unmix.posterior.adaptive import first_edges, fit
 from unmix.posterior.distribution import Posterior
 from unmix.posterior.panels import Panels
 
+# Families whose log density is -z^k / k inside the support: far quicker here than in scipy.stats.
+_POWERS = {"expon": 1, "truncexpon": 1, "norm": 2, "truncnorm": 2}
 _MASSES = np.array([1e-12, 1e-6, 1e-3, 0.05, 0.5, 0.95, 1 - 1e-3, 1 - 1e-6, 1 - 1e-12])
 
 
@@ -27,6 +29,7 @@ class Prior:
     hints: Floats
     description: str
     beta: tuple[float, float] | None = None  # the shapes, if it is a beta on all of [0, 1]
+    piecewise: bool = False  # whether it is a polynomial between hints, and bends at each
 
     @cached_property
     def _fitted(self) -> tuple[Panels, Floats, float]:
@@ -93,13 +96,15 @@ def log_beta_peak(a: float, b: float) -> float:
 
 def _log_beta(a: float, b: float, low: float, high: float, p: Floats) -> Floats:
     """Return the log density of a beta on [low, high], near 0 at its mean."""
-    mean = a / (a + b)
+    unit = (high - low) / (a + b)
     logs = np.zeros(np.shape(p))
     with np.errstate(divide="ignore"):
-        if a != 1:
-            logs += (a - 1) * np.log((p - low) / (mean * (high - low)))
-        if b != 1:
-            logs += (b - 1) * np.log((high - p) / ((1 - mean) * (high - low)))
+        for shape, end, reach in ((a, low, a * unit), (b, high, -b * unit)):
+            if shape > 1e5:
+                # So high a power would magnify the rounding of a ratio near 1.
+                logs += (shape - 1) * np.log1p(np.maximum((p - low - a * unit) / reach, -1))
+            elif shape != 1:
+                logs += (shape - 1) * np.log((p - end) * (1 / reach))
     return logs
 
 
@@ -134,33 +139,52 @@ def as_prior(prior: Any, name: str = "prior") -> Prior:
     family, values = _parameters(prior)
     if any(np.ndim(value) for value in values.values()):
         raise InputError(f"{name} has arrays for parameters; pass a single distribution.")
-    if family in ("beta", "uniform"):
-        a, b, low, scale = (
-            float(values.get(key, key != "loc")) for key in ("a", "b", "loc", "scale")
-        )
-        if min(a, b, scale) > 0 and math.isfinite(a + b + low + scale):
-            _require_mass(low, low + scale, name)
-            return beta(a, b, low, low + scale)
-    return _general(prior, family, values, name)
+    if family in ("beta", "uniform") and (values.get("loc", 0), values.get("scale", 1)) == (0, 1):
+        a, b = float(values.get("a", 1)), float(values.get("b", 1))
+        if 0 < a < math.inf and 0 < b < math.inf:
+            return beta(a, b)
+    # Frozen distributions and posteriors do not change, so the work on each is done once.
+    fixed = family or isinstance(prior, Posterior)
+    return (_remembered if fixed else _general)(prior, name)
 
 
-def _general(prior: Any, family: str, values: dict[str, Any], name: str) -> Prior:
+def _general(prior: Any, name: str) -> Prior:
+    family, values = _parameters(prior)
     with np.errstate(all="ignore"):
-        ends = prior.support() if hasattr(prior, "support") else prior.ppf([0.0, 1.0])
-        low, high = map(float, ends)
-        if math.isnan(low + 0.0) or math.isnan(high):
+        low, high = map(float, prior.support() if hasattr(prior, "support") else prior.ppf([0, 1]))
+        if math.isnan(low) or math.isnan(high):
             raise InputError(f"{name} has parameters that its family does not allow.")
         _require_mass(low, high, name)
-        if prior.cdf(1.0) - prior.cdf(0.0) < 1e-12:
-            _require_mass(*prior.ppf([0.025, 0.975]), name)
-        if isinstance(prior, Posterior):
-            hints, description = prior.breaks(), f"an earlier result, {prior.describe()}"
-        else:
-            hints = np.asarray(prior.ppf(_MASSES), dtype=np.float64)
-            listed = ", ".join(f"{key}={value:g}" for key, value in values.items())
-            description = f"{family}({listed})" if family else type(prior).__name__
+        if low < 0 or high > 1:
+            lower, upper = np.diff(prior.cdf(np.array([0, 0.5, 1])))
+            if lower + upper < 1e-12:
+                _require_mass(prior.ppf(0.05), prior.ppf(0.95), name)
+            if lower + upper < 0.02 and upper > 1.05 * lower and 1.5 < prior.ppf(0.5) <= 100:
+                raise InputError(
+                    f"{name} has almost no mass on [0, 1]: its median is {prior.ppf(0.5):.3g}. "
+                    "If it is in percent, divide by 100."
+                )
+    if family in ("beta", "uniform"):
+        return beta(float(values.get("a", 1)), float(values.get("b", 1)), low, high)
+    if isinstance(prior, Posterior):
+        hints, description = prior.breaks(), f"an earlier result, {prior.describe()}"
+    else:
+        hints = np.asarray(prior.ppf(_MASSES), dtype=np.float64)
+        listed = ", ".join(f"{key}={value:g}" for key, value in values.items())
+        description = f"{family}({listed})" if family else type(prior).__name__
     description += " cut to [0, 1]" if low < 0 or high > 1 else ""
-    return Prior(prior.logpdf, (max(low, 0.0), min(high, 1.0)), hints, description)
+    log_density = prior.logpdf
+    if family in _POWERS:
+        log_density = partial(_log_power, values.get("loc", 0), values.get("scale", 1), family)
+    piecewise = isinstance(prior, Posterior) and prior._logs is None
+    return Prior(log_density, (max(low, 0.0), min(high, 1.0)), hints, description, None, piecewise)
+
+
+_remembered = lru_cache(maxsize=32)(_general)
+
+
+def _log_power(loc: float, scale: float, family: str, p: Floats) -> Floats:
+    return ((p - loc) / scale) ** _POWERS[family] / -_POWERS[family]
 
 
 def _parameters(prior: Any) -> tuple[str, dict[str, Any]]:

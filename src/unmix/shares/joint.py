@@ -178,9 +178,8 @@ class Shares(Result, Mapping[Any, Posterior]):
     def indistinguishable(self) -> tuple[tuple[Hashable, ...], ...]:
         """Sets of groups that the data cannot tell apart; `sum` gives each set's total.
 
-        Two groups are joined when the split of their total is left nearly as open as the prior
-        had it, and that total is known better than either share. Two groups that are merely both
-        rare are not joined.
+        Groups are joined, the most entangled first, while the split of their total keeps 40% of its
+        prior variance. Groups that are merely both rare are not joined.
         """
         if self._draws is None:
             given = next(iter(self._marginals.values()))
@@ -189,20 +188,14 @@ class Shares(Result, Mapping[Any, Posterior]):
             # A narrow prior outweighs even good data, which says nothing about the groups.
             kept = _CONFUSED if before > 0.04 else 0.999
             return (self._labels,) if given.var() > kept * before > unmoved else ()
-        cov, alpha = self.cov(), self._alpha
-        variance = np.diag(cov)
-        group = np.arange(len(self))
-        # Independent Dirichlet shares are anticorrelated too; confusion must add to that.
-        linked = -cov > 0.25 * np.sqrt(np.outer(variance, variance))
-        for i, j in np.argwhere(np.triu(linked, 1)):
-            total = self._draws[:, i] + self._draws[:, j]
-            split = self._draws[:, i] / np.maximum(total, 1e-300)
-            both = alpha[i] + alpha[j]
-            before = alpha[i] * alpha[j] / (both**2 * (both + 1))
-            if np.cov(split, aweights=self._weights, bias=True) > _CONFUSED * before:
-                group[group == group[j]] = group[i]
-        sets = [np.flatnonzero(group == name) for name in dict.fromkeys(group)]
-        return tuple(tuple(self._labels[i] for i in each) for each in sets if len(each) > 1)
+        sets = [[index] for index in range(len(self))]
+        totals, alpha = self._draws.T.copy(), self._alpha.copy()
+        while len(sets) > 1 and (pair := _most_confused(totals, alpha, self._weights)):
+            i, j = pair
+            sets[i] += sets.pop(j)
+            totals[i], alpha[i] = totals[i] + totals[j], alpha[i] + alpha[j]
+            totals, alpha = np.delete(totals, j, axis=0), np.delete(alpha, j)
+        return tuple(tuple(self._labels[i] for i in sorted(each)) for each in sets if len(each) > 1)
 
     def table(self, level: float = 0.95) -> dict[str, Any]:
         """Return one row a group: its mean, standard deviation and shortest interval."""
@@ -235,3 +228,22 @@ class Shares(Result, Mapping[Any, Posterior]):
         return "\n".join(
             [*self.lines(), *self._notes, f"{method} Prior: {self.prior_description}."]
         )
+
+
+def _most_confused(totals: Floats, alpha: Floats, weights: Floats | None) -> tuple[int, int] | None:
+    """Return the most anticorrelated two rows of draws whose split the data leave open."""
+    cov = np.cov(totals, aweights=weights, bias=True)
+    variance = np.diag(cov) + 1e-300
+    correlation = cov / np.outer(np.sqrt(variance), np.sqrt(variance))
+    # Among many alike groups no two are much correlated, but each keeps its prior spread.
+    vague = variance > _beta_variance(alpha, alpha.sum() - alpha) / 4
+    pairs = np.argwhere(np.triu((correlation < -0.25) | np.outer(vague, vague), 1))
+    for i, j in pairs[correlation[tuple(pairs.T)].argsort()].tolist():
+        split = totals[i] / np.maximum(totals[i] + totals[j], 1e-300)
+        if np.cov(split, aweights=weights, bias=True) > _CONFUSED * _beta_variance(*alpha[[i, j]]):
+            return i, j
+    return None
+
+
+def _beta_variance(a: Any, b: Any) -> Any:
+    return a * b / ((a + b) ** 2 * (a + b + 1))

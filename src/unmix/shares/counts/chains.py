@@ -119,6 +119,48 @@ def _deal(count: float, odds: Floats, out: Floats, rng: np.random.Generator) -> 
 
 
 @compiled
+def _trade(
+    w: Floats, g: Floats, a: Floats, powers: Floats, alpha: Floats, rng: np.random.Generator
+) -> None:
+    """Redraw the false alarms in each group's own class, and let w keep that class's total.
+
+    This is the way in which a rare group's share is uncertain. The columns of g sum to 1.
+    """
+    groups, classes = g.shape
+    m, fresh = np.zeros(classes), np.empty(groups)
+    for k in range(groups):
+        for c in range(classes):
+            m[c] += w[k] * g[k, c]
+    for k in range(groups):
+        own = 0
+        for c in range(classes):
+            if a[k, c] ** 2 / powers[1, c] > a[k, own] ** 2 / powers[1, own]:
+                own = c
+        size = rng.standard_gamma(powers[0, own] + powers[1, own]) / (1 + m[own])
+        left, total = size * m[own], 0.0
+        for other in range(groups):
+            drawn = max(rng.standard_gamma(a[other, own]), 1e-100)
+            fresh[other] = size * g[k, own] if other == k else drawn
+            left -= 0.0 if other == k else w[other] * drawn
+            total += fresh[other]
+        if left <= 0:
+            continue
+        proposed = left / fresh[k]
+        gain = (alpha[k] - 1) * math.log(proposed / w[k])
+        for c in range(classes):
+            step = 0.0 if c == own else (proposed - w[k]) * g[k, c]
+            if powers[0, c] > 0:
+                gain += powers[0, c] * math.log1p(step / (m[c] * (1 + m[c] + step)))
+            gain -= powers[1, c] * math.log1p(step / (1 + m[c]))
+        if math.log(1 - rng.random()) < gain:
+            for c in range(classes):
+                m[c] = m[c] * size / total if c == own else m[c] + (proposed - w[k]) * g[k, c]
+            w[k] = proposed
+            for other in range(groups):
+                g[other, own] = fresh[other] / total
+
+
+@compiled
 def confusion_chain(
     w: Floats,
     g: Floats,
@@ -173,6 +215,7 @@ def confusion_chain(
             accepted = math.log(1 - rng.random()) < gain
             for k in range(groups):
                 g[k, c] = odds[k] / new_sum if accepted else g[k, c] / old_sum
+        _trade(w, g, a, powers, alpha, rng)
         for d in range(len(directions)):
             _slide(w, directions[d], g, powers, alpha, (0.0, 0.0), rng)
         for c in range(classes):

@@ -164,7 +164,7 @@ def beta_mixture(
     most = _MOST_KNOWN if model.known else _MOST_UNCERTAIN
     if n > most:
         raise InputError(f"total is {n:,}, above this form's limit of {most:,}; use from_counts.")
-    members = np.arange(n + 1)
+    members = np.arange(n + 1, dtype=np.float64)
     a, b = model.prior.beta[0] + members, model.prior.beta[1] + (n - members)
     logs = _log_coefficients(model, j, n) + betaln(a, b) - betaln(*model.prior.beta)
     if logs.max() == -np.inf:

@@ -56,6 +56,8 @@ def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares
             "belong to a group that is missing."
         )
     used = (seen > 0) | table.any(axis=0)
+    if used.sum() < len(labels):
+        notes.append("There are more groups than classes, so the shares rest partly on the prior.")
     seen, shapes = seen[used], table[:, used] + 2 / used.sum()
     # A fixed order makes the draws independent of the order in which things were given.
     rows = np.array(
@@ -66,7 +68,7 @@ def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares
     return Shares.from_draws(labels, draws[:, rows.argsort()], concentrations=alpha, notes=notes)
 
 
-def _key(shapes: Floats, seen: Floats, alpha: float, label: Hashable) -> Any:
+def _key(shapes: Floats, seen: Floats, alpha: Any, label: Hashable) -> Any:
     return sorted(zip(seen.tolist(), shapes.tolist(), strict=True)), alpha, str(label)
 
 

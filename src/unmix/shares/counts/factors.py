@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from unmix.posterior.priors import Prior
 from unmix.shares.counts.nodes import rules
 from unmix.shares.counts.rates import Rate, moments
 
-_MOST_KINKS = 24
+_MOST_KINKS = 40
 
 
 class Factor:
@@ -49,15 +49,18 @@ class Factor:
         if isinstance(self.rate, float) or self.rate.beta:
             return []
         low, high = self.support
+        if self.rate.piecewise and len(self.rate.hints) <= _MOST_KINKS:
+            return sorted(x for x in self.rate.hints.tolist() if low < x < high)
         # Refinement homes in on each kink, provided that no edge lies on it from the start.
         start = first_edges(low, high, self.rate.hints)
         start = np.concatenate([[low], start[:-1] + np.diff(start) / math.e, [high]])
-        edges = fit(self.rate.log_density, start, 1e-11)[0].edges
+        edges = fit(self.rate.log_density, start, 1e-10)[0].edges
         width = np.diff(edges)
-        # Those panels are the last four of equal width, between wider ones.
+        # Those panels are the last four of equal width, after a wider one.
         last = np.flatnonzero(np.abs(width[3:] - width[:-3]) < 0.01 * width[3:])
         around = np.concatenate([[math.inf], width, [math.inf]])
-        last = last[np.minimum(around[last], around[last + 5]) > 1.5 * width[last]]
+        before, after = around[last] / width[last], around[last + 5] / width[last]
+        last = last[(before > 1.5) & (after > 0.9)]
         outer, lower, upper, far = self.rate.law.ppf([1e-7, 0.25, 0.75, 1 - 1e-7])
         last = last[width[last] < 2e-3 * (far - outer)]
         kinks = edges[last[width[last].argsort()[:_MOST_KINKS]] + 2].tolist()
@@ -118,6 +121,12 @@ class Factor:
         with np.errstate(all="ignore"):
             logs = self.rate.log_density(points) + np.log(reach)
         return np.concatenate([[low], points, [high]]), np.pad(logs, 1, constant_values=-np.inf)
+
+
+@lru_cache(maxsize=64)
+def factor_of(rate: Rate) -> Factor:
+    """Return a law's factor, whose knots and profile are then found only once."""
+    return Factor(rate)
 
 
 def _beta_tail(a: float, b: float, depth: float) -> float:

@@ -13,7 +13,7 @@ from unmix.posterior import Posterior, priors
 from unmix.posterior.adaptive import NoMassError
 from unmix.posterior.priors import Prior
 from unmix.shares.counts import rates
-from unmix.shares.counts.factors import Factor
+from unmix.shares.counts.factors import Factor, factor_of
 from unmix.shares.counts.nodes import F, P, S, T
 from unmix.shares.counts.rates import Rate
 from unmix.shares.counts.surface import Surface
@@ -38,7 +38,7 @@ class Model:
 
     def __init__(self, prior: Prior, sensitivity: Rate, specificity: Rate) -> None:
         self.prior, self.sensitivity, self.specificity = prior, sensitivity, specificity
-        self.false, self.true = Factor(rates.complement(specificity)), Factor(sensitivity)
+        self.false, self.true = factor_of(rates.complement(specificity)), factor_of(sensitivity)
         self.known = self.false.known and self.true.known
         # Youden's index, of the means.
         self.gain = self.true.mean - self.false.mean
@@ -62,7 +62,7 @@ class Model:
     @cached_property
     def share(self) -> Factor:
         """The prior, as a factor."""
-        return Factor(self.prior)
+        return factor_of(self.prior)
 
     @cached_property
     def better_than_chance(self) -> float:
@@ -140,7 +140,12 @@ class Model:
             )
         a, b = positives + 1, negatives + 1
         log_top = priors.log_beta_peak(a, b) - math.log(total + 1)
-        log_top += sum(n * math.log(chance * (a + b) / (n + 1)) for n, chance, _ in sides)
+        above = rate - a / (a + b) if rate < rest else b / (a + b) - rest
+        for n, chance, excess in ((positives, rate, above), (negatives, rest, -above)):
+            scale = (a + b) / (n + 1)
+            if n:
+                near = excess * scale > -0.5
+                log_top += n * (math.log1p(excess * scale) if near else math.log(chance * scale))
         if not self.informative:
             return Fit(self.fit(0, 0).posterior, log_top)
 
@@ -204,7 +209,7 @@ class Model:
             (max(low - margin, first), min(high + margin, last)),
         ]
         surface = Surface(given.factors, windows, [*given.centre[:P], fit.posterior.mean()], which)
-        breaks = np.linspace(*windows[which], 5)
+        breaks = np.linspace(windows[which][0], windows[which][1], 5)
         order = surface.first_order(32)
         sketch = rate.update(lambda x: surface.log_integral(x, order), breaks=breaks, rtol=3e-3)
         order, error = surface.settle(sketch.ppf(_CHECKS), _STAKES, order, 1e-6)

@@ -110,6 +110,7 @@ def lay_out(
     overlap = windows[S, 0] < windows[F, 1]
     v, widths = np.empty(4), np.empty(4)
     rows = []
+    two = len(windows[0])  # not a literal, for which Numba would compile `_insert` again
     for point in range(points.size):
         for k in range(4):
             v[k] = points[point] if k == held else centre[k]
@@ -135,7 +136,7 @@ def lay_out(
             low, high = max(low, least), min(high, greatest)
         if not (low < high or (known and low == high)):
             continue
-        cuts[0], cuts[1], count = low, high, np.intp(2)
+        cuts[0], cuts[1], count = low, high, two
         for i in range(most):
             count = _insert(cuts, count, knots[outer, i])
             for j in range(most):
@@ -174,7 +175,7 @@ def lay_out(
                         high, last = x, kind
                 if not low < high:
                     continue
-                inner_cuts[0], inner_cuts[1], parts = low, high, np.intp(2)
+                inner_cuts[0], inner_cuts[1], parts = low, high, two
                 for i in range(most):
                     v[third] = knots[third, i]
                     parts = _insert(inner_cuts, parts, _solve(inner, v))

@@ -77,7 +77,7 @@ class Plan(Result):
         return 0.0 if exact else self._widths(Design(ENDLESS))
 
     def _needed(self, spread: float, floor: float) -> float:
-        """Return the size at which a normal interval with variance spread / size is narrow enough."""
+        """Return the size that a normal interval needs if its variance is spread / size."""
         reach = 2 * NormalDist().inv_cdf((1 + self.level) / 2) / max(abs(self._model.gain), 0.01)
         return spread * reach**2 / (self._width**2 - floor**2)
 
@@ -172,7 +172,7 @@ class Plan(Result):
         return f"{percent(width, self._width / 20)[:-1]} points"
 
     def _verdict(self) -> str:
-        goal = f"a {100 * self.level:g}% interval {100 * self._width:g} points wide"
+        goal = f"a {100 * self.level:g}% interval {100 * self._width:g} point{'s' * (self._width != 0.01)} wide"
         if self.total == 0:
             return f"The prior alone already gives {goal} or less."
         if self.total is not None:
@@ -195,8 +195,9 @@ class Plan(Result):
         if self._in_hand is not None or len(self.next_hundred) > 1:
             now, after = self._widths(Design(self.current)), self.next_hundred[self.best_next]
             lines.append(
-                f"With {self.current:,} mixed rows the width is {self._points(now)}. The next "
-                f"hundred samples help most as {_NAMES[self.best_next]}: {self._points(after)}."
+                f"With {self.current:,} mixed rows and no new references the width is "
+                f"{self._points(now)}. The next hundred samples help most as "
+                f"{_NAMES[self.best_next]}: {self._points(after)}."
             )
         where = (
             "averaged over the prior"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from unmix._checks import Floats, InputError, as_fraction, as_whole, is_distribution
 from unmix.posterior import Posterior, priors
+from unmix.posterior.adaptive import end_exponents
 from unmix.posterior.priors import Prior
 
 Rate: TypeAlias = float | Prior
@@ -73,6 +74,7 @@ def as_rate(rate: Any, name: str) -> Rate:
     return as_fraction(rate, name)
 
 
+@lru_cache(maxsize=32)
 def complement(rate: Rate) -> Rate:
     """Return 1 - rate."""
     if isinstance(rate, float):
@@ -80,13 +82,19 @@ def complement(rate: Rate) -> Rate:
     if rate.beta:
         return priors.beta(*rate.beta[::-1])
     low, high = rate.support
-    log_density = partial(_mirrored, rate)
-    return Prior(log_density, (1 - high, 1 - low), 1 - rate.hints, rate.description)
+    with np.errstate(all="ignore"):
+        log_density = partial(_mirrored, rate, *end_exponents(rate.log_density, low, high)[1])
+    return Prior(
+        log_density, (1 - high, 1 - low), 1 - rate.hints, rate.description, None, rate.piecewise
+    )
 
 
-def _mirrored(rate: Prior, x: Floats) -> Floats:
+def _mirrored(rate: Prior, exponent: float, gap: float, x: Floats) -> Floats:
+    """Rounding 1 - x moves a point near the top; the density's power law there moves it back."""
     low, high = rate.support
-    return rate.log_density(np.clip(1 - x, np.nextafter(low, 1), np.nextafter(high, 0)))
+    point = np.clip(1 - x, np.nextafter(low, 1), high - gap)
+    logs = rate.log_density(point)
+    return logs + exponent * np.log((x - (1 - high)) / (high - point)) if exponent else logs
 
 
 def moments(rate: Rate) -> tuple[float, float]:

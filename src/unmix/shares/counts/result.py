@@ -63,7 +63,7 @@ class CountsPosterior(Posterior):
 
     @property
     def better_than_chance(self) -> float:
-        """The prior probability of sensitivity + specificity ≥ 1, which the model takes as given."""
+        """The prior probability of sensitivity + specificity ≥ 1, which is taken as given."""
         return self._model.better_than_chance
 
     @cached_property

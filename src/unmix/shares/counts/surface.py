@@ -106,12 +106,16 @@ class Surface:
 
     def first_order(self, order: float) -> int:
         """Return the nodes a piece that stand in for `order` nodes on an uncut Gauss rule."""
-        return min(max(round(order * (1.3 if self.crowded else 1) / self.pieces**0.6), 4), 120)
+        return min(max(round(order * (1.3 if self.crowded else 1) / self.pieces**0.3), 10), 120)
 
     def settle(self, points: Floats, weights: Floats, order: int, rtol: float) -> tuple[int, float]:
         """Raise the order until the integrals at these points agree; return it and their error."""
         logs = self.log_integral(points, order)
-        flat = any(factor.known for factor in self.factors)
+        layout = self.centre, self.windows, self.knots, self.kinds
+        rule = rules(2, self.exponents, self.crowded)
+        # The pieces that one point takes; with a known rate, each has a single row of nodes.
+        pieces = lay_out(self.held, points, *layout, rule)[1].size / (2 * len(points))
+        power = 1 if any(factor.known for factor in self.factors) else 2
         while True:
             higher = order + max(order // 4, 2)
             finer = self.log_integral(points, higher)
@@ -119,6 +123,6 @@ class Surface:
                 error = float(np.max(weights * np.where(finer == logs, 0, np.abs(finer - logs))))
             if error <= rtol:
                 return order, error
-            if higher > _MOST_ORDER or (not flat and (higher * self.pieces) ** 2 > _MOST_NODES):
+            if higher > _MOST_ORDER or pieces * higher**power > _MOST_NODES:
                 return higher, error
             order, logs = higher, finer

@@ -78,7 +78,7 @@ class Widths:
         return self._found[design]
 
     def variances(self) -> list[float]:
-        """Return what one mixed row, one positive and one negative reference add to the variance."""
+        """Return the variance that a mixed row, a positive and a negative reference each add."""
         p, f, s = self.shares, self.model.false.mean, self.model.true.mean
         t = f + (s - f) * p
         parts = t * (1 - t), p**2 * s * (1 - s), (1 - p) ** 2 * f * (1 - f)
