@@ -61,6 +61,15 @@ def test_a_curved_boundary():
     assert result.rule().classify([[1, 0], [0, 2], [-3, 0]]).tolist() == ["a", "b", "a"]
 
 
+def test_an_intricate_boundary():
+    # The groups hold the two colours of a chessboard, so the truth is 0.
+    points = np.random.default_rng(3).uniform(0, 10, (16_000, 2))
+    black = points.astype(int).sum(axis=1) % 2 == 0
+    result = pickle.loads(pickle.dumps(unmix.compare(points[black], points[~black])))
+    assert result.overlap < 0.12
+    assert result.rule().classify([[4.5, 4.5], [4.5, 5.5]]).tolist() == ["a", "b"]
+
+
 def test_frames_are_matched_by_name():
     first = pd.DataFrame(A[:300], columns=["u", "v", "w"])
     second = pl.DataFrame(B[:300], schema=["u", "v", "w"])

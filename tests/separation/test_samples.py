@@ -146,6 +146,14 @@ def test_summaries_agree_with_their_rows():
     assert numbers(unmix.compare(unmix.Summary(X), Y)) == pytest.approx(numbers(CLEAN))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+def test_columns_on_disk_of_any_type(dtype, tmp_path):
+    rows = np.random.default_rng(10).normal([0, 200], 100, (30_000, 2)).astype(dtype)
+    np.save(tmp_path / "rows.npy", rows)
+    found = unmix.compare(*np.load(tmp_path / "rows.npy", mmap_mode="r").T)
+    assert numbers(found) == numbers(unmix.compare(*rows.T.tolist()))
+
+
 def test_the_compiled_pass_matches_a_search():
     rng = np.random.default_rng(6)
     values, weights = rng.standard_cauchy(300_000) ** 3, rng.random(300_000)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, as_vector, as_weights
+from unmix._checks import Floats, InputError, as_numbers, as_vector, as_weights, require_finite
 from unmix.separation._axis import Axis, Categories, holds_categories
 from unmix.separation._comparison import Comparison
 from unmix.separation._law import Law, is_law
 from unmix.separation._line import pair_from_counts, pair_on_line
 from unmix.separation._markers import Table, has_markers, pair_in_space
 from unmix.separation._pairwise import Comparisons
-from unmix.separation._rows import Rows
+from unmix.separation._rows import SORTED_ROWS, Rows
 
 MAX_GROUPS = 200
 _MARKER = Axis()
@@ -155,7 +155,12 @@ def _on_line(group: _Given) -> Rows | Law:
     if is_law(data):
         _no_rows(group)
         return Law(data, group.name, getattr(data, "effective_size", math.inf))
-    return _rows(group, as_vector(data, group.name))
+    values = as_numbers(data, group.name)
+    if values.ndim != 1 or values.size <= SORTED_ROWS:
+        return _rows(group, as_vector(values, group.name))
+    # A large column stays as it is, perhaps on disk, and is converted a piece at a time.
+    require_finite(values, group.name)
+    return _rows(group, values)
 
 
 def _rows(group: _Given, values: Floats) -> Rows:

@@ -11,7 +11,7 @@ from unmix._checks import Floats, InputError
 from unmix.separation._tally import tally
 
 SKETCH_ROWS = 2**11
-_SORTED_ROWS = 2**13  # up to here all rows are sorted, so their order changes nothing at all
+SORTED_ROWS = 2**13  # up to here all rows are sorted, so their order changes nothing at all
 # Steps of the golden ratio spread evenly over the rows and fall in with no period of theirs.
 _SPREAD = np.sort(np.arange(SKETCH_ROWS) * 0.6180339887498949 % 1)
 
@@ -66,7 +66,7 @@ class Rows:
     def sketch(self) -> Sketch:
         """Sort the rows, or those of a large sample at even steps of weight."""
         values, plain = self.values, self.weights is None and self.counts is None
-        if values.size > _SORTED_ROWS:
+        if values.size > SORTED_ROWS:
             if plain:
                 return _distinct(values[(_SPREAD * values.size).astype(np.intp)])
             total = self.mass.cumsum()
@@ -99,7 +99,8 @@ def _product(weights: Floats | None, counts: Floats | None) -> Floats:
 
 
 def _distinct(values: Floats) -> Sketch:
-    values = np.sort(values)
+    values = values.astype(np.float64)
+    values.sort()
     new = np.ones(values.size + 1, dtype=bool)
     np.not_equal(values[1:], values[:-1], out=new[1:-1])
     starts = new.nonzero()[0]
@@ -108,7 +109,7 @@ def _distinct(values: Floats) -> Sketch:
 
 
 def _merge(values: Floats, mass: np.ndarray, rows: Floats | None) -> Sketch:
-    distinct, index = np.unique(values, return_inverse=True)
+    distinct, index = np.unique(values.astype(np.float64), return_inverse=True)
     return Sketch(
         distinct, np.bincount(index, mass) / mass.sum(), np.bincount(index, rows).astype(float)
     )

@@ -1,21 +1,22 @@
 """A score that orders rows of several markers from the second group's to the first's.
 
 No score separates the groups better than all the markers do, and one that rises with f1/f2 loses
-nothing. Linear, quadratic and curved discriminants compete on rows that they were not fitted to.
+nothing. Discriminants of several kinds compete on rows that they were not fitted to.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from unmix._checks import Floats, Ints
+from unmix.separation._neighbours import MAX_MARKERS, fit_neighbours
 from unmix.separation._rows import Rows
 
 _FOLDS = 10
@@ -23,13 +24,14 @@ _TRAINING_ROWS = 8192  # of each group
 _CENTRES = 128
 _BLOCK = 8192
 _MOST_QUADRATIC = 100
+_Step: TypeAlias = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
     """Functions applied in turn to a matrix of rows. A code only names a row's combination."""
 
-    steps: tuple[Callable[[Floats], Floats], ...]
+    steps: tuple[_Step, ...]
     is_code: bool = False
     by_chance: bool = False  # whether equal groups could have given as good a score
 
@@ -61,8 +63,12 @@ class _Training:
                 yield fold, group, members & (self.fold == fold)
 
 
-# A fit gives the steps to the features, and a last step for each fold left out and for none.
-_Fit = tuple[tuple[Callable[[Floats], Floats], ...], Floats, list[Callable[[Floats], Floats]]]
+class _Fit(NamedTuple):
+    """A score, its values for the training rows when held out, and how badly they are ordered."""
+
+    steps: tuple[_Step, ...]
+    held_out: Floats
+    misordered: float
 
 
 def fit_score(
@@ -89,18 +95,10 @@ def fit_score(
         rank % _FOLDS,
         (sizes[0], sizes[1]),
     )
-    best: Any = None
+    best = _choose(training)
     # Equal groups misorder half of the pairs. The margin allows for choosing among the scores.
     luck = 0.5 - 3.5 * np.sqrt(sum(1 / size for size in sizes) / 12)
-    for steps, features, lasts in _candidates(training):
-        held_out = np.empty(len(rows))
-        for fold in range(_FOLDS):
-            held_out[training.fold == fold] = lasts[fold](features[training.fold == fold])
-        wrong = _misordered(held_out, training)
-        # A later, more flexible score has to win by more than chance would let it.
-        if best is None or wrong < best[0] - 0.25 * np.sqrt(best[0] / min(sizes)):
-            best = wrong, Score((*steps, lasts[-1]), by_chance=wrong > luck), held_out
-    _, score, held_out = best
+    score, held_out = Score(best.steps, by_chance=best.misordered > luck), best.held_out
     fitted = [score(matrix) for matrix in matrices]
     if len(rows) < sum(map(len, matrices)) and distinct < 0.9 * len(rows):
         # Most rows were not fitted to, and have twins whose held-out scores would differ.
@@ -148,9 +146,41 @@ def _misordered(scores: Floats, training: _Training) -> float:
     return float((mass * first).cumsum() @ (mass * ~first))
 
 
-def _candidates(training: _Training) -> Iterator[_Fit]:
-    """Yield fits from the simplest on: on the markers as they are, then on their normal scores."""
-    rows = training.rows
+def _choose(training: _Training) -> _Fit:
+    """Try scores from the simplest on. A later one has to win by more than chance would let it."""
+
+    def better(best: _Fit, other: _Fit) -> _Fit:
+        margin = 0.25 * np.sqrt(best.misordered / min(training.sizes))
+        return other if other.misordered < best.misordered - margin else best
+
+    def tested(steps: tuple[_Step, ...], features: Floats, lasts: list[_Step]) -> _Fit:
+        held_out = np.empty(len(features))
+        for fold in range(_FOLDS):
+            held_out[training.fold == fold] = lasts[fold](features[training.fold == fold])
+        return _Fit((*steps, lasts[-1]), held_out, _misordered(held_out, training))
+
+    scalings = [(step, step(training.rows)) for step in _scalings(training.rows)]
+    formulas = [
+        tested((step,), scaled, lasts)
+        for kind in zip(*(_discriminants(scaled, training) for _, scaled in scalings), strict=True)
+        for (step, scaled), lasts in zip(scalings, kind, strict=True)
+    ]
+    best = simple = reduce(better, formulas)
+    step, scaled = scalings[0] if np.abs(scalings[0][1]).max() < 6 else scalings[1]
+    for bumps in _bump_features(scaled):
+        features = bumps(scaled)
+        for lasts in _ridges(features, training):
+            best = better(best, tested((step, bumps), features, lasts))
+    # Neighbours cost the most, and can gain only where the boundary has been seen to bend.
+    if best is not simple and scaled.shape[1] <= MAX_MARKERS:
+        mass = training.mass * np.array([training.first, ~training.first])
+        for last, held_out in fit_neighbours(scaled, mass):
+            best = better(best, _Fit((step, last), held_out, _misordered(held_out, training)))
+    return best
+
+
+def _scalings(rows: Floats) -> tuple[_Step, _Step]:
+    """Return two ways to put markers on one footing: by their spread, and as normal scores."""
     ordered = np.sort(rows, axis=0)
     levels = (np.arange(len(rows)) + 0.5) / len(rows)
     # Clipping at several times the bulk's width keeps an outlier from setting the covariance.
@@ -162,17 +192,7 @@ def _candidates(training: _Training) -> Iterator[_Fit]:
         values, starts, ties = np.unique(column, return_index=True, return_counts=True)
         kept = np.unique(np.linspace(0, values.size - 1, 257).astype(int))
         tables.append((values[kept], ndtri(levels[starts] + (ties - 1) / 2 / len(rows))[kept]))
-    scalings = [(step, step(rows)) for step in (plain, partial(_normal_scores, tables))]
-
-    fits = [_discriminants(scaled, training) for _, scaled in scalings]
-    for kind in range(len(fits[0])):
-        for (step, scaled), lasts in zip(scalings, fits, strict=True):
-            yield (step,), scaled, lasts[kind]
-    step, scaled = scalings[0] if np.abs(scalings[0][1]).max() < 6 else scalings[1]
-    for bumps in _bump_features(scaled, training):
-        features = bumps(scaled)
-        for lasts_of_ridge in _ridges(features, training):
-            yield (step, bumps), features, lasts_of_ridge
+    return plain, partial(_normal_scores, tables)
 
 
 def _standardise(centre: Floats, spread: Floats, rows: Floats) -> Floats:
@@ -204,7 +224,7 @@ def _linear(slope: Floats, centre: Floats, features: Floats) -> Floats:
     return features @ slope - centre @ slope
 
 
-def _linear_steps(means: Floats, pooled: Floats) -> list[Callable[[Floats], Floats]]:
+def _linear_steps(means: Floats, pooled: Floats) -> list[_Step]:
     """Return Fisher's discriminants, scaled alike in all folds."""
     gaps = means[:, 0] - means[:, 1]
     slopes = np.linalg.solve(pooled, gaps[..., None])[..., 0]
@@ -218,7 +238,7 @@ def _quadratic(means: Floats, inverses: Floats, offset: float, features: Floats)
     return np.arcsinh((distances[1] - distances[0] + offset) / 4)
 
 
-def _discriminants(features: Floats, training: _Training) -> list[list[Callable[[Floats], Floats]]]:
+def _discriminants(features: Floats, training: _Training) -> list[list[_Step]]:
     """Return the linear and the quadratic discriminants, shrunk as far as few rows require."""
     means, covariances = _moments(features, training)
     markers = features.shape[1]
@@ -244,7 +264,7 @@ def _bumps(centres: Floats, width: float, features: Floats) -> Floats:
     return np.exp(_squared_distances(features, centres) / -width)
 
 
-def _bump_features(features: Floats, training: _Training) -> Iterator[Callable[[Floats], Floats]]:
+def _bump_features(features: Floats) -> Iterator[_Step]:
     """Yield sets of Gaussian bumps about some of the rows, a broad set and a narrow one."""
     count = min(_CENTRES, int(1.5 * len(features) ** 0.5))
     order = np.lexsort(features.T[::-1])
@@ -255,7 +275,7 @@ def _bump_features(features: Floats, training: _Training) -> Iterator[Callable[[
             yield partial(_bumps, centres, 1.5 * width)
 
 
-def _ridges(features: Floats, training: _Training) -> Iterator[list[Callable[[Floats], Floats]]]:
+def _ridges(features: Floats, training: _Training) -> Iterator[list[_Step]]:
     """Yield linear discriminants on many features, with a heavy and a light penalty."""
     means, covariances = _moments(features, training)
     pooled = covariances.mean(axis=1)

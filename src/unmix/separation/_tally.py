@@ -85,13 +85,15 @@ def tally(values: Floats, weights: Floats | None, edges: Floats) -> Floats:
     centre = float(edges[spans.argmin() + stride // 2])
     unit = max(float(spans.min()) * 2**_BITS / 32, 1e-300)
     starts = _table(edges, centre, unit)
-    # One compiled signature serves whether or not the caller's arrays can be written to.
-    rows, factors = values.view(), np.empty(0) if weights is None else weights.view()
-    rows.flags.writeable = factors.flags.writeable = False
 
     def work(start: int) -> Floats:
-        part = slice(start, start + _CHUNK)
-        return _tally(rows[part], factors[part], edges, starts, centre, unit) @ _TURNS
+        rows, factors = (
+            np.ascontiguousarray(column[start : start + _CHUNK], dtype=np.float64).view()
+            for column in (values, np.empty(0) if weights is None else weights)
+        )
+        # One compiled signature serves whether or not the caller's arrays can be written to.
+        rows.flags.writeable = factors.flags.writeable = False
+        return _tally(rows, factors, edges, starts, centre, unit) @ _TURNS
 
     sums = np.sum(map_threads(work, range(0, values.size, _CHUNK)), axis=0)
     return sums if weights is not None else sums[[0, 0]]
