@@ -13,13 +13,17 @@ import jinja2
 from unmix import __version__
 from unmix._checks import as_level
 from unmix._result import Result, printable
+from unmix.density import Density
+from unmix.posterior import Posterior
 from unmix.report.page import counted, measured, shapes
-from unmix.report.page.story import Drawing, Section, Story, Table
+from unmix.report.page.story import Drawing, Section, Story, Table, capital, listed
 from unmix.report.plots.api import render
+from unmix.shares.joint import Shares
 
 if TYPE_CHECKING:
     from unmix.tables.account import Account
 
+_SIZE = (4.8, 3.2)  # inches: small, so that the lettering stays legible on a phone
 _COUNTED = {"CountsPosterior": counted.counts, "Shares": counted.classes, "Plan": counted.plan}
 _SHAPES = {
     "Density": shapes.density,
@@ -51,7 +55,7 @@ def page(
     command: str,
     rows: Account | None = None,
     xlabel: str | Sequence[str] | None = None,
-    more: Sequence[Result] = (),
+    more: Sequence[Result | tuple[str, Result]] = (),
     level: float | None = None,
     by: str | Sequence[str] = (),
 ) -> str:
@@ -67,8 +71,8 @@ def page(
         Where the rows of the files went.
     xlabel : str or sequence of str, optional
         The names of the measured columns; by default, those in `rows`.
-    more : sequence of Result
-        Further results, each in a section of its own.
+    more : sequence of Result or of (str, Result)
+        Further results, each in a section of its own, which the text heads.
     level : float, optional
         The level of the intervals. By default the result's own, or else 0.95.
     by : str or sequence of str
@@ -98,18 +102,18 @@ def page(
         story = Story(_title(result), answer, drawings=[Drawing(result, {})], sections=sections)
 
     sections = list(story.sections)
-    for other in more:
+    for item in more:
+        title, other = item if isinstance(item, tuple) else (_title(item), item)
         if _has_samples(other):
             sections.append(measured.samples(other, next(splits, "Sample")))
         else:
-            drawing = Drawing(other, {"xlabel": names or None})
-            sections.append(Section(_title(other), str(other).splitlines(), [drawing]))
+            sections.append(_further(title, other, level, names))
     if rows is not None:
-        sections.append(_rows_used(rows))
+        sections.append(_rows_used(rows, result))
 
     def picture(drawing: Drawing) -> tuple[str, str]:
-        options = {"level": getattr(drawing.result, "level", level)} | drawing.options
-        svg, caption = render(drawing.result, "svg", **options)
+        options = {"level": getattr(drawing.result, "level", level), **drawing.options}
+        svg, caption = render(drawing.result, "svg", _SIZE, **options)
         return base64.b64encode(svg).decode("ascii"), caption
 
     methods = " ".join([*story.methods, f"Computations used unmix {__version__}."])
@@ -128,11 +132,22 @@ def _has_samples(result: Any) -> bool:
 
 def _title(result: Result) -> str:
     name = type(result).__name__
-    return _TITLES.get(name, name)
+    return capital(result.name) if isinstance(result, Posterior) else _TITLES.get(name, name)
 
 
-def _rows_used(account: Account) -> Section:
+def _further(title: str, result: Any, level: float, names: list[str]) -> Section:
+    drawings = [Drawing(result, {"xlabel": names or None})]
+    if isinstance(result, Shares):
+        return Section(title, [], drawings, [measured.shares_table(result, level)])
+    if isinstance(result, Posterior):
+        return Section(title, [f"{capital(result.name)}: {result.describe(level)}."], drawings)
+    return Section(title, str(result).splitlines(), drawings)
+
+
+def _rows_used(account: Account, result: Any) -> Section:
     rows = [[each.label, _ROLES[each.role], f"{each.rows:,}"] for each in account.labels]
+    if not rows and isinstance(result, Density):
+        rows.append([listed(account.values), "Used", f"{result.rows:,}"])
     rows += [[each.reason, "Skipped", f"{each.rows:,}"] for each in account.skipped]
     source = f"Read from {', '.join(account.files)}."
     source += "" if account.skipped else " No row was skipped."

@@ -110,6 +110,7 @@ def plan(result: Any, level: float) -> Story:
             "The number of positives was modelled as binomial, allowing for the test's sensitivity "
             "and specificity and for any uncertainty in them.",
             assumptions,
+            verdict,
             "A single study's interval may be wider or narrower than this average.",
         ],
     )

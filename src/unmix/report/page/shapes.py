@@ -10,23 +10,18 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import plural
-from unmix._result import percent
 from unmix.report.page.story import Drawing, Section, Story, Table, cells, interval_head, listed
+from unmix.report.plots.canvas import writer
 
 _MOST_PAIRS = 100
-
-
-def _writer(low: float, high: float) -> Any:
-    """Return a function that writes values to about a thousandth of a range."""
-    places = 2 - math.floor(math.log10(high - low)) if high > low else 4
-    return (f"{{:,.{max(places, 0)}f}}" if -9 < places < 9 else "{:.6g}").format
+_EQUALLY = "Suppose that the two groups are equally common."
 
 
 def density(result: Any, level: float, names: Sequence[str]) -> Story:
     """Tell a `Density` of one column."""
     name = names[0] if names else "the values"
     low, lower, median, upper, high = result.ppf([0.025, 0.25, 0.5, 0.75, 0.975])
-    write, peaks = _writer(low, high), result.modes(prominence=0.05)
+    write, peaks = writer(low, high), result.modes(prominence=0.05)
     where = f"has {plural(len(peaks), 'peak')}, at {listed(map(write, peaks), 5)}"
     answer = f"The density of {name} {where if len(peaks) else 'is nearly flat'}"
     rows = [["Mean", write(result.mean())], ["Standard deviation", write(result.std())]]
@@ -57,7 +52,7 @@ def joint(result: Any, level: float, names: Sequence[str]) -> Story:
     """Tell a `JointDensity`."""
     count = result.dimensions
     names = names if len(names) == count else [f"column {j}" for j in range(count)]
-    writers = [_writer(-2 * sd, 2 * sd) for sd in result.std()]
+    writers = [writer(-2 * sd, 2 * sd) for sd in result.std()]
     rows = [
         [name, write(mean), write(sd)]
         for name, write, mean, sd in zip(names, writers, result.mean(), result.std(), strict=True)
@@ -118,7 +113,7 @@ def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
         ["Hellinger distance", f"{result.hellinger:.3f}", ""],
     ]
     head, columns = ["Measure", "Value", interval_head(level)], 3 if sampled else 2
-    rule = " ".join(["For groups that are equally common:", *result.rule().lines()])
+    rule = " ".join([_EQUALLY, *result.rule().lines()])
     return Story(
         "Separation of two groups",
         f"{first} and {second} overlap by {result.describe(level)}.",
@@ -128,7 +123,7 @@ def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
         [
             Section(
                 "How well a row can be classified",
-                [rule.replace(": The", ", the", 1)],
+                [rule],
                 [Drawing(result, {"kind": "bounds"})],
             )
         ],
@@ -155,14 +150,11 @@ def comparisons(result: Any, level: float, names: Sequence[str]) -> Story:
         sections=[
             Section(
                 "The closest pair",
-                [
-                    f"Between them, the Bayes error at equal shares is {percent(closest.overlap / 2)}. "
-                    + " ".join(closest.rule().lines())
-                ],
+                [" ".join([_EQUALLY, *closest.rule().lines()])],
                 [Drawing(closest, {"xlabel": names or None})],
             )
         ],
-        methods=_overlap_methods(ranked, level, names),
+        methods=_overlap_methods(list(result.values()), level, names),
     )
 
 

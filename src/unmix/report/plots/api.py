@@ -23,7 +23,7 @@ _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
 }
 FORMATS = tuple(_METADATA)
-_FIGURE: dict[str, Any] = {"figsize": canvas.SIZE, "layout": "constrained", "gid": canvas.OURS}
+_FIGURE: dict[str, Any] = {"layout": "constrained", "gid": canvas.OURS}
 _DOTS_PER_INCH = 300
 _RANDOM_ID = re.compile(rb'(?:(?<= id=")|(?<=url\(#)|(?<=href="#))\w*[0-9a-f]{10}(?=[")])')
 # Matplotlib's parser of formulas, which sets the powers on log axes, is not safe under threads.
@@ -104,7 +104,7 @@ def plot(
     if ax is None:
         from matplotlib import pyplot
 
-        figure, ax = pyplot.subplots(**_FIGURE)
+        figure, ax = pyplot.subplots(figsize=canvas.SIZE, **_FIGURE)
         try:
             draw(ax)
         except InputError:
@@ -137,24 +137,26 @@ def figure_bytes(
     >>> figure_bytes(unmix.from_counts(7, 10), "pdf")[:4]
     b'%PDF'
     """
-    return render(result, format, kind=kind, level=level, xlabel=xlabel, **options)[0]
+    return render(result, format, canvas.SIZE, kind=kind, level=level, xlabel=xlabel, **options)[0]
 
 
 def render(
     result: Any,
     format: str,
+    size: tuple[float, float],
+    /,
     *,
     kind: str | None = None,
     level: float | None = None,
     xlabel: Any = None,
     **options: Any,
 ) -> tuple[bytes, str]:
-    """Return what `figure_bytes` does, and the picture's caption."""
+    """Return what `figure_bytes` does at a size in inches, and the picture's caption."""
     metadata = _METADATA[as_choice(format, FORMATS, "format")]
     draw = _prepare(result, kind, level, xlabel, options)[0]
     file = io.BytesIO()
     with _DRAWING:
-        figure = Figure(**_FIGURE)
+        figure = Figure(size, **_FIGURE)
         caption = draw(figure.add_subplot())
         figure.savefig(file, format=format, dpi=_DOTS_PER_INCH, metadata=metadata)
     return (_numbered(file.getvalue()) if format == "svg" else file.getvalue()), caption

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams
-from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import (
+    AutoLocator,
+    FixedLocator,
+    Formatter,
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+)
 
 from unmix._result import printable
 
@@ -22,7 +30,7 @@ BLUE, RED, GREEN = COLOURS[:3]
 GREY, PALE = "#6B6B6B", "#D4D4D4"
 SMALL = "small"
 
-SIZE = (5.6, 3.6)  # inches: a page's column, and legible when shrunk to a phone
+SIZE = (5.6, 3.6)  # inches
 OURS = "unmix-figure"  # the id of a figure made here, which a picture may resize
 
 # Matplotlib's own font has Latin, Greek and Cyrillic; these add other scripts where installed.
@@ -36,6 +44,12 @@ def short(label: Any, most: int = 28) -> str:
     """Write a user's label on one line, dropping its middle if it is long."""
     text = printable(label)
     return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+
+
+def writer(low: float, high: float) -> Callable[[float], str]:
+    """Return a function that writes numbers to about a thousandth of a range."""
+    places = 2 - math.floor(math.log10(high - low)) if high > low else 99
+    return (f"{{:,.{max(places, 0)}f}}" if -9 < places < 9 else "{:.6g}").format
 
 
 @cache
@@ -142,12 +156,12 @@ def legend_above(ax: Any, low: float, high: float) -> None:
 
     The range also keeps whatever an earlier picture drew on these axes.
     """
-    if (earlier := ax.spines["left"].get_bounds()) is not None:
+    if (earlier := ax.spines["left"].get_bounds()) is not None and low < high:
         low, high = min(low, earlier[0]), max(high, earlier[1])
+        if ax.get_yscale() == "linear":
+            ax.yaxis.set_major_locator(AutoLocator())
     ax.spines["left"].set_bounds(low, high)
     ax.set_ylim(low, high)
-    ticks = ax.yaxis.get_majorticklocs()
-    slack = 1e-9 * (high - low)
     # Artists without a label are called _child0 and so on; a user's label may begin with _ too.
     named = [
         artist
@@ -158,7 +172,10 @@ def legend_above(ax: Any, low: float, high: float) -> None:
         return
     size = font_manager.FontProperties(size=SMALL).get_size_in_points()
     width, height = ax.bbox.size * 72 / ax.figure.dpi / size  # in letters' heights
-    columns = _columns([4 + 0.56 * len(artist.get_label()) for artist in named], width)
+    if ax.figure.get_gid() == OURS:  # the layout will move the axes' left side to their labels
+        margin = 0.7 * max((len(text.get_text()) for text in ax.get_yticklabels()), default=0)
+        width = ax.figure.get_figwidth() * 72 / size - margin - 3.5
+    columns = _columns([3.8 + 0.55 * len(artist.get_label()) for artist in named], width + 0.8)
     legend = ax.legend(
         named,
         ["-"] * len(named),
@@ -179,8 +196,11 @@ def legend_above(ax: Any, low: float, high: float) -> None:
     strip = min((1.5 * math.ceil(len(named) / columns) + 0.8) / height, 0.6)
     scale = ax.yaxis.get_transform()
     bottom, top = scale.transform(np.array([low, high]))
-    ax.set_yticks([tick for tick in ticks if low - slack <= tick <= high + slack])
-    ax.set_yticks([tick for tick in ax.yaxis.get_minorticklocs() if tick <= high], minor=True)
+    if low < high:  # or else the axis holds names, from the top down
+        slack, axis = 1e-9 * (high - low), ax.yaxis
+        major, minor = axis.get_majorticklocs(), axis.get_minorticklocs()
+        axis.set_major_locator(FixedLocator(major[major <= high + slack]))
+        axis.set_minor_locator(FixedLocator([tick for tick in minor if tick <= high]))
     ax.set_ylim(low, scale.inverted().transform([bottom + (top - bottom) / (1 - strip)])[0])
     ax.yaxis.label.set_y((1 - strip) / 2)
 
@@ -189,5 +209,5 @@ def _columns(widths: list[float], room: float) -> int:
     """Return the most columns in which entries of these widths fit side by side."""
     for count in range(len(widths), 1, -1):
         if sum(column.max() for column in np.array_split(widths, count)) <= room:
-            return count
+            return math.ceil(len(widths) / math.ceil(len(widths) / count))  # no more lines
     return 1

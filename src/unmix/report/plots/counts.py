@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from unmix._checks import Floats
 from unmix.report.plots import canvas, forest, posteriors, ranges
@@ -32,7 +33,7 @@ def _masses(ax: Any, counts: Any, probabilities: Floats, name: str, mean: float)
         ax.fill_between(counts, probabilities, color=BLUE, lw=0)
     top = 1.04 * probabilities.max()
     ax.plot([mean] * 2, [0, top], "--", c=canvas.ink(ax), lw=1.1, label=f"Mean {mean:,.1f}")
-    ax.locator_params(axis="x", integer=True, nbins=6)
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     canvas.label_axes(ax, name, "Probability")
     canvas.legend_above(ax, 0, top)
 
@@ -69,16 +70,14 @@ def plan(result: Any, ax: Any) -> str:
         ax.vlines(result.total, 0, result.width, color=canvas.ink(ax), linewidth=0.9)
         ax.plot(result.total, result.width, "o", c=canvas.ink(ax), label=f"{result.total:,} rows")
     ax.set_xscale("log")
-    ax.set_xlim(*np.exp(ranges.padded(*np.log(sizes[[0, -1]]), 0.02)))
+    ax.set_xlim(*np.exp(ranges.padded(*np.log(sizes[[0, -1]]), share=0.02)))
     canvas.plain_log(ax.xaxis)
     canvas.in_percent(ax.yaxis, "")
-    canvas.label_axes(
-        ax, "Mixed rows (log scale)", f"Width of {100 * result.level:g}% interval, points"
-    )
+    canvas.label_axes(ax, "Mixed rows (log scale)", "Interval width (points)")
     canvas.legend_above(ax, 0, 1.06 * max(widths.max(), result.width))
     return (
-        "The width to expect, in percentage points, against the number of mixed rows, with the "
-        "references now in hand."
+        f"The expected width of the {100 * result.level:g}% interval, in percentage points, "
+        "against the number of mixed rows, with the references now in hand."
     )
 
 

@@ -62,7 +62,7 @@ def density(
 
 
 def _density_view(result: Any) -> tuple[float, float]:
-    low, high = ranges.padded(*ranges.view([result.ppf]), 0.03)
+    low, high = ranges.padded(*ranges.view([result.ppf]), share=0.03)
     return max(low, result.bounds[0]), min(high, result.bounds[1])
 
 

@@ -25,18 +25,17 @@ def lines(ax: Any, labels: Sequence[Any], xlabel: str, ylabel: str, height: floa
     ax.spines["left"].set_visible(False)
 
 
-def intervals(
-    ax: Any, places: Any, estimate: Any, low: Any, high: Any, index: int = 0, label: Any = None
-) -> None:
-    """Draw horizontal intervals with a point on each."""
+def intervals(ax: Any, places: Any, rows: Any, index: int = 0, label: Any = None) -> None:
+    """Draw horizontal intervals with a point on each; `rows` is (estimates, lows, highs)."""
+    estimate, low, high = rows
     colour, marker = canvas.colour(index), canvas.MARKERS[index % len(canvas.MARKERS)]
     ax.hlines(places, low, high, color=colour, linewidth=2)
     ax.plot(estimate, places, marker, color=colour, markersize=5.5, label=label, clip_on=False)
 
 
-def figures(ax: Any, estimate: Any, low: Any, high: Any, sign: str = "%") -> None:
+def figures(ax: Any, rows: Any, sign: str = "%") -> None:
     """Write each line's numbers to the right of the axes."""
-    for place, row in enumerate(zip(estimate, low, high, strict=True)):
+    for place, row in enumerate(zip(*rows, strict=True)):
         texts = [percent(value, row[2] - row[1])[:-1].replace("-", "−") for value in row]
         ax.annotate(
             f"{texts[0]}{sign} ({texts[1]} to {texts[2]})",
@@ -51,7 +50,7 @@ def figures(ax: Any, estimate: Any, low: Any, high: Any, sign: str = "%") -> Non
 
 def share_range(low: Any, high: Any) -> tuple[float, float]:
     """Return a range for shares, which starts at 0 unless that would hide their intervals."""
-    first, last = ranges.padded(float(np.min(low)), float(np.max(high)), 0.08)
+    first, last = ranges.padded(float(np.min(low)), float(np.max(high)), share=0.08)
     return (0.0 if first < 0.6 * last else first), min(last, 1.0)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgba
 
-from unmix._checks import Floats, InputError
+from unmix._checks import InputError
 from unmix._result import percent
 from unmix.report.plots import canvas, forest, ranges
 from unmix.report.plots.canvas import BLUE, GREY, RED
@@ -19,7 +19,7 @@ def posterior(result: Any, ax: Any, *, level: float, prior: bool = True) -> str:
     before = result.prior if prior else None
     ends, mean = result.hpd(level), result.mean()
     low, high = _view(result, before)
-    write = (lambda x: percent(x, ends.width)) if result.is_fraction else "{:.4g}".format
+    write = (lambda x: percent(x, ends.width)) if result.is_fraction else canvas.writer(*ends)
     top = 1.0
     if ends.width > 0:
         top = 1.04 * _height(result)
@@ -55,13 +55,13 @@ def posterior(result: Any, ax: Any, *, level: float, prior: bool = True) -> str:
 
 def _view(law: Any, prior: Any) -> tuple[float, float]:
     """Show the posterior, and as much of the prior as leaves the posterior wide enough to read."""
-    low, high = ranges.padded(*law.interval(0.999), 0.12)
+    low, high = ranges.padded(*law.interval(0.999), share=0.12)
     first, last = law.support()
     if prior is not None:
         start, end = prior.interval(0.999)
         first, last = min(first, prior.support().low), max(last, prior.support().high)
         if max(high, end) - min(low, start) < 3 * (high - low):
-            low, high = ranges.padded(min(low, start), max(high, end), 0.02)
+            low, high = ranges.padded(min(low, start), max(high, end), share=0.02)
     if first == last:
         first, last = (0.0, 1.0) if law.is_fraction and 0 <= first <= 1 else (low, high)
     near = 0.2 * (high - low)
@@ -70,8 +70,9 @@ def _view(law: Any, prior: Any) -> tuple[float, float]:
 
 def _height(law: Any) -> float:
     """Return the peak of a density, or a height that shows its shape if it has no bound."""
-    edges: Floats = np.linspace(*law.interval(0.999), 201)
-    if edges[0] == edges[-1]:
+    low, high = law.interval(0.999)
+    edges = np.linspace(low, high, 201)
+    if edges[0] == edges[1]:
         return 1.0
     return float(np.diff(law.cdf(edges)).max() / (edges[1] - edges[0]))
 
@@ -107,8 +108,8 @@ def _ridges(laws: Mapping[Any, Any], ax: Any, level: float, sign: str) -> tuple[
             x, y = law.grid(160)
             ridge = index - 0.6 * np.minimum(y / _height(law), 1)
             ax.fill_between(x, index, ridge, fc=to_rgba(canvas.colour(index), 0.25), lw=0)
-        forest.intervals(ax, [index], *rows[index, :, None], index)
-    forest.figures(ax, *rows.T, sign=sign)
+        forest.intervals(ax, [index], rows[index, :, None], index)
+    forest.figures(ax, rows.T, sign=sign)
     canvas.in_percent(ax.xaxis, sign)
     ends = [law.interval(0.995) for law in laws.values()]
     return min(np.min(ends), rows.min()), max(np.max(ends), rows.max())
@@ -130,9 +131,9 @@ def classical(result: Any, ax: Any, *, level: float) -> str:
     """Draw the corrected shares beside the raw counts of a cut-off."""
     table, counted = result.shares.table(level), [result.counted[g] for g in result.shares]
     rows, places = [table[key] for key in ("estimate", "low", "high")], range(len(counted))
-    forest.intervals(ax, places, *rows, label="Corrected")
+    forest.intervals(ax, places, rows, label="Corrected")
     ax.plot(counted, np.add(places, 0.25), "^", color=RED, label="As counted", clip_on=False)
-    forest.figures(ax, *rows)
+    forest.figures(ax, rows)
     ax.set_xlim(*forest.share_range([*rows[1], *counted], [*rows[2], *counted]))
     canvas.in_percent(ax.xaxis)
     forest.lines(ax, list(result.shares), f"Share, with {100 * level:g}% interval", "Group")
@@ -143,7 +144,10 @@ def classical(result: Any, ax: Any, *, level: float) -> str:
 def classification(result: Any, ax: Any) -> str:
     """Draw how sure the calls are, and which rows are too close to call."""
     known = ~np.isnan(result.probability)
-    probability, called = result.probability[known], np.not_equal(result.labels[known], None)
+    probability, called = (
+        result.probability[known],
+        np.not_equal(result.labels[known], np.array(None)),
+    )
     edges = np.linspace(min(np.floor(probability.min() * 10) / 10, 0.5), 1, 26)
     left, assigned = (np.histogram(probability[rows], edges)[0] for rows in (~called, called))
     name = f"Too close to call ({percent(result.indeterminate)})"

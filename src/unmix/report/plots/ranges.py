@@ -14,7 +14,7 @@ Quantiles = Callable[[Floats], Any]
 # A tail is shown as far as the smallest of these masses that lies within the matching number of
 # central widths. The more rows a far cluster holds, the further the axis goes for it.
 _TAILS = np.array([0.0002, 0.002, 0.005, 0.02, 0.1])
-_REACHES = np.array([1.5, 2.0, 3.0, 15.0, np.inf])
+_REACHES = np.array([1.5, 2.5, 4.0, 15.0, np.inf])
 _ENOUGH_ROWS = 20_000
 
 
@@ -29,7 +29,7 @@ def view(laws: Iterable[Quantiles]) -> tuple[float, float]:
     return float(np.min(ends)), float(np.max(ends))
 
 
-def padded(low: float, high: float, share: float = 0.05) -> tuple[float, float]:
+def padded(low: float, high: float, *, share: float = 0.05) -> tuple[float, float]:
     """Widen a range, or make one around a single value."""
     margin = share * (high - low) or share * abs(low) or share
     return low - margin, high + margin
@@ -66,4 +66,4 @@ def off_axis(share: float, what: str) -> str:
     """Say how much a picture leaves out, unless that is next to nothing."""
     if share < 0.00095:
         return ""
-    return f"{100 * share:.2g}% of {what} {'lie' if what.endswith('s') else 'lies'} beyond the axis"
+    return f"Beyond the axis: {100 * share:.2g}% of {what}"

@@ -26,6 +26,7 @@ def experiments(result: Any, ax: Any) -> str:
     ax.plot([], [], "o", color=GREY, markersize=3.5, label="Simulated")
     ax.set(xscale="log", yscale="log")
     canvas.plain_log(ax.xaxis)
+    ax.set_xticks(sizes[:: len(sizes) // 7 + 1])
     canvas.plain_log(ax.yaxis)
     canvas.label_axes(ax, "Rows", "Mean integrated squared error")
     canvas.legend_above(ax, *ax.get_ylim())

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from unmix._checks import Floats
 from unmix.report.plots import canvas, forest, posteriors
 
 
@@ -34,12 +33,12 @@ def samples(result: Any, ax: Any, *, level: float, group: Any = None, by: str = 
 
     if places is None and len(labels) <= forest.MOST_NAMES:
         for k, offset, name in zip(shown, offsets, names, strict=True):
-            forest.intervals(ax, np.arange(len(labels)) + offset, *columns[:, :, k], k, name)
+            forest.intervals(ax, np.arange(len(labels)) + offset, columns[:, :, k], k, name)
         ax.set_xlim(*limits)
         canvas.in_percent(ax.xaxis)
         forest.lines(ax, labels, what, by, max(0.7, 0.4 * len(shown)))
         if len(shown) == 1:
-            forest.figures(ax, *columns[:, :, shown[0]])
+            forest.figures(ax, columns[:, :, shown[0]])
         else:
             forest.key_above(ax, len(labels))
         return caption
@@ -69,8 +68,8 @@ def samples(result: Any, ax: Any, *, level: float, group: Any = None, by: str = 
     return caption
 
 
-def _places(labels: list[Any]) -> tuple[Floats | None, bool]:
-    """Read labels as numbers or ISO dates, if all are; also tell whether they are dates."""
+def _places(labels: list[Any]) -> tuple[Any, bool]:
+    """Read all labels as numbers or ISO dates, or give None; also tell whether they are dates."""
     texts = [str(label) for label in labels]
     try:
         places = np.array(texts, dtype=float)

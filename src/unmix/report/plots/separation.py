@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgba
 
-from unmix._checks import Floats
+from unmix._checks import Floats, InputError
 from unmix._result import percent
 from unmix.report.plots import canvas, forest, posteriors, ranges
 from unmix.report.plots.canvas import BLUE, PALE, RED
@@ -27,16 +27,23 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
         return _categories(result, ax, curves, name if scored else canvas.marker_name(xlabel))
 
     smooth = [ranges.of_curve(curves.x, row) for row in heights if len(row) > 1 and row.any()]
-    single = [ranges.of_rows(curves.values, row) for row in masses if row.any()]
-    log = ranges.suits_log(smooth) and not single if log is None else log
+    # Beside a density, a value with little probability of its own is not worth a stem.
+    held = masses.max(axis=0, initial=0) > (0.05 if smooth else 0)
+    values, masses = curves.values[held], masses[:, held]
+    single = [ranges.of_rows(values, row) for row in masses if row.any()]
+    if log and (not smooth or single or curves.x[-1] <= 0):
+        raise InputError("log needs positive values that seldom repeat; pass log=False.")
     x = curves.x
-    if log:
+    if smooth:  # so that the shading has its corners
+        x = np.union1d(x, result.crossings.clip(x[0], x[-1]))
+        heights = np.array([np.interp(x, curves.x, row) for row in heights])
+    if log := bool(not single and ranges.suits_log(smooth) if log is None else log):
         x, heights = x[x > 0], heights[:, x > 0] * x[x > 0] * np.log(10)
         laws = [ranges.of_curve(np.log(x), row) for row in heights]
-        low, high = np.exp(ranges.padded(*ranges.view(laws), 0.03))
+        low, high = np.exp(ranges.padded(*ranges.view(laws), share=0.03))
         ax.set_xscale("log")
     else:
-        low, high = ranges.padded(*ranges.view(smooth + single), 0.03)
+        low, high = ranges.padded(*ranges.view(smooth + single), share=0.03)
     seen = (x >= low) & (x <= high)
     top = 1.04 * _peak(x[seen], heights[:, seen]) if smooth else 1.04 * masses.max()
     heights = np.minimum(heights, top)
@@ -44,16 +51,11 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
         ax.plot(x, heights[index], label=canvas.short(label), **canvas.stroke(index))
     ax.fill_between(x, heights.min(axis=0), fc=PALE, lw=0, label=shared)
     if single:
-        _stems(ax, curves.values, masses, top / (1.04 * masses.max()), high - low, bool(smooth))
+        _stems(ax, values, masses, top / 1.04 if smooth else None, high - low)
     crossings = result.crossings[(result.crossings > low) & (result.crossings < high)]
-    if len(crossings) and smooth:
-        where = f" at {', '.join(f'{c:.4g}' for c in crossings)}" if len(crossings) < 4 else ""
-        name_ = (
-            f"Crossing{'s' * (len(crossings) > 1)}{where if abs(low) < 100 * (high - low) else ''}"
-        )
-        at, ink = np.interp(crossings, x, heights.min(axis=0)), canvas.ink(ax)
-        ax.vlines(crossings, 0, at, color=ink, linewidth=0.9)
-        ax.plot(crossings, at, "o", color=ink, markersize=4.5, label=name_, clip_on=False)
+    if len(crossings):
+        at = np.interp(crossings, x, heights.min(axis=0)) if smooth else 0 * crossings
+        _crossings(ax, crossings, at, "{:.3g}".format if log else canvas.writer(low, high))
     ax.set_xlim(low, high)
     ylabel = "Density" if smooth else "Probability"
     if log:
@@ -74,25 +76,34 @@ def _peak(x: Floats, heights: Floats) -> float:
     return min(heights.max(), 1.5 * max(np.interp(even, x, row).max() for row in heights)) or 1.0
 
 
-def _stems(ax: Any, values: Floats, masses: Floats, scale: float, span: float, mixed: bool) -> None:
-    """Draw single values' probabilities; beside densities, they carry their own figures."""
-    gap = min(np.diff(values).min(initial=span) * 0.17, 0.008 * span)
+def _crossings(ax: Any, places: Floats, heights: Floats, write: Callable[[float], str]) -> None:
+    name = "Crossing" if len(places) == 1 else "Crossings"
+    if len(places) < 4:
+        name += f" at {'; '.join(map(write, places))}"
+    ax.vlines(places, 0, heights, color=canvas.ink(ax), linewidth=0.9)
+    ax.plot(places, heights, "o", color=canvas.ink(ax), markersize=4.5, label=name, clip_on=False)
+
+
+def _stems(ax: Any, values: Floats, masses: Floats, top: float | None, span: float) -> None:
+    """Draw single values' probabilities. Beside densities up to `top`, give their figures."""
+    gap = min(np.diff(values).min(initial=span) * 0.17, 0.006 * span)
+    scale = 1.0 if top is None else top / max(masses.max(), 0.5)
+    if top is None:
+        ax.vlines(values, 0, masses.min(axis=0), color=PALE, linewidth=8, zorder=1)
+        ax.locator_params(axis="x", integer=bool((values % 1 == 0).all()))
     for index, row in enumerate(masses):
-        places, colour = values + (2 * index - 1) * gap, canvas.colour(index)
-        ax.vlines(places, 0, scale * row, color=colour, linewidth=2)
-        for k in np.argsort(-row)[: 3 * mixed]:
-            if row[k] > 0.01:
-                ax.annotate(
-                    f"{row[k]:.0%}",
-                    (places[k], scale * row[k]),
-                    (2 * gap / span * 300 * (1 - index) + 3, 0),
-                    textcoords="offset points",
-                    va="top" if row[k] > 0.2 * masses.max() else "bottom",
-                    color=colour,
-                    fontsize=canvas.SMALL,
-                )
-    if not mixed:
-        ax.vlines(values, 0, masses.min(axis=0), color=PALE, linewidth=7, zorder=1)
+        side, colour = 2 * index - 1, canvas.colour(index)
+        ax.vlines(values + side * gap, 0, scale * row, color=colour, linewidth=2)
+        for k in np.flatnonzero(row > 0.05) if top else ():
+            ax.annotate(
+                f"{row[k]:.0%}",
+                (values[k] + gap, scale * row[k]),
+                (3, 0),
+                textcoords="offset points",
+                va="top",
+                color=colour,
+                fontsize=canvas.SMALL,
+            )
 
 
 def _categories(result: Any, ax: Any, curves: Any, name: str) -> str:
@@ -137,8 +148,8 @@ def pairs(result: Any, ax: Any, *, level: float) -> str:
     """Draw the overlap of each pair with its interval, from the hardest to tell apart."""
     ranked = sorted(result.values(), key=lambda pair: -pair.overlap)[:_MOST_LINES]
     rows = np.transpose([[pair.overlap, *pair.overlap_interval(level)] for pair in ranked])
-    forest.intervals(ax, range(len(ranked)), *rows)
-    forest.figures(ax, *rows)
+    forest.intervals(ax, range(len(ranked)), rows)
+    forest.figures(ax, rows)
     ax.set_xlim(0, forest.share_range(rows[1], rows[2])[1])
     canvas.in_percent(ax.xaxis)
     names = [" | ".join(canvas.short(label, 12) for label in pair.labels) for pair in ranked]
@@ -183,7 +194,7 @@ def closest_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
 def regions(result: Any, ax: Any, *, xlabel: Any = None) -> str:
     """Draw which values a rule gives to which group."""
     cuts = result.crossings
-    low, high = ranges.padded(*(cuts[[0, -1]] if len(cuts) else (0.0, 0.0)), 0.3)
+    low, high = ranges.padded(*(cuts[[0, -1]] if len(cuts) else (0.0, 0.0)), share=0.3)
     for region in result.regions:
         index = result.labels.index(region.label)
         start, end = max(region.low, low), min(region.high, high)
@@ -206,7 +217,8 @@ def errors(result: Any, ax: Any) -> str:
 
 def imbalance(result: Any, ax: Any, *, level: float) -> str:
     """Draw the law of W = |1 − 2p|, before and after the data."""
-    return posteriors.posterior(result.imbalance, ax, level=level)
+    law = result.imbalance.labelled("imbalance W = |1 − 2 × share|")
+    return posteriors.posterior(law, ax, level=level)
 
 
 def expected_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
@@ -224,7 +236,7 @@ def _expected(laws: Mapping[Any, Any], ax: Any, r: float, ylabel: str) -> str:
     wide = np.transpose([law.bhattacharyya_bounds() for law in laws.values()])
     narrow = np.transpose([law.lissack_fu_bounds(r) for law in laws.values()])
     error = [law.bayes_error for law in laws.values()]
-    ax.plot(error, places, "|", c=canvas.ink(ax), ms=20, mew=2, label="Bayes error", zorder=3)
+    ax.plot(error, places, "|", c=canvas.ink(ax), ms=15, mew=2, label="Bayes error", zorder=3)
     ax.hlines(places - 0.12, *narrow, color=BLUE, linewidth=4, label=f"Lissack-Fu, r = {r:g}")
     ax.hlines(places + 0.12, *wide, color=RED, linewidth=2, label="Bhattacharyya")
     ax.set_xlim(0, max(1.05 * max(wide.max(), narrow.max()), 1e-6))
