@@ -64,12 +64,12 @@ class Panels(NamedTuple):
         index = cuts[:-1].astype(np.intp)
         width = np.diff(cuts)[:, None]
         u = (cuts[:-1] - index)[:, None] + width * NODES
-        values = legendre.legval(2 * u - 1, self.series[index].T[:, :, None], tensor=False)
-        return self.positions(index, u), values * width * WEIGHTS
+        density = legendre.legval(2 * u - 1, self.series[index].T[:, :, None], tensor=False)
+        return self.positions(index, u), density * width * WEIGHTS
 
     def affine(self, shift: float, scale: float) -> Panels:
         """Return the panels of shift + scale * X."""
-        edges: Floats = self.edges * scale + shift
+        edges = shift + scale * self.edges
         if scale >= 0:
             return self._replace(edges=edges)
         series = self.series[::-1].copy()

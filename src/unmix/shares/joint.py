@@ -18,6 +18,8 @@ from unmix.shares.priors import describe_dirichlet
 # Two groups count as confused when the split of their joint share keeps this much of its prior
 # variance. For a uniform prior that is a 95% interval over about 70% of the range.
 _CONFUSED = 0.4
+# A prior with less variance outweighs even good data, which says nothing about the groups.
+_NARROW = 0.005
 
 
 class Shares(Result, Mapping[Any, Posterior]):
@@ -185,8 +187,7 @@ class Shares(Result, Mapping[Any, Posterior]):
             given = next(iter(self._marginals.values()))
             before = 1 / 12 if given.prior is None else given.prior.var()
             unmoved = abs(given.mean() - (given.prior.mean() if given.prior else 0.5)) ** 2
-            # A narrow prior outweighs even good data, which says nothing about the groups.
-            kept = _CONFUSED if before > 0.04 else 0.999
+            kept = _CONFUSED if before > 8 * _NARROW else 0.999
             return (self._labels,) if given.var() > kept * before > unmoved else ()
         sets = [[index] for index in range(len(self))]
         totals, alpha = self._draws.T.copy(), self._alpha.copy()
@@ -240,7 +241,8 @@ def _most_confused(totals: Floats, alpha: Floats, weights: Floats | None) -> tup
     pairs = np.argwhere(np.triu((correlation < -0.25) | np.outer(vague, vague), 1))
     for i, j in pairs[correlation[tuple(pairs.T)].argsort()].tolist():
         split = totals[i] / np.maximum(totals[i] + totals[j], 1e-300)
-        if np.cov(split, aweights=weights, bias=True) > _CONFUSED * _beta_variance(*alpha[[i, j]]):
+        before = _beta_variance(alpha[i], alpha[j])
+        if before > _NARROW and np.cov(split, aweights=weights, bias=True) > _CONFUSED * before:
             return i, j
     return None
 

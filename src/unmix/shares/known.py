@@ -147,7 +147,7 @@ def _derivatives(densities: Floats, counts: Floats, p: Floats) -> tuple[Floats, 
 
 
 def _centre(densities: Floats, counts: Floats, alpha: Floats) -> tuple[Floats, Floats]:
-    """Return the peak of the likelihood times Π p^alpha, which is near the mean, and its covariance.
+    """Return the peak of the likelihood times Π p^alpha, near the mean, and the covariance.
 
     Newton's method starts from the answer for every 16th row, so it needs few passes over them all.
     """

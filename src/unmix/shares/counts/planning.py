@@ -172,7 +172,8 @@ class Plan(Result):
         return f"{percent(width, self._width / 20)[:-1]} points"
 
     def _verdict(self) -> str:
-        goal = f"a {100 * self.level:g}% interval {100 * self._width:g} point{'s' * (self._width != 0.01)} wide"
+        unit = "point" if self._width == 0.01 else "points"
+        goal = f"a {100 * self.level:g}% interval {100 * self._width:g} {unit} wide"
         if self.total == 0:
             return f"The prior alone already gives {goal} or less."
         if self.total is not None:

@@ -109,7 +109,7 @@ class Predictive(Result):
 
     @cached_property
     def _blocks(self) -> list[tuple[int, int]]:
-        return self._sum(lambda _: 1.0, self._first_blocks(), 10 * self._rtol)[1]
+        return self._sum(lambda _: 1.0, self._first_blocks(), self._rtol)[1]
 
     def _average(self, statistic: Callable[[Posterior], Any]) -> Floats:
         # The sum is far more accurate than the polynomials whose last terms measure the error.

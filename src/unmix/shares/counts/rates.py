@@ -90,7 +90,7 @@ def complement(rate: Rate) -> Rate:
 
 
 def _mirrored(rate: Prior, exponent: float, gap: float, x: Floats) -> Floats:
-    """Rounding 1 - x moves a point near the top; the density's power law there moves it back."""
+    """Return the log density at 1 - x, using its power law near the top to undo the rounding."""
     low, high = rate.support
     point = np.clip(1 - x, np.nextafter(low, 1), high - gap)
     logs = rate.log_density(point)
