@@ -48,7 +48,7 @@ def error_limits(evidence: Evidence, share: float, level: float) -> tuple[float,
     gap = max(min(high, ceiling) - low, 0.0)
     low += gap / 4
     # A rule that gives every row one label has no variance, but a rule almost as good has.
-    low_variance = max(low_variance, (low_variance + high_variance) / 2)
+    low_variance = max(low_variance, high_variance / 2)
     # The heaviest row is the one whose mistakes are most easily missed or overcounted.
     step = float((shares * held_out.squares.sum(axis=1)).max())
     low = _beta_quantile(low, low_variance + (1 - _UNSEEN) * step**2, tail)

@@ -56,6 +56,11 @@ class _Training:
     fold: Ints
     sizes: tuple[float, float]
 
+    @property
+    def luck(self) -> float:
+        """The fewest pairs that the best of several scores misorders if the groups are equal."""
+        return 0.5 - 3.5 * (sum(1 / size for size in self.sizes) / 12) ** 0.5
+
     def parts(self) -> Iterator[tuple[int, int, NDArray[np.bool_]]]:
         """Yield each fold and group, with its rows."""
         for fold in range(_FOLDS):
@@ -96,9 +101,7 @@ def fit_score(
         (sizes[0], sizes[1]),
     )
     best = _choose(training)
-    # Equal groups misorder half of the pairs. The margin allows for choosing among the scores.
-    luck = 0.5 - 3.5 * np.sqrt(sum(1 / size for size in sizes) / 12)
-    score, held_out = Score(best.steps, by_chance=best.misordered > luck), best.held_out
+    score, held_out = Score(best.steps, by_chance=best.misordered > training.luck), best.held_out
     fitted = [score(matrix) for matrix in matrices]
     if len(rows) < sum(map(len, matrices)) and distinct < 0.9 * len(rows):
         # Most rows were not fitted to, and have twins whose held-out scores would differ.
@@ -172,7 +175,7 @@ def _choose(training: _Training) -> _Fit:
         for lasts in _ridges(features, training):
             best = better(best, tested((step, bumps), features, lasts))
     # Neighbours cost the most, and can gain only where the boundary has been seen to bend.
-    if best is not simple and scaled.shape[1] <= MAX_MARKERS:
+    if best is not simple and best.misordered < training.luck and scaled.shape[1] <= MAX_MARKERS:
         mass = training.mass * np.array([training.first, ~training.first])
         for last, held_out in fit_neighbours(scaled, mass):
             best = better(best, _Fit((step, last), held_out, _misordered(held_out, training)))
