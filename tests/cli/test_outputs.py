@@ -52,6 +52,19 @@ def test_every_command_draws_and_reports(command, birds, line, plot, magic):
     assert set(os.listdir()) == {"birds.csv", plot, "r.html", "t.csv"}
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{DENSITY} --plot-kind cv",
+        "counts 5/50 --sensitivity 9/10 --specificity 0.9 --plot-kind l1",
+    ],
+)
+def test_pictures_of_what_lies_behind_a_result(command, birds, line):
+    command(f"{line} --plot other.svg")
+    command(f"{line.split(' --plot-kind')[0]} --plot usual.svg")
+    assert Path("other.svg").read_bytes() != Path("usual.svg").read_bytes()
+
+
 def test_an_input_is_never_overwritten(command, birds):
     before = birds.read_bytes()
     os.link(birds, "link.csv")

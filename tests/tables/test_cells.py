@@ -24,6 +24,7 @@ def test_amounts_in_any_convention(numbers, cents, marks, separator):
     ("text", "values"),
     [
         ("x\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
+        ('"x"\n"1,5"\n"2"\n', [1.5, 2]),
         ("x\n1.500\n2.250\n", [1.5, 2.25]),
         ("id;x\na;1,500\nb;0,250\n", [1.5, 0.25]),
         ("x;y\n1.500;2,5\n2.250;3,5\n", [1500, 2250]),
@@ -36,7 +37,9 @@ def test_the_file_settles_its_decimal_mark(numbers, text, values):
     assert numbers(text, "x") == values
 
 
-@pytest.mark.parametrize("text", ["id;x\na;1.500\n", "id\tx\na\t1,500\n", 'x\n"1,500"\n'])
+@pytest.mark.parametrize(
+    "text", ["id;x\na;1.500\n", "wells\tx\n1,2\t1.500\n", "id\tx\na\t1,500\n", 'x\n"1,500"\n']
+)
 def test_a_doubtful_mark_is_never_guessed(numbers, text):
     with pytest.raises(InputError, match=r"row 2, column 'x'.*--decimal"):
         numbers(text, "x")

@@ -102,6 +102,13 @@ def test_one_column_a_group(save):
         read_groups(Request([save("Sample ID,a,b\n1,2,3\n2,3,4\n")], wide=True))
 
 
+def test_groups_named_by_numbers(save):
+    file = save("2019,2020\n1.5,2.5\n3.5,4.5\n")
+    with pytest.raises(InputError, match="--header-row 1 if they name the groups"):
+        read_groups(Request([file], wide=True))
+    assert read_groups(Request([file], wide=True, groups=["2019", "2020"])).groups["2020"].rows == 2
+
+
 def test_table_of_counts(save):
     file = save("  north south bay\nA 3 0 2\nB 1 4 0\nC 0 2 5\nTotal 4 6 7\n")
     data = read_study(Request([file], tally=True, mixed=["bay"]))
@@ -141,13 +148,12 @@ def test_patterns(save, tmp_path):
 
 def test_long_columns_are_summarised(study, monkeypatch):
     monkeypatch.setattr("unmix.tables.table.BATCH_ROWS", 500)
-    monkeypatch.setattr("unmix.tables.columns.EXACT_ROWS", 1000)
     monkeypatch.setattr("unmix.tables.columns._LARGE_GROUP", 100)
     x = np.random.default_rng(0).integers(50, size=5000)
     text = REFERENCES + "".join(f",{value}\n" for value in x) + ",\na,9\n"
-    data = study(text)
+    data = study(text, exact_rows=1000)
     assert data.mixed.summary.rows == 5000
     assert data.mixed.design["counts"].tolist() == np.bincount(x).tolist()
     assert data.groups["a"].values["x"].tolist() == [1, 2, 9]
     assert (roles(data)["(empty)"], skipped(data)) == (("mixed", 5000), {"no value of x": 1})
-    assert study(text, every_row=True).mixed.values["x"].tolist() == x.tolist()
+    assert study(text, exact_rows=None).mixed.values["x"].tolist() == x.tolist()

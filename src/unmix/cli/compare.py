@@ -57,9 +57,9 @@ def compare(
             files, measured, grouped, saved, known=len(known or ()), complete=True
         )
         data = job.read(read_groups, request)
-        groups = {label: data.measurements(group) for label, group in data.groups.items()}
         for label, group in data.groups.items():
-            for part, column in group.design.items() if group.summary is None else ():
+            groups[label], own = data.measurements(group)
+            for part, column in own.items():
                 design.setdefault(part, {})[label] = column
     groups = parsing.positive_first(groups | parsing.known(known, groups), grouped.positive, saved)
     if len(groups) < 2:

@@ -65,8 +65,28 @@ def counts(
         result,
         lambda: [_summary(result, level)],
         lambda: records.counts(result, level),
-        {"--output": result.table},
+        {"--output": lambda: _table(result, level)},
+        drawn={"l1": lambda: _l1_law(result)},
     )
+
+
+def _table(result: Any, level: float) -> dict[str, Any]:
+    """Return a row for the share and for each of the test's rates."""
+    from unmix.report import records
+
+    rows = records.posteriors({"share": result, **records.rates_of_test(result)}, level)
+    return {
+        "name": list(rows),
+        **{key: [row[key] for row in rows.values()] for key in rows["share"]},
+    }
+
+
+def _l1_law(result: Any) -> Any:
+    """Return the law of the groups' L1 distance that the test's rates gave before this count."""
+    from unmix.separation import l1_law
+
+    rates = (rate.prior or rate for rate in (result.sensitivity, result.specificity))
+    return l1_law(*(rate.affine(1, -1) for rate in rates))
 
 
 def _summary(result: Any, level: float) -> str:

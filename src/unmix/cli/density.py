@@ -1,6 +1,7 @@
 """`unmix density`: a kernel density estimate."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from unmix.cli.command import Option
@@ -71,24 +72,33 @@ def density(
 
     job = Job(words, out, level, files)
     columns = len(measured.value or [None])
-    options = _options(smoothing, columns)
+    with job.working("Checking"):
+        options = _options(smoothing, columns)
     places = [parsing.number(text, "--at") for text in at.split(",")] if at else []
     if places and columns > 1:
         raise InputError("--at is for one --value; --output gives a grid of several.")
     request = parsing.request(files, measured, Grouped(), saved, complete=True, numeric=True)
     data = job.read(read_sample, request)
     assert data.mixed is not None
-    sample, design = data.measurements(data.mixed), data.mixed.design
+    sample, design = data.measurements(data.mixed)
     with job.working("Estimating"):
         rows = np.column_stack(list(sample.values())) if columns > 1 else sample
-        result = unmix.kde(rows, **options, **({} if data.mixed.summary is not None else design))
+        result = unmix.kde(rows, **options, **design)
 
     def record() -> dict[str, Any]:
         found = [{"value": x, "density": result.pdf(x), "cdf": result.cdf(x)} for x in places]
         return records.density(result, level, columns) | ({"at": found} if found else {})
 
     table = {"--output": lambda: _grid(result, list(data.account.values), points, level)}
-    job.deliver(result, lambda: ["\n".join([str(result), *_lines(record())])], record, table)
+    shared = {name: options[name] for name in ("kernel", "bounds", "periodic")} | design
+    curve = partial(unmix.density.cross_validate, rows, **shared)
+    job.deliver(
+        result,
+        lambda: ["\n".join([str(result), *_lines(record())])],
+        record,
+        table,
+        drawn={"cv": curve} if columns == 1 else {},
+    )
 
 
 def _options(smoothing: Smoothing, columns: int) -> dict[str, Any]:

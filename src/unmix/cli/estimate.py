@@ -19,6 +19,8 @@ from unmix.cli.options import (
     Texts,
 )
 
+# Past so many rows, a summary gives the same shares sooner.
+_EXACT_ROWS = 1 << 20
 _SAMPLINGS = ("by-group", "random", "by-score")
 _CLASSIFIERS = ("logistic", "forest", "boosting")
 
@@ -81,7 +83,7 @@ def estimate(
         mixed=mixed or (),
         by=design.by or (),
         known=len(known or ()),
-        every_row=extras.membership is not None,
+        exact_rows=None if extras.membership else _EXACT_ROWS,
     )
     labelled = references or grouped.label or grouped.wide or grouped.tally
     data = job.read(read_study if labelled or not known else read_sample, request)
@@ -117,6 +119,7 @@ def estimate(
         lambda: answers.record(results[0], split, found),
         tables,
         more,
+        list(split),
     )
 
 

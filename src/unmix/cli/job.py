@@ -11,8 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from unmix import __version__
-from unmix._checks import InputError, as_fraction
+from unmix._checks import InputError, as_choice, as_fraction
 from unmix.cli.options import Outputs
 from unmix.report import outputs, records, terminal
 
@@ -21,11 +23,7 @@ if TYPE_CHECKING:
     from unmix.tables.dataset import Dataset
     from unmix.tables.request import Request
 
-_SAME_NAME = re.compile(
-    "adaptive|bandwidth|bounds|by|categorical|classifier|confusion|cutoff|difference|error|kernel"
-    "|level|limits|periodic|prior|sampling|sensitivity|share|specificity|total|totals|width"
-)
-# How the library's messages name other things, and how a user of the commands knows them.
+# The library's arguments that have no option of the same name.
 _OPTIONS = {
     "weights": "--weight",
     "counts": "--count",
@@ -34,7 +32,9 @@ _OPTIONS = {
     "batches": "--batch",
     "strata": "--stratum",
     "size": "--points",
-    "kind": "--plot-kind",
+    "order": "The order of --kernel",
+    "beta": "The index of --kernel",
+    "gamma": "The gamma of --kernel",
     "r": "--power",
     "x": "The sample",
     "mixed": "The mixed sample",
@@ -59,8 +59,13 @@ def reworded(message: str) -> str:
     """
     for pattern, replacement in _REWORDINGS:
         message = re.sub(pattern, replacement, message)
-    word, space, rest = message.partition(" ")
-    return (f"--{word}" if _SAME_NAME.fullmatch(word) else _OPTIONS.get(word, word)) + space + rest
+    command = click.get_current_context().command
+    options = {name for parameter in command.params for name in parameter.opts}
+
+    def known(word: re.Match[str]) -> str:
+        return f"--{word[0]}" if f"--{word[0]}" in options else _OPTIONS.get(word[0], word[0])
+
+    return re.sub(r"^\w+", known, message)
 
 
 class Job:
@@ -124,10 +129,14 @@ class Job:
         record: Callable[[], records.Record],
         tables: Mapping[str, Callable[[], Mapping[str, Any]]],
         more: Sequence[Any] = (),
+        by: Sequence[str] = (),
+        drawn: Mapping[str, Callable[[], Any]] | None = None,
     ) -> None:
         """Write the files and then print. Only what is asked for is computed.
 
-        `text` gives paragraphs. `more` holds further results for the report.
+        `text` gives paragraphs. `more` holds further results for the report, and `by` the
+        columns that split an estimate into samples. `drawn` gives, for some kinds of picture,
+        another result to draw.
         """
         account = self._account
         with self.working("Summing up"):
@@ -142,27 +151,44 @@ class Job:
                 for option, path in self._tables.items()
                 if path
             }
-            for path, content in self._pictures(result, more):
+            for path, content in self._pictures(result, more, by, drawn or {}):
                 writers[path] = partial(_write_bytes, content)
         with terminal.progress("Writing"):
             outputs.write_all(writers)
         print(printed)
 
-    def _pictures(self, result: Any, more: Sequence[Any]) -> Iterator[tuple[Path, bytes]]:
+    def _pictures(
+        self,
+        result: Any,
+        more: Sequence[Any],
+        by: Sequence[str],
+        drawn: Mapping[str, Callable[[], Any]],
+    ) -> Iterator[tuple[Path, bytes]]:
         out, account = self._out, self._account
         if out.plot:
-            from unmix.report.plots import figure_bytes
+            from unmix.report.plots import figure_bytes, kinds
 
             names = account.values if account else ()
             xlabel = names[0] if len(names) == 1 else names or None
             format = out.plot.suffix[1:].lower()
-            options = {"kind": out.plot_kind, "xlabel": xlabel, "level": self._level}
-            yield out.plot, figure_bytes(result, format, **options)
+            options: dict[str, Any] = {
+                "kind": out.plot_kind,
+                "xlabel": xlabel,
+                "level": self._level,
+            }
+            if by and out.plot_kind in (None, "samples"):
+                options["by"] = by[0]
+            if out.plot_kind:
+                as_choice(out.plot_kind, [*kinds(result), *drawn], "--plot-kind")
+            if out.plot_kind and out.plot_kind in drawn:
+                yield out.plot, figure_bytes(drawn[out.plot_kind](), format)
+            else:
+                yield out.plot, figure_bytes(result, format, **options)
         if out.report:
             from unmix.report.page import page
 
             command = shlex.join(["unmix", *self._words])
-            html = page(result, command=command, rows=account, more=more, level=self._level)
+            html = page(result, command=command, rows=account, more=more, by=by, level=self._level)
             yield out.report, html.encode(errors="replace")
 
 

@@ -52,7 +52,15 @@ def plan(
             result = unmix.plan(width, share=share, total=total, level=level, **options)
     job.deliver(
         result,
-        lambda: [result],
+        lambda: [result, *_at_level(result, level)] if width is None else [result],
         lambda: records.predictive(result, level) if width is None else records.plan(result),
         {"--output": result.table},
     )
+
+
+def _at_level(forecast: Any, level: float) -> list[str]:
+    """Give the expected interval at another level than that of the summary."""
+    if level == 0.95:
+        return []
+    low, high = forecast.expected_interval(level)
+    return [f"The {100 * level:g}% interval will run from {low:.2%} to {high:.2%} on average."]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,8 +27,7 @@ Arrays: TypeAlias = dict[Key, NDArray[Any]]
 
 VALUE, LABEL = ("--value", 0), ("--label", 0)
 WEIGHT, COUNT = ("--weight", 0), ("--count", 0)
-# Once so many rows are held, further rows of any large group go into a summary.
-EXACT_ROWS = 1 << 24
+# Smaller groups are never summarised.
 _LARGE_GROUP = 100_000
 
 
@@ -88,7 +88,7 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
                 columns.titles[key] = table.names[place]
         if source.label is not None:
             readers.setdefault(LABEL, Labels(request.format.match_case))
-        folds = not request.every_row and set(readers) <= {VALUE, LABEL, COUNT, WEIGHT}
+        folds = request.exact_rows is not None and set(readers) <= {VALUE, LABEL, COUNT, WEIGHT}
         folds &= isinstance(readers[VALUE], Numbers) and not {WEIGHT, LABEL} <= set(readers)
         if not folds and table.longer_than(limits.CELLS // len(readers) - pile.rows):
             require_room(np.inf, table.name)
@@ -99,7 +99,7 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
                 assert isinstance(labels, Labels)
                 batch[LABEL] = np.full(len(batch[VALUE]), labels.code(source.label), np.uint32)
             request.on_rows(len(batch[VALUE]))
-            pile.add(batch, folds)
+            pile.add(batch, folds and pile.rows >= (request.exact_rows or 0))
             require_room(pile.rows * len(readers), table.name)
         columns.notes += table.notes
         columns.skipped += table.skipped
@@ -198,7 +198,7 @@ class _Pile:
         self._held = Counter[int]()
 
     def add(self, batch: Arrays, folds: bool) -> None:
-        if folds and self.rows >= EXACT_ROWS:
+        if folds:
             batch = self._fold(batch)
         self._batches.append((len(batch[VALUE]), batch))
         self.rows += len(batch[VALUE])
@@ -208,9 +208,11 @@ class _Pile:
         from unmix.density import Summary
 
         numbers = [key for key in (VALUE, WEIGHT, COUNT) if key in batch]
-        usable = ~np.logical_or.reduce([np.isnan(batch[key]) for key in numbers])
+        usable = ~functools.reduce(np.logical_or, (np.isnan(batch[key]) for key in numbers))
         labels = batch.get(LABEL)
-        sizes = [len(usable)] if labels is None else np.bincount(labels).tolist()
+        sizes = (
+            [len(usable)] if labels is None or not labels.any() else np.bincount(labels).tolist()
+        )
         self._held.update(dict(enumerate(sizes)))
         rest = np.ones(len(usable), bool)
         for code, size in enumerate(sizes):

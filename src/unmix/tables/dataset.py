@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix._checks import InputError
 from unmix.tables.account import Account
 from unmix.tables.request import Span
 
@@ -71,17 +70,18 @@ class Dataset:
     origins: list[tuple[str, int, int]]
     account: Account
 
-    def measurements(self, group: Group) -> Any:
-        """Return a group's summary, column or columns, with values beyond a limit put at it."""
-        if group.summary is not None:
-            if self.limits:
-                raise InputError("Detection limits cannot be applied to so many rows; use fewer.")
-            return group.summary
+    def measurements(self, group: Group) -> tuple[Any, dict[str, NDArray[Any]]]:
+        """Return a group's summary, column or columns, and the weights and counts that go with it.
+
+        Values beyond a detection limit are put at the limit.
+        """
+        if group.summary is not None and not self.limits:
+            return group.summary, {}
         columns = {
             name: np.clip(column, *self.limits[name]) if name in self.limits else column
             for name, column in group.values.items()
         }
-        return columns if len(columns) > 1 else next(iter(columns.values()))
+        return columns if len(columns) > 1 else next(iter(columns.values())), group.design
 
     def locate(self, group: Group) -> dict[str, Any]:
         """Return the columns that say where a group's rows stand: their row, and file if needed."""

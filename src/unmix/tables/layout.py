@@ -60,6 +60,8 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Collection[str]) -> 
         notes.append("The table has no header, so its columns are numbered from 1.")
     else:
         names = _names(rows[header], rows[start:])
+        if len(names) > len(rows[header]):
+            notes.append("The header is one field short, so the first column holds row names.")
         if start < len(rows) and _is_units(rows[start], rows[start + 1 :]):
             skipped["units below the header"] += 1
             start += 1
@@ -71,7 +73,9 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Collection[str]) -> 
 def _find_header(rows: Rows, wanted: Collection[str]) -> tuple[int | None, int]:
     """Return the index of the header, if there is one, and that of the first row of data."""
     header, start = _header_by_shape(rows)
-    keys = {name_key(name) for name in wanted if not name.isdecimal()} - {""}
+    # A small number is a column's place, and is likely to stand in some cell by chance.
+    width = max(map(len, rows))
+    keys = {name_key(n) for n in wanted if not n.isdecimal() or int(n) > max(width, 999)} - {""}
     found = [len(keys.intersection(map(name_key, row))) for row in rows[:_DEPTH]]
     if max(found) > (0 if header is None or header >= _DEPTH else found[header]):
         header = found.index(max(found))

@@ -12,8 +12,8 @@ GROUPS = 100
 CATEGORIES = 10_000
 FILES = 10_000
 WORKBOOK_BYTES = 500_000_000
-# The rectangle around all that a sheet holds, which its reader fills in whole.
-SHEET_CELLS = 25_000_000
+# The rectangles around all that the sheets hold, which the reader fills in whole.
+WORKBOOK_CELLS = 25_000_000
 # Input that must be copied before it is scanned: a pipe, gzip, or text that is not plain UTF-8.
 COPY_BYTES = 2_000_000_000
 

@@ -48,8 +48,9 @@ class Request:
         Skip a row that lacks any marker, and not only one that lacks all.
     numeric : bool
         Every marker must hold numbers.
-    every_row : bool
-        Keep each row, where a long column would otherwise be summarised as it is read.
+    exact_rows : int or None
+        Once so many rows of one numeric marker are held, further rows of any large group are
+        summarised as they are read. None keeps every row.
     on_rows : callable
         Is told the number of rows in each batch that is read.
     """
@@ -70,7 +71,7 @@ class Request:
     limits: Mapping[str | None, Span] = field(default_factory=dict)
     format: Format = Format()
     known: int = 0
-    every_row: bool = False
+    exact_rows: int | None = 1 << 24
     complete: bool = False
     numeric: bool = False
     on_rows: Callable[[int], object] = lambda rows: None

@@ -31,7 +31,8 @@ def find_separator(lines: list[str], name: str, decimal: str | None) -> str:
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;\t\s]*', lines[0], re.IGNORECASE):
         return declared[1]
     lines = [line for line in lines if line.strip() and not line.startswith("#")]
-    with_commas = [word for line in lines for word in _words(line) if "," in word]
+    words = (word for line in lines for word in _words(line))
+    with_commas = [word for word in words if "," in word and not word.startswith('"')]
     decimal_commas = all(map(is_number, with_commas))
     if decimal_commas and all(re.fullmatch(r"[-+]?\d+,\d+\s*", line) for line in lines):
         decimal_commas = _one_column_of_decimals(lines, name, decimal)

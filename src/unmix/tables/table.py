@@ -88,7 +88,7 @@ class Table:
         others = [i for i in range(len(self.names)) if i not in besides and self.sample(i)]
         numeric = [index for index in others if not self.holds_words(index)] or others
         if len(numeric) != 1:
-            names = listed(self.names[index] for index in numeric) or "none"
+            names = listed([self.names[index] for index in numeric] or self.names)
             raise InputError(f"Pass {option} with a column of {self.name}; it has {names}.")
         return numeric[0]
 
@@ -127,8 +127,9 @@ class Table:
         """Tell each reader the decimal marks at the top of its column, and of the others."""
         rows = self._grid.spelled(self._layout.start)
         context = spelling.decimal_marks({cell for row in rows[:30] for cell in row[:50]})
-        if not context and self._grid.separator == ";":
-            # Semicolons go with decimal commas, but not always.
+        separator = self._grid.separator
+        # Semicolons mostly go with decimal commas, and other separators mostly do not.
+        if (not context and separator == ";") or ("," in context and separator not in (";", None)):
             context = {".", ","}
         for column, reader in numbers:
             marks = spelling.decimal_marks({row[column] for row in rows if column < len(row)})

@@ -24,6 +24,11 @@ _MARKER = "value"
 def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Dataset:
     """Read one group from each column. See `assign_roles` for `mixed`."""
     table = Table(file, request.format, request.columns)
+    if request.format.header_row is None and not any(map(table.is_named, range(len(table.names)))):
+        raise InputError(
+            f"{table.name} has only numbers at its top. Pass --header-row {table.first_row} if "
+            "they name the groups, or --header-row 0 if they are data."
+        )
     readers: dict[int, Reader] = {}
     marker, title = None, _MARKER
     if request.tally:

@@ -133,15 +133,14 @@ def _require_small(path: Path, name: str) -> None:
     with zipfile.ZipFile(path) as archive:
         size = sum(part.file_size for part in archive.infolist())
         limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes unpacked", way_out)
-        for part in archive.infolist():
-            if re.search(r"worksheets/[^/]*\.xml$", part.filename):
-                limits.require_within(
-                    _area(archive, part),
-                    limits.SHEET_CELLS,
-                    f"A sheet of {name}",
-                    "cells up to its last row and column",
-                    f"delete stray cells far from the table, or {way_out}",
-                )
+        sheets = [p for p in archive.infolist() if re.search(r"worksheets/[^/]*\.xml$", p.filename)]
+        limits.require_within(
+            sum(_area(archive, sheet) for sheet in sheets),
+            limits.WORKBOOK_CELLS,
+            name,
+            "cells, counted up to the last row and column of each sheet",
+            f"delete stray cells far from the table, or {way_out}",
+        )
 
 
 def _area(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
