@@ -40,6 +40,8 @@ def rules():
         fits = {rule: unmix.kde(x, bandwidth=rule) for rule in ("auto", "scott")}
         lines = {f"{rule}, h = {fit.bandwidth:.2f}": fit.pdf(t) for rule, fit in fits.items()}
         draw(ax, f"{name.capitalize()}, 2,000 rows", truth, t, lines)
+        ax.lines[1].set_linestyle("--")
+        ax.get_legend().get_lines()[1].set_linestyle("--")
     return figure
 
 
@@ -62,6 +64,8 @@ def curve():
         x = marron_wand(name).rvs(rows, rng=0)
         found = cross_validate(x, np.geomspace(0.025, 0.8, 80))
         ax.semilogx(found.bandwidths, found.criterion, color="black", linewidth=1.3)
+        ax.set_xticks([0.03, 0.1, 0.3, 0.8], ["0.03", "0.1", "0.3", "0.8"])
+        ax.minorticks_off()
         ax.axvline(found.bandwidth, color=ORANGE, label="cv")
         ax.axvline(unmix.kde(x).bandwidth, color=BLUE, linestyle="--", label="auto")
         ax.set(title=f"{name.capitalize()}, {rows:,} rows", xlabel="bandwidth", ylabel="criterion")

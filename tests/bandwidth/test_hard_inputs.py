@@ -102,3 +102,22 @@ def test_rows_of_no_weight_change_nothing(rule):
 def test_any_two_values_give_a_bandwidth_on_the_scale_of_the_data(rule, values):
     gaps = np.diff(np.unique(values))
     assert gaps.min() / 100 < h(values, rule) < 2 * gaps.sum()
+
+
+@pytest.mark.parametrize("n", [3000, 50_000])
+def test_heaps_on_round_numbers_are_smoothed_away_and_no_more(rule, n):
+    ages = 40 + 12 * z(n)
+    stated = np.where(np.arange(n) % 5 < 2, 5 * np.round(ages / 5), ages.round())
+    density = unmix.kde(stated, bandwidth=rule)
+    assert 1.7 < density.bandwidth < 3.5
+    assert density.atoms == ()
+
+
+def test_repeats_that_differ_by_errors_of_arithmetic(rule):
+    x = np.repeat(z(80), 3) + 1e-12 * z(240, 1)
+    assert h(x, rule) == pytest.approx(h(z(80), rule), rel=0.01)
+
+
+def test_values_clipped_at_both_ends_are_two_atoms(rule):
+    atoms = unmix.kde(z(2000).clip(-1, 1), bandwidth=rule).atoms
+    assert np.array(atoms) == pytest.approx(np.array([[-1, 0.16], [1, 0.16]]), abs=0.02)

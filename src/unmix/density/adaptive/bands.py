@@ -72,7 +72,7 @@ def adapt(data: Gridded, levels: int) -> Floats:
         coarse[:-1] -= coarse[1:].copy()
         energy = _split(data.waves, coarse[:-1], _EDGES[0] * octaves[:-1], data).energy
         # plain[j] is the share of the data at each node that is smoothed past width j.
-        plain = np.cumprod(1 / (1 + (energy / _SIGNAL) ** 2), axis=0)
+        plain = np.cumprod(1 / (1 + (energy / _SIGNAL) ** 2), axis=0, dtype=np.float64)
         smooth += (rfft(plain * data.density) * (kernels[1:] - kernels[:-1])).sum(axis=0)
     start = _sharpen(positive(irfft(smooth, size)), kernels[0])
     rest = data.waves - rfft(start)

@@ -123,9 +123,10 @@ def _spread(values: Floats, mass: Floats, noise: float) -> tuple[float, float, f
             octiles[done] = values[i - 1] - middle + part * (values[i] - values[i - 1])
             done += 1
         reached += rise
-    robust = min(deviation, (octiles[6] - octiles[2]) / NORMAL_IQR)
+    quartiles = (octiles[6] - octiles[2]) / NORMAL_IQR
+    robust = quartiles if 0 < quartiles < deviation else deviation
     widths, typical = octiles[1:] - octiles[:-1], span
     for width in widths:
-        if (widths <= width).sum() >= 5:
+        if width > 0 and (widths <= width).sum() >= 5:
             typical = min(typical, width)
     return deviation, robust, min(robust, 10 * typical)

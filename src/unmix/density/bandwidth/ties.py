@@ -13,15 +13,16 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled
-from unmix.density.bandwidth.points import Points, repeat_noise
+from unmix.density.bandwidth.points import Points, repeat_noise, spread_of
 from unmix.density.bandwidth.spectrum import close_gaps, spread_on_grid
 
 _DRIFT = 1.15  # the most that the rounding step grows from one value to the next
 # Sums of products of masses 0 to 4 steps apart, so weighted, give the mean square of the fourth
 # differences: the noise, with hardly anything of a smooth shape.
-_FOURTH_DIFFERENCE = np.array([70.0, -112.0, 56.0, -16.0, 2.0]) / 70
+_AUTOCORRELATION = np.array([70.0, -112.0, 56.0, -16.0, 2.0]) / 70
 _MEDIAN_SQUARE = 0.4549  # of a standard normal variable
-_SECOND_DIFFERENCE = 19 / 12  # its variance, for unit noise spread by a quadratic spline
+_SPLINE_NOISE = 14.7  # the variance of a fourth difference of unit noise, binned by the spline
+_HEAP_WIDTHS = 0.75 * 1.25 ** np.arange(-26, 1)  # in standard deviations
 
 
 class Atom(NamedTuple):
@@ -52,12 +53,16 @@ class Untied(NamedTuple):
 
 def untie(points: Points) -> Untied:
     """Account for the ties among two or more distinct values."""
+    if not points.blur:
+        points = _join_near_ties(points)
     values, mass, noise, blur, _ = points
     coinciding = float(mass @ mass)
     if not blur and coinciding <= noise * (1 + 1e-9):
         return Untied(points, (), 0.0)
     atoms: tuple[Atom, ...] = ()
     heavy = _atoms(mass, noise, blur > 0)
+    if len(heavy) > 2 and (heaps := _heaps(points, blur, coinciding)):
+        return Untied(points._replace(noise=heaps[0]), (), heaps[1])
     if heavy.size:
         where = heavy[:, 0].astype(np.intp)
         # A cell's stand-in for an atom also holds some of the rows around it.
@@ -73,49 +78,86 @@ def untie(points: Points) -> Untied:
         noise = noise / total if blur else min(noise / total, coinciding)
     step = 0.0
     if blur:
-        noise *= _overdispersion(values, mass, noise, blur)
+        noise *= _overdispersion(Points(values, mass, noise, blur))
     elif coinciding > noise * (1 + 1e-9):
         noise, step = _rounding(values, mass, noise, coinciding)
     return Untied(Points(values, mass, noise, blur), atoms, step)
+
+
+def _join_near_ties(points: Points) -> Points:
+    """Join values that differ only by errors of arithmetic, if there are many."""
+    values, mass = points.values, points.mass
+    if values.size < 8:
+        return points
+    apart = values[1:] - values[:-1] > 1e-7 * spread_of(points).local
+    if np.count_nonzero(apart) > 0.95 * apart.size:
+        return points
+    firsts = np.flatnonzero(np.append(True, apart))
+    return points._replace(values=values[firsts], mass=np.add.reduceat(mass, firsts))
 
 
 def _rounding(values: Floats, mass: Floats, noise: float, coinciding: float) -> tuple[float, float]:
     """Return the noise and the rounding step of values with ties."""
     noise = repeat_noise(mass, noise)
     products, steps = _lattice(values, mass)
+    measured, step = coinciding, 0.0
     # Rounding makes ties as common as pairs one step apart. Repeats have no such neighbours.
-    if products[1] < 0.25 * (coinciding - noise) or coinciding <= noise * (1 + 1e-9):
-        return coinciding, 0.0
-    measured = float(products @ _FOURTH_DIFFERENCE)
-    if measured > noise * (1 + 1.5 * math.sqrt(5 * coinciding)):
-        noise = min(measured, coinciding)
-    order = steps.argsort()
-    tied = np.cumsum(mass[order] ** 2)
-    return noise, float(steps[order[tied.searchsorted(tied[-1] / 2)]])
+    if products[1] > 0.25 * (coinciding - noise) > 1e-9 * noise:
+        order = steps.argsort()
+        tied = np.cumsum(mass[order] ** 2)
+        step = float(steps[order[tied.searchsorted(tied[-1] / 2)]])
+        measured = min(float(products @ _AUTOCORRELATION), coinciding)
+        if measured < noise * (1 + 1.5 * math.sqrt(5 * coinciding)):
+            return noise, step
+    heaps = measured > 2.5 * noise and _heaps(Points(values, mass, noise), step, measured)
+    return heaps or (measured, step)
 
 
-def _overdispersion(values: Floats, mass: Floats, noise: float, blur: float) -> float:
+def _heaps(points: Points, step: float, roughness: float) -> tuple[float, float] | None:
+    """Return the noise in, and width of, the narrowest bins over `step` that are smooth, if any.
+
+    Heaps on rounder numbers look like repeats or atoms, but vanish in bins about as wide as their
+    spacing. Bins are smooth if they show no more than noise, or too little to widen the bandwidth.
+    """
+    spread, noise = spread_of(points).local, points.noise
+    widths = spread * _HEAP_WIDTHS
+    for width in widths[widths > max(step, spread * noise**0.2 / 10)].tolist():
+        ratios = _binned_roughness(points, width)
+        if ratios.size >= 8:
+            left, error = noise * float(ratios.mean()), math.sqrt(5 / ratios.size)
+            if left < noise * (1 + error) and noise * (1 + 6 * error) < roughness:
+                return noise, width
+            if spread * left**0.2 < width / 2 and 10 * left < roughness:
+                return max(left, noise), width
+    return None
+
+
+def _overdispersion(points: Points) -> float:
     """Return how many times rougher the cells are than independent rows would make them."""
-    place = close_gaps(values, 4 * blur, 4.0)
-    bins = spread_on_grid(place, mass, 2.0, 1.0, int(place[-1]) + 5)
-    ratios = _roughness(bins, noise)
+    ratios = _binned_roughness(points, 4 * points.blur)
     if ratios.size < 100:
         return 1.0
     ratios.partition(ratios.size // 2)
     # Jumps and peaks of the density are dropped; chance alone seldom reaches 4 deviations.
-    usual = ratios[ratios <= 16 * ratios[ratios.size // 2] / _MEDIAN_SQUARE]
-    ratio = float(usual.mean()) / _SECOND_DIFFERENCE
-    return ratio if ratio > 1 + 8 / math.sqrt(ratios.size) else 1.0
+    ratio = float(ratios[ratios <= 16 * ratios[ratios.size // 2] / _MEDIAN_SQUARE].mean())
+    return ratio if ratio > 1 + 4 * math.sqrt(5 / ratios.size) else 1.0
+
+
+def _binned_roughness(points: Points, width: float) -> Floats:
+    place = close_gaps(points.values, width, 4.0)
+    bins = spread_on_grid(place, points.mass, 3.0, 1.0, int(place[-1]) + 7)
+    return _roughness(bins, points.noise)
 
 
 @compiled
 def _roughness(bins: Floats, noise: float) -> Floats:
-    """Return the squared second differences of well-filled bins, over their mass and the noise."""
+    """Return the squared fourth differences of well-filled bins, over their expectation."""
     ratios, used = np.empty(bins.size), 0
-    for k in range(1, bins.size - 1):
-        level = (bins[k - 1] + bins[k] + bins[k + 1]) / 3
-        if level > 10 * noise:
-            ratios[used] = (3 * (level - bins[k])) ** 2 / (level * noise)
+    for k in range(2, bins.size - 2):
+        near, far = bins[k - 1] + bins[k + 1], bins[k - 2] + bins[k + 2]
+        level = (bins[k] + near) / 3
+        if level > 5 * noise:
+            ratios[used] = (6 * bins[k] - 4 * near + far) ** 2 / (_SPLINE_NOISE * level * noise)
             used += 1
     return ratios[:used]
 
