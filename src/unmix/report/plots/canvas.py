@@ -43,7 +43,8 @@ _SCRIPTS = (
 def short(label: Any, most: int = 28) -> str:
     """Write a user's label on one line, dropping its middle if it is long."""
     text = printable(label)
-    return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+    tail = min(most // 3, 10)
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
 def writer(low: float, high: float) -> Callable[[float], str]:
@@ -111,7 +112,7 @@ class _Percent(Formatter):
 
 def in_percent(axis: Any, sign: str = "%") -> None:
     """Write an axis of fractions as percentages."""
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axis.set_major_formatter(_Percent(sign))
 
 

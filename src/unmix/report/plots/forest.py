@@ -11,6 +11,7 @@ from unmix._result import percent
 from unmix.report.plots import canvas, ranges
 
 MOST_NAMES = 40
+MOST_VALUES = 24
 
 
 def lines(ax: Any, labels: Sequence[Any], xlabel: str, ylabel: str, height: float = 1) -> None:
@@ -52,6 +53,16 @@ def share_range(low: Any, high: Any) -> tuple[float, float]:
     """Return a range for shares, which starts at 0 unless that would hide their intervals."""
     first, last = ranges.padded(float(np.min(low)), float(np.max(high)), share=0.08)
     return (0.0 if first < 0.6 * last else first), min(last, 1.0)
+
+
+def value_lines(ax: Any, names: Sequence[Any], count: int, marker: str, longest: float) -> None:
+    """Finish a picture of bars for the commonest of `count` values of a marker."""
+    ax.set_xlim(0, min(1.04 * longest, 1))
+    canvas.in_percent(ax.xaxis)
+    lines(ax, names, "Share of rows", marker, 1.2 if len(names) < 10 else 0.7)
+    key_above(ax, len(names))
+    if len(names) < count:
+        canvas.footnote(ax, f"The {len(names)} commonest of {count:,} values")
 
 
 def key_above(ax: Any, count: int) -> None:

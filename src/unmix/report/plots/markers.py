@@ -10,12 +10,11 @@ import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix.density import kde
-from unmix.report.plots import canvas, ranges
+from unmix.report.plots import canvas, forest, ranges
 
 Column = tuple[Floats, Floats]  # values, and each one's share of its sample
 
 _FEW_VALUES = 12
-_MOST_CATEGORIES = 24
 _PILE = 0.05  # of the mixed sample
 
 
@@ -75,7 +74,7 @@ class Marker:
         return replace(self, mixed=columns[0], groups=groups), piles
 
     def frequencies(self, values: Floats) -> tuple[list[Any], Floats]:
-        """Return the values' names and their frequencies: the mixed sample's, then each group's."""
+        """Name the commonest values, and give their frequencies: mixed, then in each group."""
         table: Floats = np.array(
             [
                 np.bincount(values.searchsorted(column), weights, len(values))
@@ -83,11 +82,8 @@ class Marker:
             ]
         )
         names = list(self.categories or (f"{value:.10g}" for value in values))
-        if len(names) <= _MOST_CATEGORIES:
-            return names, table
-        kept, rest = np.split(np.argsort(-table[0], kind="stable"), [_MOST_CATEGORIES - 1])
-        table = np.column_stack([table[:, kept], table[:, rest].sum(axis=1)])
-        return [*(names[i] for i in kept), f"{len(rest):,} others"], table
+        kept = np.sort(np.argsort(-table[0], kind="stable")[: forest.MOST_VALUES])
+        return [names[i] for i in kept], table[:, kept]
 
 
 class Ruler:

@@ -97,18 +97,11 @@ def _mixture_of_categories(data: Marker, values: Floats, shares: Floats, ax: Any
     for index, name, part in _parts(list(data.groups), shares, shares[:, None] * table[1:]):
         ax.barh(places + 0.19, part, 0.36, left, color=canvas.colour(index))[0].set_label(name)
         left = left + part
-    _finish_categories(ax, names, data.name, 1.04 * max(left.max(), table[0].max()))
+    forest.value_lines(ax, names, len(values), data.name, max(left.max(), table[0].max()))
     return (
         "For each value, its share of the mixed sample (grey), and below that the share that the "
         "references predict, split by group."
     )
-
-
-def _finish_categories(ax: Any, names: list[Any], marker: str, most: float) -> None:
-    ax.set_xlim(0, min(most, 1))
-    canvas.in_percent(ax.xaxis)
-    forest.lines(ax, names, "Share of rows", marker, 1.2 if len(names) < 10 else 0.7)
-    forest.key_above(ax, len(names))
 
 
 def references(
@@ -121,7 +114,7 @@ def references(
     if (values := data.few_values()) is not None:
         names, table = data.frequencies(values)
         forest.bars(ax, labels, table[1 : len(labels) + 1])
-        _finish_categories(ax, names, data.name, 1.04 * table[1:].max())
+        forest.value_lines(ax, names, len(values), data.name, table[1:].max())
         return f"How often each value occurs in each group's references.{rest}"
     ruler = Ruler(data, log, 1e4)
     x, curves = ruler.value(ruler.x), ruler.curves(data)[: len(labels)]

@@ -13,7 +13,7 @@ from unmix._result import percent
 from unmix.report.plots import canvas, forest, posteriors, ranges
 from unmix.report.plots.canvas import BLUE, PALE, RED
 
-_MOST_LINES = 24
+_MOST_PAIRS = 24
 
 
 def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None) -> str:
@@ -44,8 +44,7 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
         ax.set_xscale("log")
     else:
         low, high = ranges.padded(*ranges.view(smooth + single), share=0.03)
-    seen = (x >= low) & (x <= high)
-    top = 1.04 * _peak(x[seen], heights[:, seen]) if smooth else 1.04 * masses.max()
+    top = 1.04 * _peak(x, heights) if smooth else 1.04 * masses.max()
     heights = np.minimum(heights, top)
     for index, label in enumerate(result.labels):
         ax.plot(x, heights[index], label=canvas.short(label), **canvas.stroke(index))
@@ -69,11 +68,10 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
 
 
 def _peak(x: Floats, heights: Floats) -> float:
-    """Return the highest density, short of a spike too thin to see."""
-    if len(x) < 2:
-        return 1.0
-    even = np.linspace(x[0], x[-1], 1002)[1:-1]
-    return min(heights.max(), 1.5 * max(np.interp(even, x, row).max() for row in heights)) or 1.0
+    """Return the highest density, short of a spike that holds next to no mass."""
+    steps = np.linspace(0.04, 0.96, 24)
+    usual = max(np.interp(ranges.of_curve(x, row)(steps), x, row).max() for row in heights)
+    return min(heights.max(), 1.5 * usual) or 1.0
 
 
 def _crossings(ax: Any, places: Floats, heights: Floats, write: Callable[[float], str]) -> None:
@@ -108,19 +106,14 @@ def _stems(ax: Any, values: Floats, masses: Floats, top: float | None, span: flo
 
 def _categories(result: Any, ax: Any, curves: Any, name: str) -> str:
     masses = np.array(curves[4:])
-    kept = np.sort(np.argsort(-masses.sum(axis=0), kind="stable")[:_MOST_LINES])
+    kept = np.sort(np.argsort(-masses.sum(axis=0), kind="stable")[: forest.MOST_VALUES])
     shown = masses[:, kept]
     names = [f"{v:.10g}" if isinstance(v, float) else v for v in curves.values[kept].tolist()]
     forest.bars(ax, result.labels, shown)
     shade = {"fc": to_rgba("white", 0.55), "ec": "#333333", "lw": 0, "hatch": "////"}
     bars = ax.barh(np.arange(len(kept)), shown.min(axis=0), 0.76, **shade)
     bars[0].set_label(f"Overlap {percent(result.overlap)}")
-    ax.set_xlim(0, min(1.04 * shown.max(), 1))
-    canvas.in_percent(ax.xaxis)
-    forest.lines(ax, names, "Share of the group", name, 1.2 if len(kept) < 10 else 0.7)
-    forest.key_above(ax, len(kept))
-    if len(kept) < masses.shape[1]:
-        canvas.footnote(ax, f"The {len(kept)} commonest of {masses.shape[1]:,} values")
+    forest.value_lines(ax, names, len(curves.values), name, shown.max())
     return "How often each value occurs in each group, with the part in common hatched."
 
 
@@ -146,7 +139,7 @@ def bounds(result: Any, ax: Any, *, r: float = 2) -> str:
 
 def pairs(result: Any, ax: Any, *, level: float) -> str:
     """Draw the overlap of each pair with its interval, from the hardest to tell apart."""
-    ranked = sorted(result.values(), key=lambda pair: -pair.overlap)[:_MOST_LINES]
+    ranked = sorted(result.values(), key=lambda pair: -pair.overlap)[:_MOST_PAIRS]
     rows = np.transpose([[pair.overlap, *pair.overlap_interval(level)] for pair in ranked])
     forest.intervals(ax, range(len(ranked)), rows)
     forest.figures(ax, rows)
