@@ -157,3 +157,13 @@ def test_the_classical_answer_is_the_corrected_count(data):
     assert answer.width_ratio["yes"] > r.classical().width_ratio["yes"] > 1
     assert r.classical().cutoffs == pytest.approx([1.25], abs=0.3)
     assert "times as wide" in str(answer)
+
+
+def test_table_agrees_with_each_sample_under_drift():
+    week, mixed, references = study_coverage.weeks(
+        np.random.default_rng(0), [0, 0.1, 0.5, 1], 1500, 300, weaker=1
+    )
+    r = estimate(mixed, references, by=week)
+    assert r.fit.drift_probability > 0.99
+    each = np.hstack([ends(sample) for sample in r.samples.values()])
+    assert ends(r) == pytest.approx(each, abs=2e-3)

@@ -50,8 +50,9 @@ def test_weaker_positives_are_allowed_for(apart):
     assert alarms > 0.95
 
 
-def test_much_weaker_positives_in_the_gap_are_counted_and_reported():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_much_weaker_positives_in_the_gap_are_counted_and_reported(seed):
+    rng = np.random.default_rng(seed)
     mixed = np.concatenate([rng.lognormal(-2.4, 0.3, 1800), rng.normal(0.6, 0.2, 200)])
     r = unmix.estimate(mixed, {"no": rng.lognormal(-2.4, 0.3, 600), "yes": rng.normal(1, 0.2, 150)})
     _, low, high = numbers(r)

@@ -27,32 +27,49 @@ class Analysis:
     moments: Moments | None
     fit: Fit
     drift: Drift | None
+    weights: Floats | None = None  # of the groups in the score
 
 
-def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
-    """Score the rows, test the fit, and learn how the groups may have drifted."""
+def analyse(
+    study: Study, parts: Parts, *, may_drift: bool, fixed: Floats | None = None
+) -> Analysis:
+    """Score the rows, test the fit, and learn how the groups may have drifted.
+
+    `fixed` gives the groups' weights in the score, if they were settled before the rows were read.
+    """
     groups = len(study.labels)
     mixed = compact(study, parts)
     one = np.zeros(len(mixed.cells), dtype=np.intp)
     size = np.array([mixed.rows.units()])
     blend = totals_by(mixed.part, mixed.rows.weight, parts.count)
-    shares = np.full(groups, 1 / groups)
     sizes = np.array([group.merged().units() for group in parts.references]) * parts.count
-    # The best score weighs each density by the error that its group brings, which depends on the
-    # shares. So a first round with equal weights finds rough shares for the second.
-    for first in (True, False):
-        weights = shares if first else _best_weights(shares, size, sizes)
+
+    def score(weights: Floats) -> tuple[list[Scored], Scored, Floats, Moments, Likelihood]:
+        """Return the rows with informative scores, the mixed rows' plain ones, and their law."""
         references = [_weighed(group, weights) for group in parts.references]
         scored = _weighed(mixed, weights)
         if parts.count > 1:
             references, scored = _on_one_scale(references, scored, blend)
         moments = Moments.of(references, parts.count)
-        plain = scored.scores
         informative = moments.informative(blend)
-        moments = moments.projected(informative)
+        moments, plain = moments.projected(informative), scored.scores
         scored = replace(scored, scores=plain @ informative)
-        pooled = Likelihood.of(moments, scored, one, size)
-        shares = pooled.centre(rounds=2)[0]
+        references = [
+            replace(each, rows=each.rows.scaled(blend[each.part]), scores=each.scores @ informative)
+            for each in references
+        ]
+        return references, scored, plain, moments, Likelihood.of(moments, scored, one, size)
+
+    # The best score weighs each density by the error that its group brings, which depends on the
+    # shares. So a first round with equal weights finds rough shares for the second.
+    references, scored, _, _, pooled = score(np.ones(groups))
+    shares = pooled.centre(rounds=2)[0]
+    counts = tabulate(references, scored)
+    fit = check_fit(counts, shares)
+    # Unequal weights lean on the groups' tails, which drift upsets most; misfit levels them.
+    levelling = np.clip(3 * fit.chance - 0.5, 0, 1) if may_drift and not fit.ok else 1
+    weights = _best_weights(shares, size, sizes) ** levelling if fixed is None else fixed
+    references, scored, plain, moments, pooled = score(weights)
     kept = _with_last(plain)
     pooled = replace(pooled, size=effective_sizes(mixed.rows, kept, one))
 
@@ -61,19 +78,14 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
         sizes = effective_sizes(study.by_sample, kept, study.sample)
         samples = Likelihood.of(moments, replace(scored, rows=study.by_sample), study.sample, sizes)
 
-    references = [
-        replace(group, rows=group.rows.scaled(blend[group.part]), scores=group.scores @ informative)
-        for group in references
-    ]
-    counts = tabulate(references, scored)
-    fit = check_fit(counts, shares)
     if parts.mixed.edges is not None:
         fit = replace(fit, edges=_cell_edges(parts, counts.indicators))
     drift = None
-    if may_drift and fit.pvalue is not None and informative.size:
-        drift = infer_drift(counts, references, scored, mixed.scores, shares, fit.pvalue)
+    if may_drift and fit.pvalue is not None and pooled.observed.size:
+        logits = [each.scores for each in (mixed, *parts.references)]
+        drift = infer_drift(counts, references, scored, logits, shares, fit)
         fit = replace(fit, drift_probability=drift.probability if drift else 0.0)
-    return Analysis(pooled, samples, moments, fit, drift)
+    return Analysis(pooled, samples, moments, fit, drift, weights)
 
 
 def _best_weights(shares: Floats, size: Floats, sizes: Floats) -> Floats:

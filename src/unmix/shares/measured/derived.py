@@ -12,8 +12,8 @@ from unmix._checks import Floats
 from unmix._result import Result, printable
 from unmix.posterior import Posterior
 from unmix.shares.joint import Shares
-from unmix.shares.measured.moments import Likelihood, Moments
-from unmix.shares.measured.posteriors import Integrator, Mixture
+from unmix.shares.measured.moments import Likelihood, Mixture, Moments
+from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.simplex import contrasts, curvature, precision
 
 _DRAWS = 8192

@@ -54,6 +54,11 @@ class Fit:
     edges: Floats | None = None
 
     @property
+    def chance(self) -> float:
+        """The part of the chi-square that chance alone would give."""
+        return 1.0 if self.statistic <= self.dof else self.dof / self.statistic
+
+    @property
     def ok(self) -> bool:
         """Whether the test passes at the 5% level, or cannot be made."""
         return self.pvalue is None or self.pvalue >= 0.05
@@ -69,15 +74,17 @@ class Counts:
     sizes: Floats  # (groups,)
     indicators: Floats  # (every cell, cells): those that no row falls in are left out
 
-    def covariances(self, shares: Floats) -> tuple[Floats, Floats]:
+    def covariances(self, shares: Floats, chance: float = 1.0) -> tuple[Floats, Floats]:
         """Return the covariances of the mixed and the groups' proportions, less the last cell.
 
         As in Pearson's test they are taken where the samples agree, at these shares: a cell that
-        a small sample happens to miss is not known to be empty.
+        a small sample happens to miss is not known to be empty. If only a part `chance` of the
+        samples' disagreement is noise, they move only that part of the way.
         """
         groups = self.groups + 0.5 / self.sizes[:, None] / self.groups.shape[1]
+        apart = np.vstack([self.mixed, groups])
         _agree(groups, self.sizes, self.mixed, self.size, shares)
-        table = np.vstack([shares @ groups, groups])
+        table = chance * np.vstack([shares @ groups, groups]) + (1 - chance) * apart
         table = (table / table.sum(axis=1, keepdims=True))[:, :-1]
         matrices = table[:, :, None] * (np.eye(table.shape[1]) - table[:, None, :])
         return matrices[0] / self.size, matrices[1:] / self.sizes[:, None, None]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -180,3 +181,7 @@ class Likelihood:
         for _ in range(rounds):
             shares = centres(curvature(self.means, self.observed, self.covariance(shares)), barrier)
         return shares
+
+
+# The likelihood under each way of drifting, no drift included, with its probability.
+Mixture: TypeAlias = list[tuple[float, Likelihood]]

@@ -4,88 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from scipy.special import rel_entr
 
 from unmix._checks import Floats, Ints
 from unmix._threads import map_threads
 from unmix.posterior import Posterior, summarise_draws, summarise_grids
 from unmix.shares import priors
 from unmix.shares.joint import Shares
-from unmix.shares.measured.moments import Likelihood
+from unmix.shares.measured.curves import Curves, grid_for
+from unmix.shares.measured.moments import Likelihood, Mixture
 from unmix.shares.measured.simplex import contrasts, curvature, draw_shares, precision
-
-# The likelihood without drift and, where it has any weight, the one with drift.
-Mixture: TypeAlias = list[tuple[float, Likelihood]]
 
 _DRAWS = 8192
 _DRAWS_IN_TABLE = 1024  # for each of many samples
-_STEPS = np.sinh(np.linspace(-1, 1, 41) * np.arcsinh(12 / 2)) * 2  # in standard deviations
 _CHUNK = 128
-
-
-class Curve:
-    """The log likelihood of the first of two shares, for a column of samples.
-
-    It is ``-r² / 2V`` for the residual r of the mean score. The references' part of V is taken at
-    the share in question, as in Fieller's interval. The mixed rows' part is taken between it and
-    the best fit, such that groups that do not overlap get the binomial likelihood exactly.
-    A skewed score's references tend to understate its mean and its variance together, so on that
-    side V grows with r, at the rate that gives the exact likelihood for a count of 0.
-    """
-
-    def __init__(self, likelihood: Likelihood) -> None:
-        # A study without any informative score has none; summing gives it a score of 0.
-        first, second = likelihood.means.sum(axis=2).T[..., None]
-        self._gap = first - second
-        self._excess = likelihood.observed.sum(axis=1)[:, None] - second
-        self._size = likelihood.size[:, None]
-        self._spread = likelihood.spread.sum(axis=(2, 3)).T[..., None]
-        self._error = likelihood.error.sum(axis=(2, 3)).T[..., None] + 1e-100
-        self._skew = likelihood.skew.T[..., None]
-        self._both = 0.0
-        if likelihood.drift is not None:
-            drift = likelihood.drift.sum(axis=(2, 3))
-            self._error, self._both = self._error + np.diag(drift)[:, None, None], drift[0, 1]
-        gap = np.where(self._gap == 0, 1e-100, self._gap)
-        self.best = np.clip(self._excess / gap, 0, 1)
-        # Beyond an end of [0, 1] the likelihood falls off faster than its standard error says.
-        beyond = np.abs(self._excess - self.best * gap) / np.sqrt(self._variance(self.best))
-        error = np.minimum(np.sqrt(self._variance(self.best)) / np.abs(gap), 1)
-        self.scale = error / (1 + beyond / 2)
-        self.grid = np.sort(np.hstack([self.best + self.scale * _STEPS, self._coarse()]).clip(0, 1))
-        logs = self._unscaled(self.grid)
-        top = logs.max(axis=1, keepdims=True)
-        self._log_mass = top + np.log(np.trapezoid(np.exp(logs - top), self.grid))[:, None]
-
-    def _coarse(self) -> Floats:
-        steps = np.linspace(0, 1, 13)[1:] ** 2
-        return np.hstack([self.best * (1 - steps), self.best + (1 - self.best) * steps])
-
-    def _variance(self, p: Floats) -> Floats:
-        q = (2 * p + self.best) / 3
-        squared, near = (p - self.best) ** 2, q * (1 - q)
-        deviance = 2 * (rel_entr(self.best, p) + rel_entr(1 - self.best, 1 - p))
-        binomial = np.where(squared > 1e-8 * near, squared / np.maximum(deviance, 1e-300), near)
-        rows = q * self._spread[0] + (1 - q) * self._spread[1] + binomial * self._gap**2
-        groups = p * p * self._error[0] + (1 - p) * ((1 - p) * self._error[1] + 2 * p * self._both)
-        return rows / self._size + groups
-
-    def _unscaled(self, p: Floats) -> Floats:
-        residual, variance = self._excess - p * self._gap, self._variance(p)
-        lean = (p**3 * self._skew[0] + (1 - p) ** 3 * self._skew[1]) * residual / variance**2
-        return -0.5 * residual**2 / (variance * (1 + np.maximum(lean, 0) / 2))
-
-    def __call__(self, p: Floats) -> Floats:
-        """Return the log likelihood, scaled so that its integral over [0, 1] is 1."""
-        return self._unscaled(p) - self._log_mass
-
-
-def _mixed(mixture: Mixture, curves: list[Curve], p: Floats) -> Floats:
-    logs = [np.log(weight) + curve(p) for (weight, _), curve in zip(mixture, curves, strict=True)]
-    return logs[0] if len(logs) == 1 else np.logaddexp(*logs)
 
 
 @dataclass(frozen=True)
@@ -128,11 +62,8 @@ class Integrator:
             rows = draws.transpose(0, 2, 1)[:, self.order].reshape(count * groups, -1)
             return np.array(summarise_draws(rows, level=level)).reshape(4, count, groups)
         if self.prior is None:
-            curves = [Curve(likelihood) for _, likelihood in mixture]
-            grid = np.sort(np.hstack([curve.grid for curve in curves]))
-            # Points that coincide are moved apart.
-            grid = (grid + 1e-13 * np.arange(grid.shape[1])) / (1 + 1e-13 * (grid.shape[1] - 1))
-            logs = _mixed(mixture, curves, grid)
+            curves = Curves(mixture)
+            logs = curves(grid := grid_for(curves.curves))
             densities = np.exp(logs - logs.max(axis=1, keepdims=True))
             index, found = (
                 int(self.order[0]),
@@ -152,17 +83,17 @@ class Integrator:
         if self.prior is None:
             index = int(self.order[0])  # the first sorted group, whatever the user's order
         flip = bool(self.order[index])
-        curves = [Curve(likelihood) for _, likelihood in mixture]
+        curves = Curves(mixture)
 
         def log_likelihood(share: Floats) -> Floats:
             p = 1 - share if flip else share
-            logs = _mixed(mixture, curves, p)[0]
+            logs = curves(p)[0]
             if self.seen.any():
                 with np.errstate(divide="ignore"):
                     logs += self.seen[0] * np.log(p) + self.seen[1] * np.log1p(-p)
             return logs
 
-        peaks = [(curve.best.item(), curve.scale.item()) for curve in curves]
+        peaks = [(curve.best.item(), curve.scale.item()) for curve in curves.curves]
         if self.seen.any():
             peaks.append((self.seen[0] / self.seen.sum(), 0.5 / np.sqrt(self.seen.sum())))
         peaks = [(1 - centre if flip else centre, scale) for centre, scale in peaks]

@@ -16,9 +16,9 @@ from unmix.shares.joint import Shares
 from unmix.shares.measured import derived, rules, wording
 from unmix.shares.measured.analysis import Analysis
 from unmix.shares.measured.fit import Fit
-from unmix.shares.measured.moments import Likelihood
+from unmix.shares.measured.moments import Likelihood, Mixture
 from unmix.shares.measured.parts import Parts
-from unmix.shares.measured.posteriors import Integrator, Mixture
+from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.study import Study
@@ -38,14 +38,12 @@ class Model:
     known: dict[Hashable, Any]  # the references that are distributions
     design: tuple[str, ...]
     notes: tuple[str, ...]
+    pilot: Study | None  # a random sample of mixed rows that were only summed
 
     def mixture(self, likelihood: Likelihood) -> Mixture:
         """Return a likelihood without and with drift, each with its probability."""
         drift = self.analysis.drift
-        if drift is None:
-            return [(1.0, likelihood)]
-        both = [(1 - drift.probability, likelihood), (drift.probability, drift.applied(likelihood))]
-        return [pair for pair in both if pair[0] > 1e-12]
+        return [(1.0, likelihood)] if drift is None else drift.mixture(likelihood)
 
 
 class Estimate(Result):
@@ -119,7 +117,7 @@ class Estimate(Result):
         A category is given as its place in `categories`, and a known distribution as quantiles.
         """
         study = self._model.study
-        rows = self._mixed()[0] if group is None else study.references[study.labels.index(group)]
+        rows = self._shown() if group is None else study.references[study.labels.index(group)]
         values = rows.values[:, self.markers.index(marker)]
         held = ~np.isnan(values)
         return values[held], rows.weight[held] / rows.weight[held].sum()
@@ -160,7 +158,7 @@ class Estimate(Result):
     @cached_property
     def mixed_density(self) -> Any:
         """The mixed sample's `Density` over the numeric markers."""
-        return self._density(self._mixed()[0])
+        return self._density(self._shown())
 
     def _density(self, rows: Rows) -> Any:
         from unmix.density import kde
@@ -215,10 +213,17 @@ class Estimate(Result):
         places = np.flatnonzero(study.sample == self._index)
         return study.by_sample.take(places), places
 
+    def _shown(self) -> Rows:
+        """Return mixed rows that show how this estimate's values are spread."""
+        pilot = self._model.pilot
+        if pilot is not None and self._index is None:
+            return pilot.mixed
+        if pilot is not None and pilot.by_sample is not None and self.sample in pilot.samples:
+            return pilot.by_sample.take(pilot.sample == pilot.samples.index(self.sample))
+        return self._mixed()[0]
+
     def _sample_rows(self) -> Any:
-        study = self._model.study
-        assert study.sample is not None
-        return np.rint(np.bincount(study.sample, study.mixed.repeats())).astype(int)
+        return self._model.study.sample_rows
 
     def _log_shares(self) -> Floats:
         """Return what turns logits into the log odds of the sorted groups."""
@@ -240,6 +245,11 @@ class Estimate(Result):
         array([0, 1])
         """
         study, reading, known = self._model.study, self._model.parts.mixed, self._model.known
+        if study.reduced:
+            raise InputError(
+                "mixed was summarised, so there is no answer for each of its rows; pass the rows "
+                "in memory, as a NumPy array or a data frame."
+            )
         order = self._integrator.order
         rows, places = self._mixed()
         offset = self._log_shares()
@@ -299,6 +309,11 @@ class Estimate(Result):
         if self.sampling == "by_score":
             raise InputError("References chosen by score cannot give a rule's error rates.")
         model, integrator = self._model, self._for_samples()
+        if cutoff is not None and model.pilot is not None:
+            raise InputError(
+                "cutoff needs the mixed values, which were only summed; leave it out, or pass the "
+                "rows in memory."
+            )
         full = integrator.shares([(1.0, self._likelihood)])
         return rules.classical(
             model.study, model.parts, *self._mixed(), cutoff, integrator.prior, full, self.level

@@ -68,7 +68,8 @@ class Classification(Result):
         ]
         for low, high, group in self.zones:
             name = "indeterminate" if group is None else printable(group)
-            lines.append(f"  {low:.4g} to {high:.4g}: {name}")
+            span = f"{low:.4g} to {high:.4g}" if low > -np.inf else f"up to {high:.4g}"
+            lines.append(f"  {span if high < np.inf else f'above {low:.4g}'}: {name}")
         return "\n".join(lines)
 
 

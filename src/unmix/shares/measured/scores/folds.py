@@ -16,7 +16,13 @@ from unmix._threads import map_threads
 from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores import members
 from unmix.shares.measured.scores.members import FOLDS
-from unmix.shares.measured.scores.reading import Reading, fit_softmax, leave_out, on_row_scale
+from unmix.shares.measured.scores.reading import (
+    Reading,
+    fit_softmax,
+    leave_out,
+    margins,
+    on_row_scale,
+)
 
 _MOST_TRAINING_ROWS = 6000  # beyond these, further references only measure the score's means
 _MOST_STACKING_ROWS = 3000
@@ -79,15 +85,15 @@ class FoldScorer:
         )
         logits = design @ self._stack
 
-        self.position = _margins(logits, group)
+        self.position = margins(logits, group)
         # Cells: the likeliest group, by how clear a case the row is, or else by lying far from it.
         self._levels = max(cell_count // groups - 1, 1)
         best = logits.argmax(axis=1)
-        margins, far = _margins(logits, best), distances[np.arange(len(best)), best]
+        clear, far = margins(logits, best), distances[np.arange(len(best)), best]
         self._cuts, self._far = np.zeros((groups, self._levels - 1)), np.full(groups, np.inf)
         for k in np.unique(best):
             cuts = np.arange(1, self._levels) / self._levels
-            self._cuts[k] = np.quantile(margins[best == k], cuts, method="weibull") + 1e-4
+            self._cuts[k] = np.quantile(clear[best == k], cuts, method="weibull") + 1e-4
             self._far[k] = np.quantile(far[best == k], 0.9, method="weibull") + 1e-4
         # Cells come first: leaving rows out would part values that are tied in the mixed sample.
         cells = self._cells(rows.values, logits, distances)
@@ -136,16 +142,9 @@ class FoldScorer:
             place = np.minimum(np.searchsorted(self._few, values[:, 0]), len(self._few) - 1)
             return np.where(self._few[place] == values[:, 0], place, len(self._few))
         best = logits.argmax(axis=1)
-        level = (_margins(logits, best)[:, None] > self._cuts[best]).sum(axis=1)
+        level = (margins(logits, best)[:, None] > self._cuts[best]).sum(axis=1)
         far = distances[np.arange(len(best)), best] > self._far[best]
         return best * (self._levels + 1) + np.where(far, self._levels, level)
-
-
-def _margins(logits: Floats, group: Ints) -> Floats:
-    """Return the log odds of each row's given group against the likeliest other."""
-    others = np.array(logits.T, order="C")
-    others[group, np.arange(len(group))] = -np.inf
-    return logits[np.arange(len(group)), group] - others.max(axis=0)
 
 
 def _folds(rows: Rows, group: Ints) -> Ints:

@@ -47,6 +47,13 @@ def softmax(logits: Floats) -> Floats:
     return columns.T
 
 
+def margins(logits: Floats, group: Ints) -> Floats:
+    """Return the log odds of each row's given group against the likeliest other."""
+    others = np.array(logits.T, order="C")
+    others[group, np.arange(len(group))] = -np.inf
+    return logits[np.arange(len(group)), group] - others.max(axis=0)
+
+
 def fit_softmax(
     design: Floats, targets: Floats, penalty: Floats, start: Floats
 ) -> tuple[Floats, Floats]:
