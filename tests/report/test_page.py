@@ -82,7 +82,11 @@ def test_further_results_get_sections(words, example):
     text = words(
         example("weeks"), more=[example("weeks"), example("classical")], by=["week", "day"]
     )
-    assert text.index("Shares by week") < text.index("Shares by day") < text.index("With a cut-off")
+    assert (
+        text.index("Share of ill by week")
+        < text.index("Share of ill by day")
+        < text.index("With a cut-off")
+    )
     result = example("estimate")
     total = result.shares.sum(["ill"])
     text = words(result, more=[("These rows", result.row_shares), total], level=0.8)
@@ -144,6 +148,7 @@ def test_in_a_browser(tab, tmp_path, example, awkward_labels):
     assert {*names, "a\\u202eb"} <= set(tab.locator("tbody th").all_inner_texts())
     assert tab.inner_text("code") == command and "<!-- a note" in tab.inner_text("main")
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert max(table.bounding_box()["width"] for table in tab.locator("table").all()) < 360
     assert tab.locator("h1").bounding_box()["y"] < 150
     images = tab.evaluate("[...document.images].map(i => [i.naturalWidth, i.width, i.alt])")
     assert len(images) == 3

@@ -9,7 +9,16 @@ import numpy as np
 
 from unmix._checks import plural
 from unmix._result import percent
-from unmix.report.page.story import Drawing, Section, Story, Table, cells, interval_head, listed
+from unmix.report.page.story import (
+    Drawing,
+    Section,
+    Story,
+    Table,
+    capital,
+    cells,
+    interval_head,
+    listed,
+)
 from unmix.report.plots.mixtures import misfit_runs
 from unmix.shares.measured import wording
 
@@ -91,14 +100,14 @@ def samples(result: Any, by: str) -> Section:
     places = range(min(len(result.samples), _MOST_SAMPLES) * groups)
     rows = [
         [
-            str(table["sample"][i]),
-            *[table["group"][i]] * (groups > 2),
+            f"{table['sample'][i]}: {table['group'][i]}" if groups > 2 else str(table["sample"][i]),
             f"{table['rows'][i]:,}",
             *cells(*(table[key][i] for key in ("estimate", "low", "high"))),
         ]
         for i in places[:: 2 if groups == 2 else 1]
     ]
-    share = ["Group", "Rows", "Share"] if groups > 2 else ["Rows", table["group"][0]]
+    head = [capital(by) + ": group" * (groups > 2), "Rows", "Share", interval_head(result.level)]
+    what = "Shares" if groups > 2 else f"Share of {table['group'][0]}"
     left = len(result.samples) - _MOST_SAMPLES
     note = f"{plural(left, 'more sample')} not listed." if left > 0 else ""
     shared = (
@@ -106,10 +115,10 @@ def samples(result: Any, by: str) -> Section:
         "them, and two can differ even where their intervals overlap."
     )
     return Section(
-        f"Shares by {'sample' if by == 'Sample' else by}",
+        f"{what} by {'sample' if by == 'Sample' else by}",
         [shared],
         [Drawing(result, {"kind": "samples", "by": by, "level": result.level})],
-        [Table([by, *share, interval_head(result.level)], rows, note)],
+        [Table(head, rows, note)],
     )
 
 
