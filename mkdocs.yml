@@ -1,0 +1,36 @@
+site_name: unmix
+strict: true
+theme:
+  name: material
+  font: false
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - Commands: [tutorial.md, commands.md, files.md, plots.md]
+  - Shares: [shares.md, studies.md, method.md, counts.md, planning.md]
+  - Separation: [separation.md, random-share.md, published-values.md]
+  - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
+  - adapters.md
+  - large-data.md
+  - figures.md
+  - Reference: [reference/shares.md, reference/separation.md, reference/densities.md, reference/other.md]
+  - architecture.md
