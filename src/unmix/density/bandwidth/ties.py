@@ -61,10 +61,12 @@ def untie(points: Points) -> Untied:
         return Untied(points, (), 0.0)
     atoms: tuple[Atom, ...] = ()
     heavy = _atoms(mass, noise, blur > 0)
-    if len(heavy) > 2 and (heaps := _heaps(points, blur, coinciding)):
+    where = heavy[:, 0].astype(np.intp)
+    # The largest heaps can pass for atoms, but they are many or have many like them.
+    many = where.size > 2 or 0 < mass[where] @ mass[where] < coinciding / 2
+    if many and not blur and (heaps := _heaps(points, 0.0, coinciding)):
         return Untied(points._replace(noise=heaps[0]), (), heaps[1])
-    if heavy.size:
-        where = heavy[:, 0].astype(np.intp)
+    if where.size:
         # A cell's stand-in for an atom also holds some of the rows around it.
         shares = mass[where] - heavy[:, 1] if blur else mass[where]
         atoms = tuple(map(Atom, values[where].tolist(), shares.tolist()))
