@@ -14,6 +14,7 @@ SETTINGS = [  # groups, classes, chance of a clean call, references a group, mix
     (4, 3, 0.5, 200, 2000),
     (3, 12, 0.0, 50, 1000),
     (6, 6, 0.6, 100, 2000),
+    (4, 30, 0.0, 50, 1000),
 ]
 
 

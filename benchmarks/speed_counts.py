@@ -1,14 +1,14 @@
 """Posteriors from counts and from known densities, and the planning of studies.
 
-QuaPy's BayesianCC is the peer where jax and numpyro are installed. Elsewhere, and where no peer
+QuaPy's BayesianCC is the peer where quapy[bayes] is installed. Elsewhere, and where no peer
 exists, a yardstick sets the scale: one draw of 100,000 shares and rates, or one pass over the data.
 """
 
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 from harness import Case
+from quapy.method import _bayesian
 from scipy import stats
 
 import unmix
@@ -31,12 +31,11 @@ def beside_draws(name, call):
 
 
 def beside_bayesian_cc(name, call, counts, table, target=None):
-    if not find_spec("numpyro"):
+    if not _bayesian.DEPENDENCIES_INSTALLED:
         return beside_draws(name, call)
-    from quapy.method._bayesian import sample_posterior_bayesianCC
 
     def peer():
-        samples = sample_posterior_bayesianCC(
+        samples = _bayesian.sample_posterior_bayesianCC(
             n_c_unlabeled=np.array(counts, dtype=float),
             n_y_and_c_labeled=np.array(table, dtype=float),
             num_warmup=500,
@@ -67,7 +66,9 @@ def count_cases():
             )
     yield beside_draws("from_counts, other rate laws", partial(interval, 50, 3330, **GENERAL))
     prior = stats.gamma(2, scale=0.05)
-    yield beside_draws("from_counts, gamma prior", partial(interval, 50, 3330, prior=prior, **KNOWN))
+    yield beside_draws(
+        "from_counts, gamma prior", partial(interval, 50, 3330, prior=prior, **KNOWN)
+    )
     for name in ("sensitivity", "positive_predictive_value"):
         yield beside_draws(
             name, lambda name=name: getattr(unmix.from_counts(50, 3330, **VALIDATED), name).hpd()

@@ -35,7 +35,12 @@ def assert_matches(shares, points, logs):
 def test_confusion_against_importance_sampling(counts, table, alpha):
     rng = np.random.default_rng(0)
     p = rng.dirichlet(alpha, 300_000)
-    rows = np.array(table) + 2 / len(counts)
+    rows = max(
+        (np.array(table) + a for a in np.geomspace(2 / len(counts), 1, 25)),
+        key=lambda rows: stats.dirichlet_multinomial.logpmf(
+            table, rows - table, np.sum(table, axis=1)
+        ).sum(),
+    )
     t = sum(
         share[:, None] * rng.dirichlet(row, len(p)) for share, row in zip(p.T, rows, strict=True)
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,8 @@ def grid_moments(panels: Panels) -> tuple[Floats, Floats]:
 def _knots(doublings: int) -> tuple[Floats, Floats]:
     """Return masses evenly spaced in the normal score, and the mass a step at each."""
     step = min(2.2 * 2 ** (-doublings / 5), 1.0)
-    reach = math.ceil(math.sqrt(2 * math.log(2) * max(doublings - 3, 1)) / step)
+    # The outermost pieces hold at least ten draws, where there are enough.
+    reach = 1 + max(int(-NormalDist().inv_cdf(min(max(20 / 2**doublings, 1e-4), 0.5)) / step), 1)
     scores = step * np.arange(-reach, reach + 1)
     masses = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in scores])
     masses[0], masses[-1] = 0, 1
@@ -103,6 +105,7 @@ def draw_panels(draws: Any, weights: Any, support: Any) -> tuple[Panels, Floats,
     if weights is None:
         x = np.sort(x, axis=1)
         mean, variance = x.mean(axis=1), x.var(axis=1)
+        effective = size
         masses, flow = _knots(size.bit_length())
         place = masses * (size - 1)
         index = place.astype(np.intp)
@@ -116,16 +119,36 @@ def draw_panels(draws: Any, weights: Any, support: Any) -> tuple[Panels, Floats,
         w = np.broadcast_to(w / w.sum(axis=1, keepdims=True), x.shape)
         mean = np.einsum("ij,ij->i", w, x)
         variance = np.einsum("ij,ij->i", w, (x - mean[:, None]) ** 2)
-        masses, flow = _knots(round(1 / np.einsum("ij,ij->i", w, w).mean()).bit_length())
+        effective = round(1 / np.einsum("ij,ij->i", w, w).mean())
+        masses, flow = _knots(effective.bit_length())
         knots = np.array([_weighted_knots(*row, masses) for row in zip(x, w, strict=True)])
     slack = 1e-9 * (high - low)
     if knots.min() < low - slack or knots.max() > high + slack:
         raise InputError(f"draws fall outside the support [{low:g}, {high:g}]; widen it.")
     knots = np.clip(knots, low, high)
-    # Draws that pile up against an end of the support never quite reach it.
-    knots[:, 0] = np.where(knots[:, 0] - low < knots[:, 2] - knots[:, 0], low, knots[:, 0])
-    knots[:, -1] = np.where(high - knots[:, -1] < knots[:, -1] - knots[:, -3], high, knots[:, -1])
+    _reach_end(knots, low, masses, effective)
+    _reach_end(knots[:, ::-1], high, masses, effective)
     return _through_quantiles(knots, masses, flow), mean, variance
+
+
+def _reach_end(knots: Floats, end: float, masses: Floats, draws: int) -> None:
+    """Where draws pile up against an end, extend them to it, and level a bounded density there.
+
+    The gaps between the last few draws are mostly noise, which would show as spikes in the density.
+    """
+    gaps = np.abs(knots - end)
+    piled = gaps[:, 0] < gaps[:, 2] - gaps[:, 0]
+    # Elsewhere one far draw of little weight must not spread the whole outer piece over its reach.
+    outer, inner = knots[:, 0] - knots[:, 1], knots[:, 1] - knots[:, 2]
+    stretched = (np.abs(outer) > 4 * np.abs(inner)) & (inner != 0)
+    knots[stretched, 0] = (knots[:, 1] + 4 * inner)[stretched]
+    knots[piled & ~stretched, 0] = end
+    near = int(np.searchsorted(masses, min(200 / draws, 0.02)))
+    far = min(int(np.searchsorted(masses, 4 * masses[near])), len(masses) - 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        power = np.log(gaps[:, far] / gaps[:, near]) / math.log(masses[far] / masses[near])
+    piled &= ~stretched & (gaps[:, 1] < gaps[:, 2] - gaps[:, 1]) & (power > 0.7) & (power < 1.3)
+    knots[piled, :near] = end + (knots[piled, near, None] - end) * (masses[:near] / masses[near])
 
 
 def _weighted_knots(draws: Floats, weights: Floats, masses: Floats) -> Floats:
@@ -142,6 +165,7 @@ def _through_quantiles(knots: Floats, masses: Floats, flow: Floats) -> Panels:
         density = np.empty(knots.shape)
         # The geometric mean is exact both for normal draws and for exponential growth of the gaps.
         density[:, 1:-1] = flow[1:-1] / (np.sqrt(width[:, 1:]) * np.sqrt(width[:, :-1]))
+        density[:, [1, -2]] = np.sqrt(mean_density[:, [0, -2]]) * np.sqrt(mean_density[:, [1, -1]])
         ceiling = 3 * np.minimum(mean_density[:, 1:], mean_density[:, :-1])
         density[:, 1:-1] = np.fmin(density[:, 1:-1], ceiling)
         density[:, 0] = np.maximum(2 * mean_density[:, 0] - density[:, 1], 0)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaln
 
 from unmix._checks import Floats, InputError, Seed, as_numbers, require_finite
 from unmix.posterior.priors import beta
@@ -24,8 +26,8 @@ Names = list[Hashable] | None
 def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares:
     """Return the joint posterior of the shares.
 
-    Each group's class probabilities have a Dirichlet prior worth two references, spread evenly over
-    the classes that were seen. With two classes that is the uniform prior of `Validation`.
+    Each group's class probabilities have a symmetric Dirichlet prior over the classes that were
+    seen. With two classes that is the uniform prior of `Validation`.
     """
     labels, seen, table = _aligned(counts, confusion)
     total = as_total(seen.sum())
@@ -58,7 +60,7 @@ def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares
     used = (seen > 0) | table.any(axis=0)
     if used.sum() < len(labels):
         notes.append("There are more groups than classes, so the shares rest partly on the prior.")
-    seen, shapes = seen[used], table[:, used] + 2 / used.sum()
+    seen, shapes = seen[used], table[:, used] + _pseudo_count(table[:, used])
     # A fixed order makes the draws independent of the order in which things were given.
     rows = np.array(
         sorted(range(len(labels)), key=lambda k: _key(shapes[k], seen, alpha[k], labels[k]))
@@ -66,6 +68,23 @@ def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares
     columns = np.lexsort([*shapes[rows], seen])
     draws = _draw(shapes[np.ix_(rows, columns)], seen[columns], alpha[rows], rng)
     return Shares.from_draws(labels, draws[:, rows.argsort()], concentrations=alpha, notes=notes)
+
+
+def _pseudo_count(table: Floats) -> float:
+    """Return the concentration, from 2 / classes to 1, under which the table is likeliest.
+
+    One a class would swamp the references of a test with many classes and few errors. Much less
+    than one would rule out classes that a spread-out group missed only by chance.
+    """
+    classes = table.shape[1]
+    cells, repeats = np.unique(table, return_counts=True)
+
+    def log_likelihood(a: float) -> float:
+        return float(repeats @ (gammaln(cells + a) - gammaln(a))) - math.fsum(
+            gammaln(table.sum(axis=1) + classes * a) - gammaln(classes * a)
+        )
+
+    return max(np.geomspace(min(2 / classes, 1), 1, 25).tolist(), key=log_likelihood)
 
 
 def _key(shapes: Floats, seen: Floats, alpha: Any, label: Hashable) -> Any:
