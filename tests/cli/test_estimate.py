@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -89,7 +91,9 @@ def test_further_answers(command, survey):
     assert rows["row"].to_list() == list(range(402, 1002))
     assert set(rows.filter(pl.col("x") > 3.5)["assigned"]) == {"ill"}
     assert (rows["p_ill"] + rows["p_well"]).to_numpy() == pytest.approx(1)
-    assert "indeterminate" in command(line)
+    assert "indeterminate" in command(line, "--report", "r.html")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("ill+well", "these very rows", "indeterminate"))
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,9 @@ def main() -> None:
     """Run the process's command line, and exit."""
     # A request to stop unwinds as an interrupt does, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # The imports make many objects and no garbage. Searching them, now or at exit, only takes time.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 
 class Answer(NamedTuple):
-    """One further answer: its key and entry in the JSON, its words, and its result for a report."""
+    """One further answer: its key and entry in the JSON, its words, and its part of a report."""
 
     key: str
     record: Any
     text: str
-    result: Any = None
+    sections: list[Any]
 
 
 def gather(result: Any, split: Mapping[str, Any], extras: Extras, saved: Saved) -> list[Answer]:
@@ -37,22 +37,27 @@ def _answers(
     if extras.sum:
         sums = {text: result.shares.sum(_terms(text, result.shares, saved)) for text in extras.sum}
         lines = [f"{printable(text)}: {law.describe(level)}" for text, law in sums.items()]
-        yield Answer("sums", records.posteriors(sums, level), _block("Sums of shares:", lines))
+        yield Answer(
+            "sums",
+            records.posteriors(sums, level),
+            _block("Sums of shares:", lines),
+            list(sums.items()),
+        )
     if extras.difference:
         column, found = _difference(split, extras.difference, saved)
         record: records.Record = {"by": column, "samples": list(map(str, found.samples))}
         record["shares"] = records.posteriors(found, level)
-        yield Answer("difference", record, str(found), found)
+        yield Answer("difference", record, str(found), [found])
     if extras.these_rows:
-        shares = result.row_shares
-        text = _block("Shares among these very rows:", shares.lines(level))
-        yield Answer("row_shares", records.posteriors(shares, level), text)
+        title, shares = "Shares among these very rows", result.row_shares
+        text = _block(f"{title}:", shares.lines(level))
+        yield Answer("row_shares", records.posteriors(shares, level), text, [(title, shares)])
     if extras.classical or extras.cutoff is not None:
         classical = result.classical(extras.cutoff)
-        yield Answer("classical", records.classical(classical), str(classical), classical)
+        yield Answer("classical", records.classical(classical), str(classical), [classical])
     if extras.error is not None:
         rule = result.classify(extras.error)
-        yield Answer("classification", records.classification(rule), str(rule), rule)
+        yield Answer("classification", records.classification(rule), str(rule), [rule])
 
 
 def _block(title: str, lines: list[str]) -> str:
@@ -113,7 +118,7 @@ def membership_table(result: Any, data: Dataset, found: list[Answer]) -> dict[st
     added = {f"p_{label}": p for label, p in zip(result.shares, result.membership().T, strict=True)}
     for answer in found:
         if answer.key == "classification":
-            added["assigned"] = answer.result.labels
+            added["assigned"] = answer.sections[0].labels
     for name, column in (data.mixed.by | data.mixed.values).items():
         table[f"{name} (input)" if name in table or name in added else name] = column
     return table | added

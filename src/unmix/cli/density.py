@@ -90,7 +90,8 @@ def density(
         return records.density(result, level, columns) | ({"at": found} if found else {})
 
     table = {"--output": lambda: _grid(result, list(data.account.values), points, level)}
-    shared = {name: options[name] for name in ("kernel", "bounds", "periodic")} | design
+    shared: dict[str, Any] = {name: options[name] for name in ("kernel", "bounds", "periodic")}
+    shared |= design
     curve = partial(unmix.density.cross_validate, rows, **shared)
     job.deliver(
         result,

@@ -112,7 +112,7 @@ def estimate(
         "--output": lambda: answers.shares_table(results[0], split),
         "--membership": lambda: answers.membership_table(results[0], data, found),
     }
-    more = [*results[1:], *(answer.result for answer in found if answer.result is not None)]
+    more = [*results[1:], *(section for answer in found for section in answer.sections)]
     job.deliver(
         results[0],
         lambda: answers.paragraphs(results[0], split, found),

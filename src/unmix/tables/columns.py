@@ -114,7 +114,7 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
 
 def require_room(cells: float, name: str) -> None:
     """Refuse more cells than may be held in memory."""
-    way_out = "use fewer rows or columns. One numeric marker with a label streams at any size"
+    way_out = "use fewer. One numeric --value and a --label, with no more, stream at any size"
     limits.require_within(cells, limits.CELLS, name, "cells in the columns used", way_out)
 
 

@@ -25,7 +25,7 @@ class ParquetGrid(Grid):
             self._columns = [(n, schema[n], pl.nth(i)) for i, n in enumerate(schema) if flat[i]]
             self.names = [name for name, _, _ in self._columns]
             head = self.scan(0, 0, (), ()).head(HEAD_ROWS).collect().fill_null("")
-        except pl.exceptions.PolarsError as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise InputError(f"{name} is a damaged Parquet file: {error}") from None
         self.head = [list(row) for row in head.rows()]
         self._stored = [_is_number(kind) for _, kind, _ in self._columns]

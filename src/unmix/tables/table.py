@@ -153,7 +153,7 @@ class Table:
                     done += frame.height
                     yield frame
                 return
-            except pl.exceptions.PolarsError as error:
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
                 if not parsed:
                     raise self._unreadable(str(error)) from None
 
