@@ -3,7 +3,7 @@
 The floor is the least error of any kernel with any one bandwidth, so only smoothing that varies
 with place can go under 1. Each row is a geometric mean over a set of shapes.
 
-    python benchmarks/accuracy.py [--rows 200 10000] [--runs 200 40] [--peers] [--each]
+    python benchmarks/accuracy.py [--rows 200 10000] [--runs 300 100] [--peers] [--each]
 """
 
 import argparse
@@ -87,7 +87,7 @@ def ratios(shape, methods, rows, runs, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, nargs="+", default=[200, 10_000])
-    parser.add_argument("--runs", type=int, nargs="+", default=[200, 40])
+    parser.add_argument("--runs", type=int, nargs="+", default=[300, 100])
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--rules", nargs="+", default=["auto", "sj", "isj", "cv"])
     parser.add_argument("--peers", action="store_true", help="add SciPy, KDEpy and getdist")

@@ -78,6 +78,16 @@ def test_it_beats_one_bandwidth_on_other_shapes(truth):
     assert adaptive < 0.85 * fixed
 
 
+def test_widening_the_start_leaves_no_mark_on_many_rows():
+    truth, t = stats.beta(2, 2), np.linspace(0, 1, 1001)
+    samples = np.random.default_rng(0).beta(2, 2, (4, 300_000))
+    fixed, adaptive = (
+        sum(squared_error(unmix.kde(x, adaptive=flag), truth, t) for x in samples)
+        for flag in (False, True)
+    )
+    assert adaptive < fixed
+
+
 def test_long_tails_are_filled_in():
     x, fresh = np.exp(z(1000)), np.exp(z(5000, 1))
     loss = stats.lognorm(1).logpdf(fresh) - unmix.kde(x, adaptive=True).logpdf(fresh)

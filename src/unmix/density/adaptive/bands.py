@@ -21,7 +21,7 @@ from unmix._checks import Floats
 
 START = 2.5
 _STEPS, _RELAXATION = 3, 1.9
-_SIGNAL = 5.0  # the energy, over the noise, at which half the rows stay with the narrower kernel
+_SIGNAL = 5.0  # the energy, over the noise, at which a kernel shares its place with the next
 _EDGES = 2.0 ** np.arange(1, -2.1, -0.5)[:, None]  # the lengths that divide the bands
 _WINDOW = 5.0  # over which a band's energy is averaged, in its own lengths
 # The log odds of keeping a band are linear in the logarithms of its length, its energy, its
@@ -36,8 +36,8 @@ _ROUNDING = 1e-13  # of the peak: values below it are the noise of the transform
 class Gridded(NamedTuple):
     """Data on a circular grid."""
 
-    density: Floats
-    waves: np.ndarray  # the transform of `density`, with the grid's own smoothing undone
+    size: int
+    waves: np.ndarray  # the transform of their density, with the grid's own smoothing undone
     frequency: Floats
     noise: Floats  # one over the effective rows: one number, or one a node
 
@@ -63,18 +63,19 @@ def positive(values: Floats) -> Floats:
 
 def adapt(data: Gridded, levels: int) -> Floats:
     """Return the estimate at the nodes, from a start with kernels of `levels` widths."""
-    size, octaves = data.density.size, 2.0 ** np.arange(levels)[:, None]
+    size, octaves = data.size, 2.0 ** np.arange(levels)[:, None]
     kernels = bell(START * octaves * data.frequency)
     coarse = bell((_EDGES[0] * octaves * data.frequency) ** 2)
-    smooth = data.waves * kernels[0]
+    smooth = irfft(data.waves * kernels, size)
+    pilot = smooth[0]
     plain: Floats = np.zeros((1, 1))
     if levels > 1:
         coarse[:-1] -= coarse[1:].copy()
         energy = _split(data.waves, coarse[:-1], _EDGES[0] * octaves[:-1], data).energy
-        # plain[j] is the share of the data at each node that is smoothed past width j.
+        # plain[j] is the weight, at each node, of the kernels wider than width j.
         plain = np.cumprod(1 / (1 + (energy / _SIGNAL) ** 2), axis=0, dtype=np.float64)
-        smooth += (rfft(plain * data.density) * (kernels[1:] - kernels[:-1])).sum(axis=0)
-    start = _sharpen(positive(irfft(smooth, size)), kernels[0])
+        pilot = pilot + (plain * (smooth[1:] - smooth[:-1])).sum(axis=0)
+    start = _sharpen(positive(pilot), kernels[0])
     rest = data.waves - rfft(start)
     broad = irfft(coarse * rest, size)
     broad[:-1] *= 1 - plain
@@ -93,7 +94,7 @@ def adapt(data: Gridded, levels: int) -> Floats:
 
 
 def _split(signal: np.ndarray, passes: Floats, lengths: Floats, data: Gridded) -> _Bands:
-    size = data.density.size
+    size = data.size
     values = irfft(passes * signal, size)
     roughness = (passes**2).sum(axis=1, keepdims=True) * (data.frequency[1] / math.pi)
     one = (roughness + 1e-9) * data.noise

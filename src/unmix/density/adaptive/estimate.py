@@ -66,7 +66,7 @@ def fit_adaptive(
         density = on_grid(place, mass)
         # Rounded data say nothing of frequencies beyond pi over the step.
         waves = np.fft.rfft(density) * (sharpen * bell((frequency * (step / h / 3.3)) ** 4))
-        values = adapt(Gridded(density, waves, frequency, free.noise / tilt), levels) * tilt
+        values = adapt(Gridded(size, waves, frequency, free.noise / tilt), levels) * tilt
     if atoms:
         # Sharpening would only ring around an atom, so it keeps the plain kernel.
         where, share = (points.values, points.mass) if discrete else np.array(atoms).T.copy()
