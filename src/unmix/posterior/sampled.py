@@ -88,9 +88,10 @@ def grid_moments(panels: Panels) -> tuple[Floats, Floats]:
 @cache
 def _knots(doublings: int) -> tuple[Floats, Floats]:
     """Return masses evenly spaced in the normal score, and the mass a step at each."""
-    step = min(2.2 * 2 ** (-doublings / 5), 1.0)
-    # The outermost pieces hold at least ten draws, where there are enough.
-    reach = 1 + max(int(-NormalDist().inv_cdf(min(max(20 / 2**doublings, 1e-4), 0.5)) / step), 1)
+    # The outermost pieces hold two to four draws' worth of mass.
+    deepest = -NormalDist().inv_cdf(min(max(4 / 2**doublings, 1e-4), 0.25))
+    reach = 1 + math.ceil(deepest / min(2.2 * 2 ** (-doublings / 5), 1.0))
+    step = deepest / (reach - 1)
     scores = step * np.arange(-reach, reach + 1)
     masses = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in scores])
     masses[0], masses[-1] = 0, 1
@@ -107,7 +108,7 @@ def draw_panels(draws: Any, weights: Any, support: Any) -> tuple[Panels, Floats,
         mean, variance = x.mean(axis=1), x.var(axis=1)
         effective = size
         masses, flow = _knots(size.bit_length())
-        place = masses * (size - 1)
+        place = np.clip(masses * size - 0.5, 0, size - 1)
         index = place.astype(np.intp)
         knots = x[:, index] + (place - index) * (
             x[:, np.minimum(index + 1, size - 1)] - x[:, index]
