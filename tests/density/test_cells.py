@@ -116,6 +116,7 @@ def test_a_memory_mapped_column_is_not_converted_whole(tmp_path):
 
 def test_a_very_long_mapped_column_is_summarised_instead_of_copied(tmp_path, monkeypatch):
     monkeypatch.setattr("unmix.density.api._MOST_MAPPED_ROWS", 10**6)
+    monkeypatch.setattr("unmix._chunks.MAPPED_VALUES", 10**6)
     x = np.memmap(tmp_path / "x", np.float64, "w+", shape=2 * 10**6)
     x[:] = np.random.default_rng(0).normal(size=x.size)
     d = unmix.kde(x, kernel="epanechnikov", bandwidth=0.2)

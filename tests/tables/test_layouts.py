@@ -148,7 +148,7 @@ def test_patterns(save, tmp_path):
 
 def test_long_columns_are_summarised(study, monkeypatch):
     monkeypatch.setattr("unmix.tables.table.BATCH_ROWS", 500)
-    monkeypatch.setattr("unmix.tables.columns._LARGE_GROUP", 100)
+    monkeypatch.setattr("unmix.tables.pile._LARGE_GROUP", 100)
     x = np.random.default_rng(0).integers(50, size=5000)
     text = REFERENCES + "".join(f",{value}\n" for value in x) + ",\na,9\n"
     data = study(text, exact_rows=1000)

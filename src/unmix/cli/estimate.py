@@ -89,7 +89,7 @@ def estimate(
     data = job.read(read_study if labelled or not known else read_sample, request)
     sample = data.mixed
     assert sample is not None
-    groups = {label: unmix.Sample(g.values, **g.design) for label, g in data.groups.items()}
+    groups = {label: _sample(group) for label, group in data.groups.items()}
     groups = parsing.positive_first(groups | parsing.known(known, groups), grouped.positive, saved)
     options = {
         "prior": parsing.group_prior(prior, list(groups), grouped.positive, saved),
@@ -99,12 +99,12 @@ def estimate(
         "sampling": sampling.replace("-", "_"),
         "categorical": data.categorical,
         "classifier": _classifier(design.classifier),
-        **sample.design,
+        "strata": sample.design.get("strata"),
     }
     splits: list[Any] = list(sample.by.values())
     with job.working("Estimating"):
         results = [
-            unmix.estimate(sample.values, groups, by=by, **options) for by in splits or [None]
+            unmix.estimate(_sample(sample), groups, by=by, **options) for by in splits or [None]
         ]
         split = dict(zip(sample.by, results, strict=False))
         found = answers.gather(results[0], split, extras, saved)
@@ -121,6 +121,15 @@ def estimate(
         more,
         list(split),
     )
+
+
+def _sample(group: Any) -> Any:
+    from unmix.shares.measured.study import Reduced, Sample
+
+    design = {part: column for part, column in group.design.items() if part != "strata"}
+    if group.summarised:
+        return Reduced(group.values, **design, unevenness=group.unevenness)
+    return Sample(group.values, **design)
 
 
 def _is_file(totals: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from unmix._checks import InputError, as_numbers, as_positive
+from unmix._chunks import Stream, is_lazy
 from unmix.density.bandwidth import Atom, Like
 from unmix.density.cells import power_of_two
 from unmix.density.curve import Curve
@@ -15,12 +16,15 @@ from unmix.density.domain import LINE, as_bounds, as_flag, within
 from unmix.density.fitted import Density
 from unmix.density.periodic import periodic_sum
 from unmix.density.rows import Rows, Source
-from unmix.density.summary import Summarised, Summary
+from unmix.density.stream import summarise
+from unmix.density.summary import MAX_CELLS, Summarised, Summary
 from unmix.density.sums import kernel_sum
 from unmix.density.survey import points_for, survey
 from unmix.kernels import Kernel, as_kernel, gaussian
 
 _MOST_MAPPED_ROWS = 2**26  # a longer memory-mapped column is summarised instead of copied
+_CELLS_A_BANDWIDTH = 12  # with fewer, a Gaussian sum over a summary may be off by over 1e-7
+_FINE_CELLS = 2**21
 
 
 def kde(
@@ -39,7 +43,8 @@ def kde(
     Parameters
     ----------
     x : array_like of shape (n,) or (n, d), or Summary
-        One row an observation: a list, an array (memory-mapped too), or a pandas or Polars object.
+        One row an observation: a list, an array, or a pandas or Polars object. One column of a
+        Dask collection, a Polars lazy frame or a memory-mapped array is read piece by piece.
     kernel : str, Kernel or callable
         "gaussian", "rectangular", "triangular", "epanechnikov", "biweight", "silverman", "sinc",
         a kernel from `unmix.kernels`, or an even function of your own.
@@ -48,7 +53,8 @@ def kde(
         or "silverman"; or what another library means, from `unmix.density.like`. With several
         columns, also one number a column or the covariance matrix of a Gaussian kernel.
     weights : array_like of shape (n,), optional
-        The relative importance of each row. Rescaling them changes nothing.
+        The relative importance of each row. Rescaling them changes nothing. With a lazy frame,
+        this and `counts` may name a column.
     counts : array_like of shape (n,), optional
         How many times each row occurs.
     bounds : (low, high), optional
@@ -78,6 +84,14 @@ def kde(
     >>> xs, ys = d.grid(2048)
     """
     source: Source
+    if is_lazy(x) and not _read_in_place(x, kernel, periodic, weights, counts):
+        stream = Stream(x, "x", {"weights": weights, "counts": counts})
+        if len(stream.types) == 1:
+            flags = as_flag(periodic, "periodic"), as_flag(adaptive, "adaptive")
+            return _fit_stream(stream, as_kernel(kernel), bandwidth, as_bounds(bounds), *flags)
+        x, design = stream.load("a density of several columns")
+        x = np.column_stack(list(x.values())) if stream.named else x
+        weights, counts = design.get("weights"), design.get("counts")
     if isinstance(x, Summary):
         if weights is not None or counts is not None:
             raise InputError("weights and counts cannot be put on a Summary; pass them to its add.")
@@ -98,13 +112,38 @@ def kde(
                 adaptive=adaptive,
             )
             return cast(Density, joint)  # a registered subclass
-        if isinstance(x, np.memmap) and x.size > _MOST_MAPPED_ROWS and _copies(kernel, periodic):
-            source = Summarised(Summary(array, weights=weights, counts=counts))
-        else:
-            source = Rows(array, weights, counts)
+        source = Rows(array, weights, counts)
     limits = as_bounds(bounds)
     flags = as_flag(periodic, "periodic"), as_flag(adaptive, "adaptive")
     return _fit(source, as_kernel(kernel), bandwidth, limits, *flags)
+
+
+def _read_in_place(x: Any, kernel: Any, periodic: bool, *design: Any) -> bool:
+    """Tell a memory-mapped array that the engine reads itself, with no summary between."""
+    if not isinstance(x, np.memmap):
+        return False
+    if x.size > len(x):
+        return True
+    if _copies(kernel, periodic):
+        return x.size <= _MOST_MAPPED_ROWS
+    return all(option is None for option in design)
+
+
+def _fit_stream(stream: Stream, kernel: Kernel, bandwidth: Any, *options: Any) -> Density:
+    """Fit to a summary, or if the bandwidth is too fine for it to a larger one, or to the rows."""
+    h = None if isinstance(bandwidth, str | Like) else as_positive(bandwidth, "bandwidth")
+    for cells in (MAX_CELLS, _FINE_CELLS):
+        source = Summarised(summarise(stream, cells))
+        finest = _CELLS_A_BANDWIDTH * source.resolution * kernel.scale
+        if h is None or h >= finest:
+            density = _fit(source, kernel, bandwidth, *options)
+            if density.bandwidth >= finest:
+                return density
+    if not stream.fits():
+        return _fit(source, kernel, bandwidth, *options)
+    x, design = stream.load("so fine a bandwidth")
+    (column,) = x.values() if stream.named else (x,)
+    return _fit(Rows(column, **design), kernel, bandwidth, *options)
 
 
 def _fit(

@@ -37,6 +37,23 @@ class Sketch:
         parts = [(self.values - origin, self.mass), *(one.points(origin) for one in self.levels)]
         return _distinct(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
+    def scaled(self, factor: float) -> Sketch:
+        """Return the sketch with every mass multiplied by a factor."""
+        levels = (Cells(one.width, one.index, one.moments * factor) for one in self.levels)
+        return Sketch(self.values, self.mass * factor, tuple(levels))
+
+    def clipped(self, low: float, high: float) -> Sketch:
+        """Return the sketch with what lies beyond a limit put at the limit."""
+        exact, levels = [(self.values, self.mass)], []
+        for level in self.levels:
+            inside = (level.index * level.width >= low) & ((level.index + 1) * level.width <= high)
+            levels += [level.take(inside)] if inside.any() else []
+            exact += [] if inside.all() else [level.take(~inside).points()]
+        values, mass = (np.concatenate(column) for column in zip(*exact, strict=True))
+        if not values.size:
+            return self
+        return Sketch(*_distinct(np.clip(values, low, high), mass), tuple(levels))
+
     def cells(self, width: float) -> Cells:
         """Return cells of one width. Wider ones are split by way of their Gauss nodes."""
         parts = [gather(self.values, width, self.mass)] if self.values.size else []

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from unmix._checks import Floats, InputError, as_numbers, as_whole, plural
+from unmix._chunks import Stream, is_lazy
 from unmix._result import Result
 from unmix.density import sketch
 from unmix.density.cells import Cells
@@ -18,8 +19,11 @@ from unmix.density.rows import Rows
 if TYPE_CHECKING:
     from unmix.density.fitted import Density
 
+MAX_CELLS = 65_536
+FEWEST_CELLS = 256
 _ROWS_AT_ONCE = 2**22
-_FEWEST_CELLS = 256
+_SQUARE_CELLS = 2048  # that show where the squared weights lie
+_STRETCHES = 128  # of the line, in each of which weights are taken to be equally uneven
 
 
 class Summary(Result):
@@ -32,7 +36,8 @@ class Summary(Result):
     Parameters
     ----------
     x : array_like, optional
-        The first chunk.
+        The first chunk. A Dask array or column, a Polars lazy frame or a memory-mapped array is
+        read piece by piece.
     weights, counts : array_like, optional
         As in `unmix.kde`. Weights must be on one scale in all chunks.
     max_cells : int
@@ -53,12 +58,21 @@ class Summary(Result):
     """
 
     def __init__(
-        self, x: Any = None, *, weights: Any = None, counts: Any = None, max_cells: int = 65_536
+        self, x: Any = None, *, weights: Any = None, counts: Any = None, max_cells: int = MAX_CELLS
     ) -> None:
-        self._max_cells = as_whole(max_cells, "max_cells", least=_FEWEST_CELLS)
+        self._max_cells = as_whole(max_cells, "max_cells", least=FEWEST_CELLS)
         self._sketch, self._rows, self._weighted = sketch.EMPTY, 0, False
         self._extent = math.inf, -math.inf
         self._total = self._norm = 0.0  # the sum of the weights, and the root of that of squares
+        self._squares = sketch.EMPTY  # if weighted: the squared weights, scaled to sum to 1
+        if is_lazy(x):
+            from unmix.density.stream import summarise
+
+            stream = Stream(x, "x", {"weights": weights, "counts": counts})
+            if len(stream.types) > 1:
+                raise InputError(f"x must be one column of values, but has {len(stream.types):,}.")
+            vars(self).update(vars(summarise(stream, self._max_cells)))
+            return
         x = as_numbers([] if x is None else x, "x")
         if not x.size or _all_zero(weights, x.size) or _all_zero(counts, x.size):
             return
@@ -71,6 +85,10 @@ class Summary(Result):
             mass = None if rows.mass is None else rows.mass[part] * rows.unit
             chunk = sketch.of_rows(rows.x[part], mass, self._max_cells)
             self._sketch = sketch.combine([self._sketch, chunk], self._max_cells)
+            if mass is not None and rows.weights is not None:
+                squares = (mass / self._norm) * (rows.weights[part] * (rows.unit / self._norm))
+                chunk = sketch.of_rows(rows.x[part], np.maximum(squares, 1e-100), _SQUARE_CELLS)
+                self._squares = sketch.combine([self._squares, chunk], _SQUARE_CELLS)
 
     @property
     def rows(self) -> int:
@@ -141,6 +159,15 @@ class Summary(Result):
         merged._extent = min(p._extent[0] for p in parts), max(p._extent[1] for p in parts)
         merged._total = math.fsum(part._total for part in parts)
         merged._norm = math.hypot(*(part._norm for part in parts))
+        if merged._weighted:
+            squares = [
+                part._squares.scaled(share)
+                if part._weighted
+                else part._sketch.scaled(share / part._total)
+                for part in parts
+                if (share := (part._norm / merged._norm) ** 2) > 1e-30
+            ]
+            merged._squares = sketch.combine(squares, _SQUARE_CELLS)
         return merged
 
     def __add__(self, other: Summary) -> Summary:
@@ -194,6 +221,11 @@ class Summary(Result):
         values, mass = self.representatives()
         return {"value": values, "weight" if self._weighted else "count": mass}
 
+    def __sizeof__(self) -> int:
+        # Dask weighs by this what it costs to keep and to move a result.
+        parts = self._sketch, self._squares
+        return object.__sizeof__(self) + sum(40 * p.size - 24 * p.values.size for p in parts)
+
     def __str__(self) -> str:
         if not self._rows:
             return "Summary of no rows."
@@ -206,6 +238,43 @@ class Summary(Result):
             raise InputError(
                 "The summary is empty; keep what add returns: summary = summary.add(chunk)."
             )
+
+
+class StandIns(NamedTuple):
+    """Values that each stand for `counts` rows, whose mean weight is `weights`.
+
+    Their mean squared weight is ``weights**2 * unevenness``. Without weights both are None.
+    """
+
+    values: Floats
+    counts: Floats
+    weights: Floats | None = None
+    unevenness: Floats | None = None
+
+
+def stand_ins(summary: Summary) -> StandIns:
+    """Return a summary's representatives with what the variance of a mean over them needs."""
+    values, mass = summary.representatives()
+    if not summary.weighted:
+        return StandIns(values, mass)
+    mass = mass / mass.sum()
+    stretch = np.arange(values.size) * min(_STRETCHES, values.size) // values.size
+    places, squares = summary._squares.points()
+    nearest = (values[1:] / 2 + values[:-1] / 2).searchsorted(places)
+    ratio = np.bincount(stretch[nearest], squares, stretch[-1] + 1) / np.bincount(stretch, mass)
+    unevenness = np.where(ratio > 0, ratio, 1)[stretch] * summary.rows / summary.effective_size
+    weights = np.full(values.size, summary._total / summary.rows)
+    return StandIns(values, mass * summary.rows, weights, unevenness)
+
+
+def clipped(summary: Summary, low: float | None, high: float | None) -> Summary:
+    """Return the summary with values beyond a limit put at the limit. None is no limit."""
+    limits = -math.inf if low is None else low, math.inf if high is None else high
+    other = copy.copy(summary)
+    other._sketch, other._squares = (s.clipped(*limits) for s in (other._sketch, other._squares))
+    least, greatest = np.clip(summary.extent, *limits).tolist()
+    other._extent = least, greatest
+    return other
 
 
 def _all_zero(weights: Any, rows: int) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from unmix._checks import Floats, InputError, as_numbers, as_vector, as_weights, require_finite
+from unmix._chunks import Stream, is_lazy
 from unmix.separation._axis import Axis, Categories, holds_categories
 from unmix.separation._comparison import Comparison
 from unmix.separation._law import Law, is_law
@@ -49,7 +50,8 @@ def compare(
     a, b : sample, Summary, Density or scipy.stats distribution
         The two groups, in any mix. A sample is a column of numbers or of categories, or a table
         with a column for each marker; data frames are matched by column name. For all pairs of
-        several groups, pass as `a` a mapping from label to group, and no `b`.
+        several groups, pass as `a` a mapping from label to group, and no `b`. A Dask collection,
+        Polars lazy frame or memory-mapped array of one numeric column is read piece by piece.
     weights : pair or mapping, optional
         Relative weights of each sample's rows, as ``(for_a, for_b)`` or by label. None, or a label
         left out, means equal weights.
@@ -99,7 +101,21 @@ def compare(
 
 def _gather(groups: Any, labels: Any, names: Any, weights: Any, counts: Any) -> list[_Given]:
     weights, counts = _by_group(weights, labels, "weights"), _by_group(counts, labels, "counts")
-    return [_Given(*parts) for parts in zip(groups, weights, counts, names, strict=True)]
+    given = [_Given(*parts) for parts in zip(groups, weights, counts, names, strict=True)]
+    return [_read(group) if is_lazy(group.data) else group for group in given]
+
+
+def _read(group: _Given) -> _Given:
+    """Summarise a lazy group of one numeric marker, and load any other."""
+    from unmix.density.stream import summarise
+
+    stream = Stream(group.data, group.name, {"weights": group.weights, "counts": group.counts})
+    if stream.is_one_number:
+        return _Given(summarise(stream), None, None, group.name)
+    data, design = stream.load("a comparison of several markers or of categories")
+    if stream.named and len(data) == 1:
+        (data,) = data.values()
+    return _Given(data, design.get("weights"), design.get("counts"), group.name)
 
 
 def _by_group(option: Any, labels: Any, name: str) -> list[Any]:
@@ -149,9 +165,13 @@ def _compare_two(first: _Given, second: _Given, labels: tuple[Hashable, Hashable
 def _on_line(group: _Given) -> Rows | Law:
     data = group.data
     if hasattr(type(data), "representatives"):
+        from unmix.density.summary import stand_ins
+
         _no_rows(group)
-        values, mass = data.representatives()
-        return Rows.of_summary(values, mass, data.effective_size, group.name)
+        values, counts, _, unevenness = stand_ins(data)
+        # Rows of uneven weights are worth fewer, heavier rows of equal weight.
+        repeats = counts if unevenness is None else counts / unevenness
+        return Rows.of(values, unevenness, repeats, group.name)
     if is_law(data):
         _no_rows(group)
         return Law(data, group.name, getattr(data, "effective_size", math.inf))

@@ -241,11 +241,12 @@ class Labels:
         """Return the code of a label that stands in no cell, such as a file's name."""
         return int(pl.Series([label], dtype=self.dtype).to_physical().item())
 
-    def merge(self, codes: NDArray[Any], column: str) -> Names:
+    def merge(self, codes: NDArray[Any], column: str, repeats: Floats | None = None) -> Names:
         """Join the spellings of each label under the commonest among `codes`."""
         raw = self._categories.to_series().drop_nulls()
         # Most rows of a long table have no label, and need no counting.
-        uses = np.bincount(codes[codes > 0], minlength=raw.len())
+        given = codes > 0
+        uses = np.bincount(codes[given], None if repeats is None else repeats[given], raw.len())
         key = pl.col("key")
         spellings = pl.DataFrame(
             {

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +13,25 @@ from numpy.typing import NDArray
 from unmix._checks import InputError
 from unmix.tables import limits
 from unmix.tables.cells import Labels, Names, Numbers
+from unmix.tables.pile import (
+    COUNT,
+    LABEL,
+    REPEATS,
+    SUMMARY,
+    UNEVENNESS,
+    VALUE,
+    WEIGHT,
+    Arrays,
+    Key,
+    Pile,
+    blank_of,
+)
 from unmix.tables.request import DESIGN_OPTIONS, Request, Span
 from unmix.tables.spelling import is_number, quoted
 from unmix.tables.table import Reader, Table
 
 if TYPE_CHECKING:
     from unmix.density import Summary
-
-# A column's option, and its place among the uses of that option.
-Key: TypeAlias = tuple[str, int]
-Arrays: TypeAlias = dict[Key, NDArray[Any]]
-
-VALUE, LABEL = ("--value", 0), ("--label", 0)
-WEIGHT, COUNT = ("--weight", 0), ("--count", 0)
-# Smaller groups are never summarised.
-_LARGE_GROUP = 100_000
 
 
 class Input(NamedTuple):
@@ -51,8 +54,9 @@ class Columns:
         The detection limits of the markers that have any, by title.
     origins : list of (file, index, row)
         Where each file starts: at which index of the arrays, and at which of its own rows.
-    summaries : list of (label, Summary)
-        Rows that were summarised instead of being held.
+    summaries : list of Summary or None
+        Empty unless rows were summarised. The arrays then hold stand-ins for those rows, and have
+        the further columns `REPEATS`, `UNEVENNESS` and `SUMMARY`.
     """
 
     arrays: Arrays = field(default_factory=dict)
@@ -60,13 +64,19 @@ class Columns:
     names: dict[Key, Names] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
     origins: list[tuple[str, int, int]] = field(default_factory=list)
-    summaries: list[tuple[int, Summary]] = field(default_factory=list)
+    summaries: list[Summary | None] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
 
     def keys(self, option: str) -> list[Key]:
         """Return the columns of one option."""
         return [key for key in self.arrays if key[0] == option]
+
+    def count(self, rows: NDArray[np.bool_]) -> int:
+        """Return how many rows of the files some rows stand for."""
+        if not self.summaries:
+            return int(np.count_nonzero(rows))
+        return round(self.arrays[REPEATS][rows].sum())
 
     def absent(self, key: Key) -> NDArray[np.bool_]:
         """Tell which rows have nothing in a column."""
@@ -78,7 +88,7 @@ class Columns:
 def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
     """Read the wanted columns of each file, one file after another."""
     columns, readers = Columns(), dict[Key, Reader]()
-    pile = _Pile()
+    pile = Pile()
     for source in inputs:
         table = Table(source.file, request.format, request.columns)
         places = _locate(table, source, request)
@@ -88,9 +98,8 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
                 columns.titles[key] = table.names[place]
         if source.label is not None:
             readers.setdefault(LABEL, Labels(request.format.match_case))
-        folds = request.exact_rows is not None and set(readers) <= {VALUE, LABEL, COUNT, WEIGHT}
-        folds &= isinstance(readers[VALUE], Numbers) and not {WEIGHT, LABEL} <= set(readers)
-        if not folds and table.longer_than(limits.CELLS // len(readers) - pile.rows):
+        exact_rows = request.exact_rows if _can_summarise(readers, request) else None
+        if exact_rows is None and table.longer_than(limits.CELLS // len(readers) - pile.rows):
             require_room(np.inf, table.name)
         columns.origins.append((table.name, pile.rows, table.first_row))
         for batch in table.batches({key: (place, readers[key]) for key, place in places.items()}):
@@ -99,22 +108,34 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
                 assert isinstance(labels, Labels)
                 batch[LABEL] = np.full(len(batch[VALUE]), labels.code(source.label), np.uint32)
             request.on_rows(len(batch[VALUE]))
-            pile.add(batch, folds and pile.rows >= (request.exact_rows or 0))
+            pile.add(batch, exact_rows)
             require_room(pile.rows * len(readers), table.name)
         columns.notes += table.notes
         columns.skipped += table.skipped
+    pile.close()
     if not pile.rows:
         raise InputError(f"{table.name} has no rows below its header.")
+    columns.summaries = pile.summaries
+    if pile.summaries:
+        blanks = {REPEATS: 1.0, UNEVENNESS: 1.0, SUMMARY: -1}
+        columns.arrays = {key: pile.take(key, blank) for key, blank in blanks.items()}
     for key, reader in readers.items():
-        _finish(columns, key, reader, pile.take(key, reader), request)
-    places_of_labels = columns.names[LABEL].places if LABEL in columns.names else [0]
-    columns.summaries = [(int(places_of_labels[c]), s) for c, s in pile.summaries.items()]
+        _finish(
+            columns, key, reader, pile.take(key, blank_of(isinstance(reader, Numbers))), request
+        )
     return columns
+
+
+def _can_summarise(readers: dict[Key, Reader], request: Request) -> bool:
+    """Tell whether there is one marker, of numbers or of unweighted categories, and no clusters."""
+    if len(request.values) > 1 or {"clusters", "individuals"} & set(request.design):
+        return False
+    return isinstance(readers[VALUE], Numbers) or "weights" not in request.design
 
 
 def require_room(cells: float, name: str) -> None:
     """Refuse more cells than may be held in memory."""
-    way_out = "use fewer. One numeric --value and a --label, with no more, stream at any size"
+    way_out = "use fewer. One --value, without --cluster or --individual, streams at any size"
     limits.require_within(cells, limits.CELLS, name, "cells in the columns used", way_out)
 
 
@@ -174,7 +195,7 @@ def _finish(columns: Columns, key: Key, reader: Reader, array: Any, request: Req
         if key[0] == "--value" and reader.span != (None, None):
             columns.spans[title] = reader.span
         return
-    names = columns.names[key] = reader.merge(array, title)
+    names = columns.names[key] = reader.merge(array, title, columns.arrays.get(REPEATS))
     columns.arrays[key] = names.places[array]
     columns.notes += names.notes
     if key[0] not in ("--cluster", "--individual", "--where", "--label"):
@@ -185,51 +206,4 @@ def _finish(columns: Columns, key: Key, reader: Reader, array: Any, request: Req
         raise InputError(
             f"{quoted(title)} starts with words but also holds numbers, such as {numbers[0]}. "
             f"Empty the cells with words, or pass --categorical {quoted(title)}."
-        )
-
-
-class _Pile:
-    """The batches read so far."""
-
-    def __init__(self) -> None:
-        self.rows = 0
-        self.summaries: dict[int, Summary] = {}
-        self._batches: list[tuple[int, Arrays]] = []
-        self._held = Counter[int]()
-
-    def add(self, batch: Arrays, folds: bool) -> None:
-        if folds:
-            batch = self._fold(batch)
-        self._batches.append((len(batch[VALUE]), batch))
-        self.rows += len(batch[VALUE])
-
-    def _fold(self, batch: Arrays) -> Arrays:
-        """Move the usable rows of large groups to their summaries, and return the rest."""
-        from unmix.density import Summary
-
-        numbers = [key for key in (VALUE, WEIGHT, COUNT) if key in batch]
-        usable = ~functools.reduce(np.logical_or, (np.isnan(batch[key]) for key in numbers))
-        labels = batch.get(LABEL)
-        sizes = (
-            [len(usable)] if labels is None or not labels.any() else np.bincount(labels).tolist()
-        )
-        self._held.update(dict(enumerate(sizes)))
-        rest = np.ones(len(usable), bool)
-        for code, size in enumerate(sizes):
-            if size and self._held[code] > _LARGE_GROUP:
-                rows = usable if labels is None else usable & (labels == code)
-                if not rows.any():
-                    continue
-                part = {key: batch[key] if rows.all() else batch[key][rows] for key in numbers}
-                self.summaries[code] = self.summaries.get(code, Summary()).add(
-                    part[VALUE], weights=part.get(WEIGHT), counts=part.get(COUNT)
-                )
-                rest &= ~rows
-        return {key: array[rest] for key, array in batch.items()}
-
-    def take(self, key: Key, reader: Reader) -> NDArray[Any]:
-        """Return a whole column, and let go of its batches. Files that lack it have empty cells."""
-        blank = np.float64("nan") if isinstance(reader, Numbers) else np.uint32(0)
-        return np.concatenate(
-            [batch.pop(key, np.broadcast_to(blank, rows)) for rows, batch in self._batches]
         )

@@ -29,23 +29,27 @@ class Group:
         The columns that split the mixed sample, by name.
     places : ndarray
         Which of the rows that were read these are, as a mask or as indices.
+    summarised : bool
+        Whether the rows were too many to hold. `values` and counts then stand for them.
+    unevenness : ndarray or None
+        For weighted stand-ins, their rows' mean squared weight over the squared mean weight.
     summary : Summary or None
-        All the rows, if they were too many to hold. `values` and counts then stand for them.
+        All the rows, if they were summarised, hold numbers, and are not split by any label.
     """
 
     values: dict[str, NDArray[Any]]
     design: dict[str, NDArray[Any]] = field(default_factory=dict)
     by: dict[str, NDArray[Any]] = field(default_factory=dict)
     places: Any = None
+    summarised: bool = False
+    unevenness: NDArray[Any] | None = None
     summary: Summary | None = None
 
     @property
     def rows(self) -> int:
         """The number of rows, with their repeats."""
-        if self.summary is not None:
-            return self.summary.rows
         if "counts" in self.design:
-            return int(self.design["counts"].sum())
+            return round(self.design["counts"].sum())
         return len(next(iter(self.values.values())))
 
 
@@ -75,8 +79,11 @@ class Dataset:
 
         Values beyond a detection limit are put at the limit.
         """
-        if group.summary is not None and not self.limits:
-            return group.summary, {}
+        if group.summary is not None:
+            from unmix.density.summary import clipped
+
+            spans = list(self.limits.values())
+            return clipped(group.summary, *spans[0]) if spans else group.summary, {}
         columns = {
             name: np.clip(column, *self.limits[name]) if name in self.limits else column
             for name, column in group.values.items()

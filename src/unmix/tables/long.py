@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables.account import EMPTY, Account, LabelRows, Role, Skipped
-from unmix.tables.columns import LABEL, VALUE, Columns, Input, read_columns
+from unmix.tables.columns import Columns, Input, read_columns
 from unmix.tables.dataset import Dataset, Group
+from unmix.tables.pile import LABEL, REPEATS, SUMMARY, UNEVENNESS, VALUE
 from unmix.tables.request import DESIGN_OPTIONS, Request
 from unmix.tables.roles import assign_roles
 from unmix.tables.spelling import label_keys, quoted, suggest
@@ -30,7 +31,7 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
     columns = read_columns(inputs, request)
     usable = _usable(columns, request)
     if LABEL not in columns.arrays:
-        whole = _group(columns, usable, [0], "the table", True)
+        whole = _group(columns, usable, "the table", True)
         return _dataset(columns, {}, whole, [])
     labels, names = columns.arrays[LABEL], columns.names[LABEL].names
     unusable = np.bincount(labels[~usable], minlength=len(names))
@@ -39,12 +40,11 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
     sizes -= unusable
     # A group whose rows all lack a value must not vanish, unless --where has removed it.
     seen = sizes if request.where else sizes + unusable * ~columns.names[LABEL].missing
-    folded = {code for code, _ in columns.summaries}
-    present = sorted({*np.flatnonzero(seen).tolist(), *folded})
+    present = np.flatnonzero(seen).tolist()
     source = f"Column {quoted(columns.titles[LABEL])}" if LABEL in columns.titles else "The input"
     roles = assign_roles([names[code] for code in present], request, source, mixed=mixed)
     for code, role in zip(present, roles, strict=True):
-        if not sizes[code] and code not in folded and role != "ignored":
+        if not sizes[code] and role != "ignored":
             name = quoted(names[code])
             raise InputError(f"No row labelled {name} has a value; add some, or --ignore {name}.")
 
@@ -53,13 +53,13 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
         rows &= usable
         # The indices of a small group take less room, and less time to use, than a mask.
         places = np.flatnonzero(rows) if 8 * sizes[codes].sum() < len(rows) else rows
-        return _group(columns, places, codes, name, role == "mixed")
+        return _group(columns, places, name, role == "mixed")
 
     groups, listing = {}, []
     pooled = [code for code, role in zip(present, roles, strict=True) if role == "mixed"]
     sample = take(pooled, "the mixed sample", "mixed") if pooled else None
     for code, role in zip(present, roles, strict=True):
-        count = int(sizes[code]) + sum(s.rows for c, s in columns.summaries if c == code)
+        count = columns.count(usable & (labels == code)) if columns.summaries else int(sizes[code])
         if role in ("reference", "group"):
             groups[names[code]] = take([code], quoted(names[code]), role)
             count = groups[names[code]].rows
@@ -76,7 +76,7 @@ def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
 
     def drop(rows: NDArray[np.bool_], reason: str) -> None:
         if rows.any():
-            columns.skipped[reason] += int(np.count_nonzero(rows & usable))
+            columns.skipped[reason] += columns.count(rows & usable)
             usable[rows] = False
 
     markers = columns.keys("--value")
@@ -95,7 +95,7 @@ def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
             drop(columns.absent(key), f"no value of {columns.titles[key]}")
     else:
         drop(np.logical_and.reduce([columns.absent(k) for k in markers]), "no value of any marker")
-    if not usable.any() and not columns.summaries:
+    if not usable.any():
         raise InputError(f"No row is left to use: {_reasons(columns.skipped)}.")
     return usable
 
@@ -104,7 +104,7 @@ def _reasons(skipped: Counter[str]) -> str:
     return "; ".join(f"{rows:,} with {reason}" for reason, rows in (+skipped).items())
 
 
-def _group(columns: Columns, places: Any, codes: list[int], name: str, is_mixed: bool) -> Group:
+def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
     """Take a group's rows from the columns."""
     design = {}
     for part, option in DESIGN_OPTIONS.items():
@@ -119,7 +119,9 @@ def _group(columns: Columns, places: Any, codes: list[int], name: str, is_mixed:
             title = columns.titles[key]
             if lacking.all():
                 raise InputError(f"{option}: column {quoted(title)} is empty for {name}.")
-            columns.skipped[f"no value of {title}"] += int(lacking.sum())
+            lost = np.zeros(len(absent), bool)
+            lost[places] = lacking
+            columns.skipped[f"no value of {title}"] += columns.count(lost)
             places = places & ~absent if places.dtype == bool else places[~lacking]
         design[part] = key
     rows = slice(None) if places.dtype == bool and places.all() else places
@@ -138,19 +140,25 @@ def _group(columns: Columns, places: Any, codes: list[int], name: str, is_mixed:
         {columns.titles[key]: column(key, EMPTY) for key in columns.keys("--by") if is_mixed},
         places,
     )
-    summaries = [summary for code, summary in columns.summaries if code in codes]
-    return _with_summaries(group, summaries, columns, name) if summaries else group
+    return _summarised(group, columns, rows, name) if columns.summaries else group
 
 
-def _with_summaries(group: Group, summaries: list[Any], columns: Columns, name: str) -> Group:
-    ((title, values),) = group.values.items()
-    summary = summaries[0].merge(*summaries[1:])
-    if len(values):
-        summary = summary.add(values, **group.design)
-    columns.notes.append(f"The {summary.rows:,} rows of {name} were summarised as they were read.")
-    values, counts = summary.representatives()
-    design = {"weights" if summary.weighted else "counts": counts}
-    return replace(group, values={title: values}, design=design, summary=summary)
+def _summarised(group: Group, columns: Columns, rows: Any, name: str) -> Group:
+    """Give a group that has stand-ins their counts and, if it is one sample, its summary."""
+    repeats, owners = columns.arrays[REPEATS][rows], columns.arrays[SUMMARY][rows]
+    if (repeats == 1).all() and owners.max() < 0:
+        return group
+    design = {"counts": repeats} | group.design
+    group, held = replace(group, design=design), owners < 0
+    columns.notes.append(f"The {group.rows:,} rows of {name} were summarised as they were read.")
+    unevenness = columns.arrays[UNEVENNESS][rows] if "weights" in design else None
+    summaries: list[Any] = [columns.summaries[place] for place in np.unique(owners[~held])]
+    summary = None
+    if summaries and not group.by and set(design) <= {"weights", "counts"}:
+        (values,) = group.values.values()
+        own = {part: column[held] for part, column in design.items()}
+        summary = summaries[0].merge(*summaries[1:]).add(values[held], **own)
+    return replace(group, summarised=True, unevenness=unevenness, summary=summary)
 
 
 def _dataset(

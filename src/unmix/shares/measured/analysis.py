@@ -30,13 +30,8 @@ class Analysis:
     weights: Floats | None = None  # of the groups in the score
 
 
-def analyse(
-    study: Study, parts: Parts, *, may_drift: bool, fixed: Floats | None = None
-) -> Analysis:
-    """Score the rows, test the fit, and learn how the groups may have drifted.
-
-    `fixed` gives the groups' weights in the score, if they were settled before the rows were read.
-    """
+def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
+    """Score the rows, test the fit, and learn how the groups may have drifted."""
     groups = len(study.labels)
     mixed = compact(study, parts)
     one = np.zeros(len(mixed.cells), dtype=np.intp)
@@ -68,7 +63,7 @@ def analyse(
     fit = check_fit(counts, shares)
     # Unequal weights lean on the groups' tails, which drift upsets most; misfit levels them.
     levelling = np.clip(3 * fit.chance - 0.5, 0, 1) if may_drift and not fit.ok else 1
-    weights = _best_weights(shares, size, sizes) ** levelling if fixed is None else fixed
+    weights = _best_weights(shares, size, sizes) ** levelling
     references, scored, plain, moments, pooled = score(weights)
     kept = _with_last(plain)
     pooled = replace(pooled, size=effective_sizes(mixed.rows, kept, one))

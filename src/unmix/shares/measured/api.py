@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import InputError, as_choice, as_level, plural
+from unmix._chunks import is_lazy
 from unmix.shares import priors
 from unmix.shares.measured import subset
 from unmix.shares.measured.analysis import analyse
-from unmix.shares.measured.parts import Parts, read_parts
+from unmix.shares.measured.parts import Parts, Prepared
 from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.result import Estimate, Model
-from unmix.shares.measured.study import MOST_GROUPS, Sample, Study, make_study
+from unmix.shares.measured.study import MOST_GROUPS, Plan, Sample, Study
 from unmix.shares.measured.wording import SAMPLINGS
 
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
@@ -50,6 +51,8 @@ def estimate(
     mixed : array_like, data frame or mapping of columns
         The unlabelled rows, of shape (rows,) or (rows, markers). Columns with names are matched by
         name. Columns of words are categorical. With several markers, values may be NaN or None.
+        A `Summary`, Dask collection, Polars lazy frame or memory-mapped array may stand here and
+        in `references`; it is reduced piece by piece.
     references : mapping
         Maps each group's label to rows of known members, to a `Sample` of them, or to a frozen
         scipy.stats distribution that is known exactly.
@@ -105,18 +108,15 @@ def estimate(
         "batches": batches,
     }
     sample = replace(_as_sample(mixed), **{k: v for k, v in design.items() if v is not None})
-    study = make_study(
-        sample,
-        {label: _as_sample(rows, label in known) for label, rows in references.items()},
-        strata=strata,
-        totals=totals,
-        by=by,
-        limits=limits,
-        categorical=categorical,
-        folded=classifier is not None,
-    )
-    parts = read_parts(study, classifier)
-    exact = len(known) == len(labels)
+    groups = {label: _as_sample(rows, label in known) for label, rows in references.items()}
+    plan = Plan(groups, totals, limits, categorical, classifier, sampling)
+    splits, exact = {"strata": strata, "by": by}, len(known) == len(labels)
+    if any(_is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
+        from unmix.shares.measured.streamed import prepare
+
+        study, parts, pilot = prepare(sample, splits, plan, exact)
+    else:
+        study, parts, pilot = Prepared.of(sample, splits, plan)
     if sampling == "by_score":
         analysis = subset.analyse_by_score(study, parts)
     else:
@@ -131,13 +131,13 @@ def estimate(
     others = {"totals": totals, "limits": limits, "classifier": classifier}
     used = sorted(study.options - {"counts", "by"}) + [k for k in others if others[k] is not None]
     model = Model(
-        study, parts, analysis, integrator, level, sampling, known, tuple(used), tuple(notes)
+        study, parts, analysis, integrator, level, sampling, known, tuple(used), tuple(notes), pilot
     )
 
     if exact and not used and all(hasattr(law, "logpdf") for law in known.values()):
         from unmix.shares.known import known_shares
 
-        repeats = None if sample.counts is None else study.mixed.repeats()
+        repeats = None if study.mixed.weight.strides == (0,) else study.mixed.repeats()
         shares = known_shares(study.mixed.values[:, 0], known, counts=repeats, prior=prior)
         return Estimate(model, shares=shares)
     return Estimate(model)
@@ -158,8 +158,12 @@ def _labels(references: Any) -> list[Hashable]:
     return list(references)
 
 
+def _is_summary(data: Any) -> bool:
+    return hasattr(type(data), "representatives")
+
+
 def _is_known(reference: Any, label: Hashable) -> bool:
-    if hasattr(reference, "bandwidth"):
+    if hasattr(reference, "bandwidth") and not _is_summary(reference):
         raise InputError(
             f"references[{label!r}] is a kernel estimate, whose own error could not be counted; "
             "pass the rows instead."

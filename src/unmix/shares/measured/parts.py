@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores.folds import FoldScorer
 from unmix.shares.measured.scores.reading import Reading, Scorer
 from unmix.shares.measured.scores.spline import SplineScorer
-from unmix.shares.measured.study import Study
+from unmix.shares.measured.study import Plan, Sample, Study, make_study
 
 LEAST_REFERENCES = 2
 _MOST_SCORES = 4000  # parts times groups: the references' errors take its square in memory
@@ -29,7 +29,29 @@ class Parts:
     count: int
 
 
-def read_parts(study: Study, classifier: Any) -> Parts:
+class PartReader(NamedTuple):
+    """A part's markers, its batch and its score. A row belongs to the first part that it fits."""
+
+    markers: Any
+    batch: int | None
+    scorer: Scorer
+
+
+class Prepared(NamedTuple):
+    """A study, its readings and, if the mixed rows were only summed, a random sample of them."""
+
+    study: Study
+    parts: Parts
+    pilot: Study | None = None
+
+    @classmethod
+    def of(cls, mixed: Sample, splits: dict[str, Any], plan: Plan) -> Prepared:
+        """Check and read samples that are in memory."""
+        study = make_study(mixed, splits, plan)
+        return cls(study, learn_parts(study, plan.classifier)[0])
+
+
+def learn_parts(study: Study, classifier: Any) -> tuple[Parts, list[PartReader]]:
     """Learn a score for each part, and read its references and its mixed rows."""
     groups, mixed = len(study.references), study.mixed
     plan = _plan(study)
@@ -42,7 +64,7 @@ def read_parts(study: Study, classifier: Any) -> Parts:
     cell_count = int(max(min(total / 6, max(min(0.6 * total**0.5, 20), 4 * groups)), groups + 2))
     cell_count += -cell_count % groups  # so that no cell spans a gap between two groups
     pieces: list[list[Scored]] = [[] for _ in range(groups)]
-    readings = []
+    readings, readers = [], []
     for part, (markers, chosen, usable) in enumerate(plan):
         rows = [
             _narrowed(reference.take(places), markers).normalised()
@@ -56,16 +78,20 @@ def read_parts(study: Study, classifier: Any) -> Parts:
             pieces[k].append(
                 Scored(rows[k], logits, cells, labels, usable[k], scorer.position[own])
             )
+        batch = None if mixed.batch is None else int(mixed.batch[chosen][0])
+        readers.append(PartReader(markers, batch, scorer))
         values = mixed.values[chosen]
         readings.append(scorer.read(values if markers.all() else values[:, markers]))
     if len(plan) == 1:
-        return Parts([p[0] for p in pieces], readings[0], np.broadcast_to(0, len(mixed)), 1)
+        return Parts(
+            [p[0] for p in pieces], readings[0], np.broadcast_to(0, len(mixed)), 1
+        ), readers
     logits, cells = np.empty((len(mixed), groups)), np.empty(len(mixed), dtype=np.intp)
     labels = np.empty(len(mixed), dtype=np.intp)
     for part, ((_, chosen, _), reading) in enumerate(zip(plan, readings, strict=True)):
         reading = reading.by_row()
         logits[chosen], cells[chosen], labels[chosen] = reading.logits, reading.cells, part
-    return Parts([_joined(p) for p in pieces], Reading(logits, cells), labels, len(plan))
+    return Parts([_joined(p) for p in pieces], Reading(logits, cells), labels, len(plan)), readers
 
 
 def learn(

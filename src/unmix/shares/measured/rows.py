@@ -57,7 +57,8 @@ class Rows:
 
     def as_options(self) -> dict[str, Any]:
         """Return the weights and counts, where there are any, as `unmix.kde` takes them."""
-        counts, weights = np.maximum(np.rint(self.repeats()), 1), self.square / self.weight
+        counts = np.maximum(np.rint(self.repeats()), 1)
+        weights = self.weight / counts
         options = {"counts": counts} if counts.max() > 1 else {}
         return options if np.ptp(weights) < 1e-9 * weights[0] else {**options, "weights": weights}
 

@@ -15,7 +15,7 @@ from unmix.shares.measured.scores.members import FOLDS
 
 MOST_GROUPS = 50
 MOST_SAMPLES = 100_000
-_DESIGN = ("weights", "counts", "clusters", "individuals", "batches")
+DESIGN = ("weights", "counts", "clusters", "individuals", "batches")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,36 @@ class Sample:
     batches: Any = None
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reduced(Sample):
+    """Entries that stand for rows which are not kept. `weights` are means over an entry's rows.
+
+    `unevenness` is their mean squared weight over the square of that mean.
+    """
+
+    unevenness: Any = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that `estimate` was given to read a mixed sample by."""
+
+    references: dict[Hashable, Sample]
+    totals: Any
+    limits: Any
+    categorical: Any
+    classifier: Any
+    sampling: str
+
+    def declaring(self, markers: list[Hashable]) -> Plan:
+        """Return the plan with further markers taken as categorical."""
+        given = self.categorical
+        if given is True or not markers:
+            return self
+        named = [given] if type(given) in (str, int) else list(given or ())
+        return replace(self, categorical=[*named, *markers])
+
+
 @dataclass(frozen=True)
 class Study:
     """Checked input. Groups are sorted by label, so that their order cannot change a result."""
@@ -75,6 +105,9 @@ class Study:
     has_missing: bool
     options: set[str]  # the parts of a design that any sample has
     rows: dict[Hashable, int]  # used, by group; the mixed sample is under None
+    sample_rows: Ints | None  # used, in each sample of `by`
+    limits: dict[int, tuple[float, float]]
+    reduced: bool  # whether the mixed rows only stand for the user's
     notes: list[str]
 
     @property
@@ -83,34 +116,26 @@ class Study:
         return np.array([j in self.categories for j in range(len(self.markers))])
 
 
-def make_study(
-    mixed: Sample,
-    references: dict[Hashable, Sample],
-    *,
-    strata: Any,
-    totals: Any,
-    by: Any,
-    limits: Any,
-    categorical: Any,
-    folded: bool,
-) -> Study:
-    """Check the samples. `folded` says that a user's classifier will score them."""
-    labels = sorted(references, key=str)
-    samples = [mixed, *(references[label] for label in labels)]
+def make_study(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Study:
+    """Check the samples. `splits` may hold the strata and the by of the mixed one."""
+    labels = sorted(plan.references, key=str)
+    samples = [mixed, *(plan.references[label] for label in labels)]
     names = ["mixed", *(f"references[{label!r}]" for label in labels)]
-    tables, designs = _tables_and_designs(samples, names, {"strata": strata, "by": by})
-    markers = match_markers(tables, categorical)
-    notes = _apply_limits(markers, limits)
+    tables, designs = _tables_and_designs(samples, names, splits)
+    markers = match_markers(tables, plan.categorical)
+    limits, notes = _as_limits(markers, plan.limits), list[str]()
     batch_codes, batches = _batch_codes(designs, names)
 
-    kept, every, used = [], [], []
-    for values, design, name, batch in zip(
-        markers.values, designs, names, batch_codes, strict=True
+    kept, every, repeats = [], [], []
+    for values, design, name, batch, given in zip(
+        markers.values, designs, names, batch_codes, samples, strict=True
     ):
-        rows, keep, count = _rows(values, design, name, notes)
+        rows, keep, counts = _rows(values, design, name, getattr(given, "unevenness", None), notes)
         every.append(replace(rows, batch=batch).take(keep))
         kept.append(keep)
-        used.append(count)
+        repeats.append(counts if "counts" in design else None)
+    notes[:0] = _apply_limits(markers.names, every, repeats, limits)
+    used = [len(r) if c is None else round(c.sum()) for r, c in zip(every, repeats, strict=True)]
     source, design = kept[0], designs[0]
     people = [_codes(d, "individuals", n, k) for d, n, k in zip(designs, names, kept, strict=True)]
     groups = [_once_each(rows, who) for rows, who in zip(every[1:], people[1:], strict=True)]
@@ -120,18 +145,20 @@ def make_study(
     sample, sample_labels = _labelled(design, "by", source)
     if len(sample_labels) > MOST_SAMPLES:
         raise InputError(f"by has {len(sample_labels):,} labels; at most {MOST_SAMPLES:,} may be.")
+    sample_rows = None if sample is None else np.rint(np.bincount(sample, repeats[0])).astype(int)
 
-    if folded or markers.categories or len(markers.names) > 1:
+    if plan.classifier is not None or markers.categories or len(markers.names) > 1:
         # Repeats of a row must reach every fold, as that many separate rows would.
         groups = [
             g.split_repeats(FOLDS)[0] if "counts" in d else g
             for g, d in zip(groups, designs[1:], strict=True)
         ]
-        if "counts" in design:
+        # Entries of several markers come with their scores.
+        if "counts" in design and not (isinstance(mixed, Reduced) and len(markers.names) > 1):
             rows, origin = rows.split_repeats(FOLDS)
             source = np.arange(len(tables[0]))[source][origin]
             sample, who = (None if codes is None else codes[origin] for codes in (sample, who))
-    sizes = _totals(totals, stratum_labels)
+    sizes = _totals(plan.totals, stratum_labels)
     pooled = _post_stratified(_once_each(rows, who), sizes, stratum_labels, None, [])
     by_sample = None
     if sample is not None:
@@ -154,6 +181,9 @@ def make_study(
         has_missing=len(markers.names) > 1 and any(np.isnan(r.values).any() for r in every),
         options={key for each in designs for key in each},
         rows=dict(zip([None, *labels], used, strict=True)),
+        sample_rows=sample_rows,
+        limits=limits,
+        reduced=isinstance(mixed, Reduced),
         notes=notes,
     )
 
@@ -162,11 +192,11 @@ def _tables_and_designs(
     samples: list[Sample], names: list[str], splits: dict[str, Any]
 ) -> tuple[list[Table], list[dict[str, Any]]]:
     """Part each sample's markers from its design. `splits` are for the first, the mixed one."""
-    named = {key: value for key in _DESIGN if isinstance(value := getattr(samples[0], key), str)}
+    named = {key: value for key in DESIGN if isinstance(value := getattr(samples[0], key), str)}
     found = []
     for place, (sample, name) in enumerate(zip(samples, names, strict=True)):
         table = Table.of(sample.values, name)
-        given = {key: getattr(sample, key) for key in _DESIGN} | (splits if place == 0 else {})
+        given = {key: getattr(sample, key) for key in DESIGN} | (splits if place == 0 else {})
         design = {key: column for key, column in named.items() if column in table.columns}
         found.append(
             _take_design(table, design | {k: v for k, v in given.items() if v is not None})
@@ -191,17 +221,17 @@ def _take_design(table: Table, design: dict[str, Any]) -> tuple[Table, dict[str,
 
 
 def _rows(
-    values: Floats, design: dict[str, Any], name: str, notes: list[str]
-) -> tuple[Rows, Any, int]:
-    """Return the rows, those of them that can be used, and their number with repeats."""
+    values: Floats, design: dict[str, Any], name: str, unevenness: Any, notes: list[str]
+) -> tuple[Rows, Any, Floats]:
+    """Return the rows, those of them that can be used, and the repeats of those."""
     length = len(values)
     weight = square = counts = np.broadcast_to(1.0, length)
     if "weights" in design:
         weight = as_weights(design["weights"], length, f"weights of {name}")
         weight = weight / weight[weight > 0].mean() if name == "mixed" else weight.copy()
-        square = weight**2
+        square = weight**2 if unevenness is None else weight**2 * unevenness
     if "counts" in design:
-        counts = as_weights(design["counts"], length, f"counts of {name}", whole=True)
+        counts = as_weights(design["counts"], length, f"counts of {name}", whole=unevenness is None)
         weight, square = weight * counts, square * counts
     cluster = _codes(design, "clusters" if "clusters" in design else "individuals", name)
     unusable = {}
@@ -216,8 +246,7 @@ def _rows(
             keep = ~mask if isinstance(keep, slice) else keep & ~mask
     if not isinstance(keep, slice) and not len(keep := np.flatnonzero(keep)):
         raise InputError(f"{name} has no usable row: each has weight 0 or no value.")
-    used = counts[keep].sum() if "counts" in design else len(counts[keep])
-    return Rows(values, weight, square, cluster), keep, int(used)
+    return Rows(values, weight, square, cluster), keep, counts[keep]
 
 
 def _codes(design: dict[str, Any], key: str, name: str, keep: Any = slice(None)) -> Ints | None:
@@ -235,7 +264,8 @@ def _labelled(design: dict[str, Any], key: str, keep: Any) -> tuple[Ints | None,
     codes, labels = factorise(design[key], key)
     present, codes = np.unique(codes[keep], return_inverse=True)
     if present[0] < 0:
-        lacking = plural((codes == 0).sum(), "mixed row")
+        counts = np.asarray(design["counts"])[keep] if "counts" in design else None
+        lacking = plural(np.bincount(codes, counts)[0], "mixed row")
         raise InputError(f"{key} has no label for {lacking}; label them or leave them out.")
     return codes, [labels[code] for code in present]
 
@@ -302,12 +332,12 @@ def _post_stratified(
     return rows.scaled(totals[rows.stratum] / totals.sum() * len(rows) / mass[key])
 
 
-def _apply_limits(markers: Markers, limits: Any) -> list[str]:
-    """Pool values beyond a detection limit at the limit, in every sample alike."""
+def _as_limits(markers: Markers, limits: Any) -> dict[int, tuple[float, float]]:
+    """Return the detection limits of each column that has any."""
     if limits is None:
-        return []
+        return {}
     numeric = [name for j, name in enumerate(markers.names) if j not in markers.categories]
-    notes = []
+    found = {}
     for name, pair in (
         limits if isinstance(limits, Mapping) else dict.fromkeys(numeric, limits)
     ).items():
@@ -321,11 +351,23 @@ def _apply_limits(markers: Markers, limits: Any) -> list[str]:
         )
         if low >= high:
             raise InputError(f"limits must have low < high, not {low:g} and {high:g}.")
-        columns = [values[:, markers.names.index(name)] for values in markers.values]
-        beyond = sum(int(((column <= low) | (column >= high)).sum()) for column in columns)
-        for column in columns:
+        found[markers.names.index(name)] = low, high
+    return found
+
+
+def _apply_limits(
+    names: list[Hashable], samples: list[Rows], repeats: list[Any], limits: dict[int, Any]
+) -> list[str]:
+    """Pool values beyond a detection limit at the limit, in every sample alike."""
+    notes = []
+    for j, (low, high) in limits.items():
+        beyond = 0.0
+        for rows, counts in zip(samples, repeats, strict=True):
+            column = rows.values[:, j]
+            outside = (column <= low) | (column >= high)
+            beyond += outside.sum() if counts is None else counts @ outside
             np.clip(column, low, high, out=column)
-        which = f" of {name!r}" if len(markers.names) > 1 else ""
+        which = f" of {names[j]!r}" if len(names) > 1 else ""
         notes.append(f"Pooled {plural(beyond, 'value')}{which} at or beyond the detection limits.")
     return notes
 
