@@ -10,9 +10,13 @@ from typing import Any
 
 _HOMES = {
     "BetaMixture": "counts.closed_forms",
+    "Classical": "measured",
+    "Classification": "measured",
     "CountsPosterior": "counts.result",
     "Design": "counts.widths",
+    "Difference": "measured",
     "Estimate": "measured",
+    "Fit": "measured",
     "Plan": "counts.planning",
     "Predictive": "counts.presampling",
     "Sample": "measured",

@@ -18,6 +18,8 @@ from unmix.shares.measured.drift_kinds import (
     GROSS,
     MUCH_WEAKER,
     NONE,
+    RESHAPED,
+    STRONGER,
     SUSPECT,
     WEAKER,
     changes,
@@ -32,10 +34,12 @@ from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.simplex import centres, contrasts, curvature, precision
 
 # The prior: (kind of one group, kind of the others, probability shared among the groups).
-# Only a weakening may come alone: whatever else moved one group may have moved the others.
+# Only a plain change may come alone: whatever else moved one group may have moved the others.
 _PRIOR = (
     (WEAKER, NONE, 0.20),
     (MUCH_WEAKER, NONE, 0.01),
+    (STRONGER, NONE, 0.02),
+    (RESHAPED, NONE, 0.04),
     (ANY, ANY, 0.006),
     (ANY, SUSPECT, 0.004),
     (GROSS, SUSPECT, 0.004),
@@ -97,7 +101,7 @@ def infer_drift(
     covariance = sampling + np.einsum("k,kab->ab", shares**2, errors)
     hint = min(
         _weaker_pvalue(counts, weakening(tangents)[:, :cells], covariance, shares),
-        4 * (fit.pvalue or 0),
+        2 * (fit.pvalue or 0),
     )
     fade = min(2 - 2 * hint * (1 + _NOISY / counts.sizes.min()) / _HINT, 1)
     if fade <= 0:

@@ -29,13 +29,15 @@ _KINDS = [
     _kind(0.0, 0.0, 0.0, 0.0),
     _kind(0.5, 0.13, 0.05, 0.03),  # weaker: towards the other groups
     _kind(0.95, 0.15, 0.08, 0.05),  # much weaker
+    _kind(-0.5, 0.15, 0.05, 0.03),  # stronger
+    _kind(0.0, 0.05, 0.45, 0.25),  # of another spread or skew
     _kind(0.0, 0.5, 0.2, 0.15),  # any way
     _kind(0.0, 0.5, 0.2, 0.15),  # suspect, beside another group's drift
     _kind(0.0, 0.8, 0.5, 0.4),  # gross
 ]
 # The variance of all other change, in units of one row's variance, as 1/n is for n references.
-_ROUGHNESS = np.array([0.0, 0.0, 0.001, 0.005, 0.015, 0.1])
-NONE, WEAKER, MUCH_WEAKER, ANY, SUSPECT, GROSS = range(6)
+_ROUGHNESS = np.array([0.0, 0.0, 0.001, 0.0, 0.001, 0.005, 0.015, 0.1])
+NONE, WEAKER, MUCH_WEAKER, STRONGER, RESHAPED, ANY, SUSPECT, GROSS = range(8)
 # Further kinds: a group slides this many standard deviations towards the others, too far for a
 # series. Each slide is uncertain by a third of the distance between its neighbours.
 _SLIDES = np.array([0.9, 1.25, 1.6, 2.0, 2.5, 3.0, 3.6])
