@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -81,6 +81,7 @@ class Posterior(Result):
     prior: Posterior | None = None
     notes: tuple[str, ...] = ()
     is_fraction: bool = True
+    _formula: Callable[[Floats], Floats] | None = None  # the log density, where it is cheap
 
     @staticmethod
     def from_log_density(
@@ -168,6 +169,7 @@ class Posterior(Result):
             self.prior if prior is None else prior,
             self.notes if notes is None else tuple(notes),
             self.is_fraction if is_fraction is None else is_fraction,
+            self._formula,
         )
 
     def affine(self, shift: float, scale: float) -> Posterior:
@@ -187,6 +189,7 @@ class Posterior(Result):
             self.prior and self.prior.affine(shift, scale),
             self.notes,
             self.is_fraction,
+            partial(_moved, self._formula, shift, scale) if self._formula and scale else None,
         )
 
     @cached_property
@@ -231,14 +234,21 @@ class Posterior(Result):
         return _plain(self._evaluate(t)[0])
 
     def logpdf(self, t: Any) -> Any:
-        """Return the log density, which reaches further into the tails than `pdf`."""
+        """Return the log density, which reaches further into the tails than `pdf`.
+
+        For a count with known rates it is exact throughout. Otherwise, where the density is under
+        a millionth of its peak, take it as rough.
+        """
         points = as_numbers(t, "t")
         flat = points.ravel()
         density, _, place = self._evaluate(flat)
         edges, series, _, powers = self._panels
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(density)
-            if self._logs is not None:
+            if self._formula:
+                exact = self._formula(flat.astype(np.float64))
+                logs = np.where((flat > edges[0]) & (flat < edges[-1]), exact, logs)
+            elif self._logs is not None:
                 # Where the density is tiny, a polynomial through its logs has the smaller error.
                 index = np.minimum(place.astype(np.intp), len(series) - 1)
                 log_series, width = self._logs @ TO_SERIES, np.diff(edges)[index]
@@ -352,6 +362,10 @@ class Posterior(Result):
         if self.prior is not None:
             method += f" Prior: {printable(self.prior.name)}."
         return "\n".join([f"{name[:1].upper()}{name[1:]}: {self.describe()}", *self.notes, method])
+
+
+def _moved(formula: Callable[[Floats], Floats], shift: float, scale: float, t: Floats) -> Floats:
+    return formula((t - shift) / scale) - math.log(abs(scale))
 
 
 def _plain(values: Any) -> Any:

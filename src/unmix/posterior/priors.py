@@ -30,6 +30,7 @@ class Prior:
     description: str
     beta: tuple[float, float] | None = None  # the shapes, if it is a beta on all of [0, 1]
     piecewise: bool = False  # whether it is a polynomial between hints, and bends at each
+    earlier: Posterior | None = None  # the result that it stands for, if any
 
     @cached_property
     def _fitted(self) -> tuple[Panels, Floats, float]:
@@ -123,21 +124,42 @@ def beta(a: float, b: float, low: float = 0.0, high: float = 1.0) -> Prior:
     return Prior(log_density, support, hints, description, (a, b) if whole else None)
 
 
+def is_discrete(law: Any) -> bool:
+    """Tell whether a scipy.stats distribution of either style has all its mass on single values."""
+    if hasattr(law, "icdf"):
+        return any(kind.__name__ == "DiscreteDistribution" for kind in type(law).mro())
+    return hasattr(law, "pmf")
+
+
+def is_random(value: Any) -> bool:
+    """Tell a scipy.stats distribution of either style, or a `Posterior`, from a number."""
+    return is_distribution(value) or hasattr(value, "icdf")
+
+
+class _Frozen:
+    """A random variable such as ``scipy.stats.Normal()``, with a frozen distribution's names."""
+
+    def __init__(self, variable: Any) -> None:
+        self.logpdf, self.cdf, self.ppf = variable.logpdf, variable.cdf, variable.icdf
+        self.support, self.description = variable.support, " ".join(str(variable).split())
+
+
 def as_prior(prior: Any, name: str = "prior") -> Prior:
     """Check a frozen scipy.stats distribution or a `Posterior`. None is the uniform prior."""
     if prior is None:
         return beta(1.0, 1.0)
     if isinstance(prior, Prior):
         return prior
-    if not is_distribution(prior) or (hasattr(prior, "pmf") and hasattr(prior, "dist")):
+    if not is_random(prior) or isinstance(prior, type) or is_discrete(prior):
         raise InputError(
             f"{name} must be a frozen continuous distribution, such as scipy.stats.beta(4, 16), "
             f"not {type(prior).__name__}."
         )
     if getattr(prior, "numargs", 0):
         raise InputError(f"{name} lacks its parameters; call it, as in scipy.stats.beta(4, 16).")
+    modern = hasattr(prior, "icdf")
     family, values = _parameters(prior)
-    if any(np.ndim(value) for value in values.values()):
+    if any(map(np.ndim, prior.support() if modern else values.values())):
         raise InputError(f"{name} has arrays for parameters; pass a single distribution.")
     if family in ("beta", "uniform") and (values.get("loc", 0), values.get("scale", 1)) == (0, 1):
         a, b = float(values.get("a", 1)), float(values.get("b", 1))
@@ -145,7 +167,7 @@ def as_prior(prior: Any, name: str = "prior") -> Prior:
             return beta(a, b)
     # Frozen distributions and posteriors do not change, so the work on each is done once.
     fixed = family or isinstance(prior, Posterior)
-    return (_remembered if fixed else _general)(prior, name)
+    return (_remembered if fixed else _general)(_Frozen(prior) if modern else prior, name)
 
 
 def _general(prior: Any, name: str) -> Prior:
@@ -172,12 +194,15 @@ def _general(prior: Any, name: str) -> Prior:
         hints = np.asarray(prior.ppf(_MASSES), dtype=np.float64)
         listed = ", ".join(f"{key}={value:g}" for key, value in values.items())
         description = f"{family}({listed})" if family else type(prior).__name__
+        description = prior.description if isinstance(prior, _Frozen) else description
     description += " cut to [0, 1]" if low < 0 or high > 1 else ""
     log_density = prior.logpdf
     if family in _POWERS:
         log_density = partial(_log_power, values.get("loc", 0), values.get("scale", 1), family)
-    piecewise = isinstance(prior, Posterior) and prior._logs is None
-    return Prior(log_density, (max(low, 0.0), min(high, 1.0)), hints, description, None, piecewise)
+    earlier = prior if isinstance(prior, Posterior) else None
+    piecewise = earlier is not None and earlier._logs is None
+    support = max(low, 0.0), min(high, 1.0)
+    return Prior(log_density, support, hints, description, None, piecewise, earlier)
 
 
 _remembered = lru_cache(maxsize=32)(_general)

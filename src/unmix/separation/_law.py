@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError
+from unmix.posterior.priors import is_discrete
 
 MAX_VALUES = 2**21
 _TAILS = np.array([1e-15, 1e-12, 1e-10, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 0.005, 0.02, 0.06])
@@ -33,9 +34,7 @@ class Law:
     @property
     def discrete(self) -> bool:
         """Whether all its mass is on single values."""
-        if hasattr(self.source, "icdf"):
-            return any(kind.__name__ == "DiscreteDistribution" for kind in type(self.source).mro())
-        return hasattr(self.source, "pmf")
+        return is_discrete(self.source)
 
     def _method(self, *names: str) -> Any:
         return next((getattr(self.source, n) for n in names if hasattr(self.source, n)), None)

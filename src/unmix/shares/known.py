@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Seed, as_weights, plural
 from unmix.posterior import Posterior
-from unmix.posterior.priors import Prior
+from unmix.posterior.priors import Prior, is_discrete
 from unmix.shares.counts.chains import axes, mixture_chain
 from unmix.shares.joint import Shares
 from unmix.shares.priors import as_concentrations, as_pair_prior
@@ -34,7 +34,7 @@ def known_shares(
     rng: Seed = 0,
 ) -> Shares:
     """Return the posterior of the shares of known distributions, continuous or discrete."""
-    functions = [getattr(law, "logpdf", None) or law.logpmf for law in references.values()]
+    functions = [law.logpmf if is_discrete(law) else law.logpdf for law in references.values()]
     logs = np.empty((len(functions), len(values)))
     with np.errstate(all="ignore"):
         for part in _parts(len(values)):

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, as_positive, as_vector, is_distribution
+from unmix._checks import Floats, InputError, as_positive, as_vector
 from unmix._result import printable
-from unmix.posterior.priors import Prior, as_prior, beta
+from unmix.posterior.priors import Prior, as_prior, beta, is_random
 
 
 def _is_dirichlet(prior: Any) -> bool:
@@ -29,7 +29,7 @@ def as_concentrations(prior: Any, labels: Sequence[Hashable]) -> Floats:
         if alpha.size != len(labels):
             raise InputError(f"prior has {alpha.size} concentrations for {len(labels)} groups.")
         return alpha
-    if not isinstance(prior, Mapping) or any(map(is_distribution, prior.values())):
+    if not isinstance(prior, Mapping) or any(map(is_random, prior.values())):
         raise InputError(
             f"With {len(labels)} groups, prior must be a scipy.stats.dirichlet or a mapping from "
             f"group to concentration, such as {{{labels[0]!r}: 2}}."
@@ -50,9 +50,9 @@ def as_pair_prior(prior: Any, labels: Sequence[Hashable]) -> tuple[int, Prior]:
 
     It is ``{label: distribution}``, or anything that `as_concentrations` takes.
     """
-    if is_distribution(prior):
+    if is_random(prior):
         raise InputError(f"prior must name its group, as in prior={{{labels[0]!r}: distribution}}.")
-    if isinstance(prior, Mapping) and any(map(is_distribution, prior.values())):
+    if isinstance(prior, Mapping) and any(map(is_random, prior.values())):
         if len(prior) != 1:
             raise InputError("prior must name one of the two groups; the other's share follows.")
         _require_labels(prior, labels)

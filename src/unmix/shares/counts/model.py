@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from unmix.shares.counts.surface import Surface
 
 # Each factor is followed until it has fallen by this much, or further if the data surprise.
 DEPTH = 19.0
+# Windows deeper than this are too wide for the posterior that they hold.
+_SURPRISE = 120.0
 # Where the order of the quadrature is checked, and how much an error there counts.
 _CHECKS = np.array([0.001, 0.025, 0.2, 0.5, 0.8, 0.975, 0.999])
 _STAKES = np.array([0.03, 0.3, 1, 1, 1, 0.3, 0.03])
@@ -112,16 +115,19 @@ class Model:
         count = Factor(priors.beta.__wrapped__(positives + 1.0, total - positives + 1.0))
         posterior, log_mean, surface, depth = self._sketch(count, self.guess(positives, total))
         if not rough:
+            breaks = self._reach(surface)
+            if depth > _SURPRISE:
+                surface, depth = surface.focused(self._span(posterior, 10 / total)), 2 * DEPTH
+                low, high = surface.windows[P]
+                breaks = np.linspace(low, high, 4).tolist()
+                posterior = self._weigh(surface, surface.first_order(32), breaks, 3e-3)[0]
             checks = posterior.ppf(_CHECKS)
             first = surface.first_order(22 * math.sqrt(min(depth / DEPTH, 4)))
             order, error = surface.settle(checks, _STAKES, first, 1e-7)
             if error > 1e-2:
                 raise _contradiction()
-            posterior, log_mean = self.prior.weigh(
-                lambda p: surface.log_integral(p, order),
-                breaks=[*checks[::3], *self._reach(surface)],
-                rtol=max(5e-8, error),
-            )
+            breaks += checks[::3].tolist()
+            posterior, log_mean = self._weigh(surface, order, breaks, max(5e-8, error))
         return Fit(posterior, log_mean - math.log((total + 1) * self.better_than_chance), surface)
 
     def _fit_known(self, positives: float, total: float, rtol: float) -> Fit:
@@ -149,13 +155,14 @@ class Model:
         if not self.informative:
             return Fit(self.fit(0, 0).posterior, log_top)
 
-        def log_likelihood(p: Floats) -> Any:
-            step = p - centre
-            return sum(n * np.log1p(np.maximum(step * (g / chance), -1)) for n, chance, g in sides)
-
+        log_likelihood = partial(_log_ratio, centre, sides)
         slope = abs(sum(n * g / chance for n, chance, g in sides))
         peak = centre, spread if slope * spread < 2.5 else 2.5 / slope
         posterior, log_mean = self.prior.weigh(log_likelihood, peaks=[peak], rtol=rtol)
+        # Each result in a long chain of updates would otherwise call all those before it.
+        if self.prior.earlier is None:
+            formula = partial(_log_posterior, self.prior, log_likelihood, log_mean)
+            posterior = replace(posterior, _formula=formula)
         return Fit(posterior, log_top + log_mean)
 
     def _sketch(
@@ -172,20 +179,31 @@ class Model:
             surface = Surface(factors, [*windows, self.prior.support], centre, P)
             order = surface.first_order(14 * math.sqrt(min(depth / DEPTH, 9)))
             try:
-                posterior, log_mean = self.prior.weigh(
-                    lambda p, s=surface, n=order: s.log_integral(p, n),  # type: ignore[misc]
-                    breaks=[*self._reach(surface), *found],
-                    rtol=3e-3,
+                posterior, log_mean = self._weigh(
+                    surface, order, self._reach(surface) + found, 3e-3
                 )
             except NoMassError:
                 depth *= 3
                 continue
             # What the windows cut off must be small beside the probability of the count.
             needed = least + max(-log_mean, 0)
-            if needed - 2 < depth < needed + 10:
+            if needed - 2 < depth < needed + 10 or _SURPRISE < needed < depth < 1.01 * needed:
                 return posterior, log_mean, surface, depth
-            depth, found = needed + 1, posterior.ppf([1e-6, 0.5, 1 - 1e-6]).tolist()
+            depth = needed + 1 if needed < _SURPRISE else 1.003 * needed + 1
+            found = posterior.ppf([1e-6, 0.5, 1 - 1e-6]).tolist()
         raise _contradiction()
+
+    def _weigh(
+        self, surface: Surface, order: int, breaks: list[float], rtol: float
+    ) -> tuple[Posterior, float]:
+        return self.prior.weigh(lambda p: surface.log_integral(p, order), breaks=breaks, rtol=rtol)
+
+    def _span(self, posterior: Posterior, least_margin: float = 0.0) -> tuple[float, float]:
+        """Return a range of shares that holds next to all of a posterior."""
+        low, high = posterior.interval(1 - 1e-8)
+        first, last = self.prior.support
+        margin = max((high - low) / 20, least_margin)
+        return max(low - margin, first), min(high + margin, last)
 
     @staticmethod
     def _reach(surface: Surface) -> list[float]:
@@ -201,14 +219,9 @@ class Model:
             return Posterior.certain(rate)
         given = fit.surface
         assert given is not None
-        low, high = fit.posterior.interval(1 - 1e-8)
-        first, last = self.prior.support
-        margin = (high - low) / 20
-        windows = [
-            *given.windows[:P].tolist(),
-            (max(low - margin, first), min(high + margin, last)),
-        ]
-        surface = Surface(given.factors, windows, [*given.centre[:P], fit.posterior.mean()], which)
+        windows = [*given.windows[:P].tolist(), self._span(fit.posterior)]
+        centre = [*given.centre[:P], fit.posterior.mean()]
+        surface = Surface(given.factors, windows, centre, which, given.steep)
         breaks = np.linspace(windows[which][0], windows[which][1], 5)
         order = surface.first_order(32)
         sketch = rate.update(lambda x: surface.log_integral(x, order), breaks=breaks, rtol=3e-3)
@@ -216,6 +229,15 @@ class Model:
         return rate.update(
             lambda x: surface.log_integral(x, order), breaks=breaks, rtol=max(1e-6, error)
         )
+
+
+def _log_ratio(centre: float, sides: list[tuple[float, float, float]], p: Floats) -> Any:
+    step = p - centre
+    return sum(n * np.log1p(np.maximum(step * (g / chance), -1)) for n, chance, g in sides)
+
+
+def _log_posterior(prior: Prior, log_likelihood: Any, log_mean: float, p: Floats) -> Floats:
+    return prior.log_density(p) + log_likelihood(p) - (prior.log_mass + log_mean)
 
 
 def _contradiction() -> InputError:

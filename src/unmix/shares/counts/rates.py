@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, as_fraction, as_whole, is_distribution
+from unmix._checks import Floats, InputError, as_fraction, as_whole
 from unmix.posterior import Posterior, priors
 from unmix.posterior.adaptive import end_exponents
 from unmix.posterior.priors import Prior
@@ -64,7 +64,7 @@ def as_rate(rate: Any, name: str) -> Rate:
         return priors.beta(rate.correct + 1.0, rate.total - rate.correct + 1.0)
     if isinstance(rate, Posterior) and rate.support().width == 0:
         rate = rate.mean()
-    if is_distribution(rate) or isinstance(rate, Prior):
+    if priors.is_random(rate) or isinstance(rate, Prior):
         return priors.as_prior(rate, name)
     if isinstance(rate, tuple | list | str):
         raise InputError(

@@ -15,6 +15,8 @@ from unmix.posterior.panels import gauss
 from unmix.shares.counts.model import Fit, Model
 from unmix.shares.counts.nodes import F, P, S
 
+_IMPLAUSIBLE = math.log(1e-6)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CountsPosterior(Posterior):
@@ -134,6 +136,7 @@ def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
 def build(model: Model, positives: int, total: int, described: str) -> CountsPosterior:
     """Fit the model and say, in notes, what a reader should know."""
     fit = model.fit(positives, total)
+    _require_known_tail(model.prior.earlier, fit.posterior)
     notes = [f"From {positives:,} positive of {total:,} independent tests; {described}."]
     if total == 0:
         notes.append("With no tests the data say nothing, so this is the prior.")
@@ -141,17 +144,38 @@ def build(model: Model, positives: int, total: int, described: str) -> CountsPos
         notes += remarks(model)
         if model.informative and model.gain > 0:
             notes += _out_of_range(model, positives / total)
+        # Before it is seen, an ordinary count has a probability of about 1 / total.
+        if fit.log_probability + math.log(total + 1) < _IMPLAUSIBLE:
+            notes.append(
+                "The count is all but impossible under these rates and this prior, so one of them "
+                "is probably wrong, and the interval too narrow."
+            )
     found = fit.posterior
     return CountsPosterior(
         found._panels,
         found._logs,
         prior=found.prior,
         notes=tuple(notes),
+        _formula=found._formula,
         positives=positives,
         total=total,
         _model=model,
         _fit=fit,
     )
+
+
+def _require_known_tail(earlier: Posterior | None, found: Posterior) -> None:
+    """Refuse a posterior that lies further out in an earlier result than that was computed."""
+    if earlier is None or earlier._logs is None or earlier._formula:
+        return
+    # How far the log density is followed down from the bulk.
+    depth = 14 if isinstance(earlier, CountsPosterior) and earlier._fit.surface else 60
+    if earlier.logpdf(found.median()) < -math.log(earlier.std()) - depth:
+        raise InputError(
+            f"The count contradicts prior, an earlier result of {earlier.describe()}, by more than "
+            "that result's tails can resolve. If both counts are from one population and one test, "
+            "add them up; otherwise pass unmix.beta_prior(mean=..., std=...) or no prior."
+        )
 
 
 def remarks(model: Model) -> list[str]:

@@ -7,17 +7,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unmix._checks import Floats, Ints
+from unmix.posterior.panels import gauss
 from unmix.shares.counts.factors import Factor
-from unmix.shares.counts.nodes import lay_out, rules
+from unmix.shares.counts.nodes import F, S, lay_out, rules
 
 # Nodes in one batch: enough to hide the cost of a call, and few enough to stay in the cache.
 _BATCH = 40_000
 # Refinement stops at this many nodes for one value of the held variable, or at this order.
 _MOST_NODES, _MOST_ORDER = 60_000, 400
+# Focused windows hold every node whose log mass is within this of the greatest.
+_FOCUS = 27.0
 
 
 class Surface:
-    """The four factors, in the order F, T, S, P, and their windows."""
+    """The four factors, in the order F, T, S, P, and their windows.
+
+    It is `steep` if the mass may lie in a thin layer along f = s.
+    """
 
     def __init__(
         self,
@@ -25,11 +31,12 @@ class Surface:
         windows: Sequence[tuple[float, float]],
         centre: Sequence[float],
         held: int,
+        steep: bool = False,
     ) -> None:
-        self.factors, self.held = factors, held
+        self.factors, self.held, self.steep = factors, held, steep
         self.windows, self.centre = np.array(windows), np.array(centre)
         self.kinds = np.zeros((4, 2), np.intp)
-        self.crowded, self.pieces = False, 1
+        self.crowded, self.pieces = steep, 1
         exponents = [0.0]
         knots: list[list[float]] = [[], [], [], []]
         for k, (factor, window) in enumerate(zip(factors, windows, strict=True)):
@@ -126,3 +133,36 @@ class Surface:
             if higher > _MOST_ORDER or pieces * higher**power > _MOST_NODES:
                 return higher, error
             order, logs = higher, finer
+
+    def focused(self, span: tuple[float, float]) -> Surface:
+        """Return the surface with windows round the joint mass, given a rough one for `held`.
+
+        When the factors contradict each other, that mass is a speck far out in all their tails.
+        Each round shrinks a window to the nodes that matter, or widens it where they reach its end.
+        """
+        supports = np.array([factor.support for factor in self.factors])
+        surface, windows = self, self.windows.copy()
+        windows[self.held] = span
+        u, weights = gauss(24)
+        for _ in range(100):
+            low, width = windows[:, 0], windows[:, 1] - windows[:, 0]
+            points = low[self.held] + width[self.held] * u
+            owner, values, logs = surface.nodes(points, surface.first_order(32))
+            with np.errstate(all="ignore"):
+                logs += (self.factors[self.held].log_density(points) + np.log(weights))[owner]
+            kept = values[:, logs >= logs.max() - _FOCUS]
+            slack = np.array([kept.min(axis=1) - low, windows[:, 1] - kept.max(axis=1)]).T
+            slack /= np.where(width > 0, width, 1)[:, None]
+            cut = (slack < 0.01) & (windows != supports)
+            if not cut.any() and slack.sum(axis=1).max() < 0.45:
+                break
+            # Nodes that are too coarse can miss part of the mass, so no end moves far in one round.
+            inwards = np.where(cut, -0.25, np.clip(slack - 0.12, 0, 0.5))
+            windows = windows + inwards * width[:, None] * [1, -1]
+            windows = np.clip(windows, supports[:, :1], supports[:, 1:])
+            surface = self._with(windows, values[:, logs.argmax()])
+        return self._with(windows, values[:, logs.argmax()])
+
+    def _with(self, windows: Floats, centre: Floats) -> Surface:
+        steep = bool(windows[S, 0] < windows[F, 1])
+        return Surface(self.factors, windows.tolist(), centre.tolist(), self.held, steep)
