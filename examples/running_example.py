@@ -4,7 +4,9 @@ Two groups, H1 = N(5, sd 9) and H2 = N(18, sd 6), are mixed, with a Beta(4, 16) 
 of H1. Each of 20 rows is labelled by the larger density, and 5 of them come out as H1.
 """
 
-from scipy.stats import beta, norm
+import math
+
+from scipy.stats import beta, norm, truncnorm
 
 import unmix
 from unmix.separation import l1_law
@@ -51,6 +53,7 @@ def separation(groups):
         "error rates of H1 and H2": groups.error_rates,
         "overlap": groups.overlap,
         "L1 distance": groups.l1,
+        "M, which is 1 less both error rates": 1 - groups.overlap,
         "Bhattacharyya coefficient": groups.bhattacharyya,
         "Hellinger distance": groups.hellinger,
         "share above which all is H1": groups.crossing_shares.high,
@@ -122,6 +125,26 @@ def bounds(groups, laws):
     show("Averages over a random share", ["", *shares], rows)
 
 
+def constants(groups, uncertain, distance):
+    """Print the constants of the published formulas, which no result needs."""
+    mass = uncertain.better_than_chance
+    joint = math.exp(uncertain.log_probability) * mass
+    halves = [truncnorm(-law.mean() / law.std(), math.inf, *law.args) for law in (H1, H2)]
+    half_line = unmix.compare(*halves).bhattacharyya * math.sqrt(H1.sf(0) * H2.sf(0))
+    # At z = 2(1 - y), the density of Z is C y^7 (1 - y)^21 F1(3; -21, -17; 8; y/(y-1), y) / 2c.
+    y = 0.25
+    appell = beta(3, 5).expect(lambda u: (1 - u * y / (y - 1)) ** 21 * (1 - u * y) ** 17)
+    constant = 2 * mass * distance.pdf(2 * (1 - y)) / (y**7 * (1 - y) ** 21 * appell)
+    values = {
+        "1 - c, the probability of d1 + d2 > 1": 1 - mass,
+        "D, without the binomial coefficient": joint / math.comb(TOTAL, POSITIVES),
+        "C, in the density of Z": constant,
+        "divisor in the density of W": 2 / groups.random_share(PRIOR).imbalance.pdf(0),
+        "Bhattacharyya integral over x >= 0 only": half_line,
+    }
+    show("Constants of the published formulas", ["quantity", "value"], values.items())
+
+
 def main():
     groups = unmix.compare(H1, H2, labels=("H1", "H2"))
     separation(groups)
@@ -130,6 +153,7 @@ def main():
     distances = {"plain": l1_law(*RANDOM_ERRORS), "weighted": l1_law(*RANDOM_ERRORS, weighted=True)}
     show_laws("The L1 distance under random error rates", distances, level=0.9)
     bounds(groups, laws)
+    constants(groups, laws["5 of 20, uncertain rates"], distances["plain"])
 
 
 if __name__ == "__main__":
