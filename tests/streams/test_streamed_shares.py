@@ -108,6 +108,17 @@ def test_references_may_be_summaries_or_lazy(rows):
     assert_agree(unmix.estimate(unmix.Summary(mixed), references), truth)
 
 
+@pytest.mark.parametrize("chunks", [2, 40])
+def test_a_summary_resolves_a_pole(chunks):
+    x = RNG.chisquare(1, 1_000_000) + 2 * (RNG.random(1_000_000) < 0.2)
+    summary = unmix.Summary().merge(*map(unmix.Summary, np.array_split(x, chunks)))
+    values, counts = summary.representatives()
+    cuts = 2 + np.logspace(-9, 0, 50)
+    below = np.cumsum(counts)[values.searchsorted(cuts) - 1]
+    assert np.abs(below - np.sort(x).searchsorted(cuts)).max() < 2e-4 * x.size
+    assert summary.cell_count <= summary.max_cells
+
+
 def test_known_distributions_take_a_summary():
     laws = {"yes": stats.norm(2), "no": stats.norm(0)}
     x = MIXED["x"].to_numpy()

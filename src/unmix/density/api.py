@@ -162,6 +162,7 @@ def _fit(
         source = within(source, bounds, periodic)
     points = None
     atoms: tuple[Atom, ...] = ()
+    rule = str(bandwidth) if isinstance(bandwidth, str | Like) else None
     if isinstance(bandwidth, str | Like):
         points, choice = survey(source, bandwidth, kernel, bounds, periodic)
         bandwidth, atoms = choice.bandwidth, choice.atoms
@@ -204,6 +205,7 @@ def _fit(
         curve,
         origin,
         source.weighing(),
+        rule,
     )
 
 

@@ -14,6 +14,9 @@ from unmix._checks import Floats
 from unmix.density.cells import Cells, gather, merge, power_of_two
 
 _NOTHING = np.empty(0)
+# No cell should hold over this many times its even share of the mass: a cut-off through a cell
+# misplaces some of it, however narrow the cell is.
+_CROWDED = 32
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,24 @@ def of_rows(x: NDArray[Any], mass: Floats | None, most: int) -> Sketch:
     ties = np.count_nonzero(np.diff(sample) == 0) + np.count_nonzero(x[:-1:step] == x[1::step])
     if x.size <= most or 512 * ties > sample.size:
         return Sketch(*_distinct(x, mass))
-    return Sketch(_NOTHING, _NOTHING, (gather(x, _first_width(sample, most), mass),))
+    total = x.size if mass is None else mass.sum()
+    return _in_cells(x, mass, _first_width(sample, most), total * _CROWDED / most)
+
+
+def _in_cells(x: NDArray[Any], mass: Floats | None, width: float, crowded: float) -> Sketch:
+    """Put rows in cells, and those of crowded cells, as at a pole, in ever finer ones."""
+    levels = []
+    for _ in range(6):
+        cells = gather(x, width, mass)
+        heavy = cells.mass > crowded
+        if not heavy.any():
+            return Sketch(_NOTHING, _NOTHING, (cells, *levels))
+        levels[:0] = [] if heavy.all() else [cells.take(~heavy)]
+        inside = np.isin(np.floor(np.multiply(x, 1 / width, dtype=np.float64)), cells.index[heavy])
+        x, mass, width = x[inside], None if mass is None else mass[inside], width / 64
+        if x.size <= 256 or width < max(math.ulp(float(np.abs(x).max())), 1e-300):
+            break
+    return Sketch(*_distinct(x, mass), tuple(levels))
 
 
 def combine(parts: Sequence[Sketch], most: int) -> Sketch:
@@ -95,15 +115,23 @@ def combine(parts: Sequence[Sketch], most: int) -> Sketch:
     if whole.size <= most:
         return whole
     levels = whole.levels
-    light = mass < (mass.sum() + sum(level.mass.sum() for level in levels)) * 16 / most
+    crowded = (mass.sum() + sum(level.mass.sum() for level in levels)) * _CROWDED / most
+    light = mass < crowded / 2
     # A table that takes little room stays exact.
     if values.size > most // 4:
         rest = values[light]
         width = _first_width(rest[:: rest.size // 4096 | 1], most)
-        levels = _by_width([*levels, gather(rest, width, mass[light])])
+        binned = _in_cells(rest, mass[light], width, crowded)
+        levels = _by_width([*levels, *binned.levels])
         values, mass = values[~light], mass[~light]
+        if 0 < binned.values.size <= most // 8:
+            values, mass = _distinct(np.append(values, binned.values), np.append(mass, binned.mass))
+        elif binned.values.size:
+            levels = _by_width([*levels, gather(binned.values, width, binned.mass)])
     excess = Sketch(values, mass, levels).size - most * 7 // 8
-    return Sketch(values, mass, _prune(levels, excess, most // 64) if excess > 0 else levels)
+    return Sketch(
+        values, mass, _prune(levels, excess, most // 64, crowded) if excess > 0 else levels
+    )
 
 
 def _distinct(x: NDArray[Any], mass: Floats | None) -> tuple[Floats, Floats]:
@@ -127,11 +155,12 @@ def _by_width(levels: list[Cells]) -> tuple[Cells, ...]:
     return tuple(merge([level for level in levels if level.width == width]) for width in widths)
 
 
-def _prune(levels: tuple[Cells, ...], excess: int, few: int) -> tuple[Cells, ...]:
+def _prune(levels: tuple[Cells, ...], excess: int, few: int, crowded: float) -> tuple[Cells, ...]:
     """Get rid of `excess` cells by collapsing the nodes of the binary tree that cost least.
 
     A node costs its mass times its width squared, so cells widen first where rows are rare. The
     mass is that of every finer level too; else a light chunk would land in cells too wide for all.
+    Nodes with over `crowded` mass go last.
     """
     own = {level.width: level for level in levels}
     tree, costs, savings = [levels[0]], [np.full(levels[0].index.size, -np.inf)], []
@@ -144,7 +173,7 @@ def _prune(levels: tuple[Cells, ...], excess: int, few: int) -> tuple[Cells, ...
         members = np.concatenate([np.floor(children.index / 2), *(one.index for one in present)])
         savings.append(np.bincount(nodes.index.searchsorted(members)) - 1)
         saved += members.size - nodes.index.size
-        costs.append(np.log2(nodes.mass) + 2 * math.log2(width))
+        costs.append(np.log2(nodes.mass) + 2 * math.log2(width) + 1e4 * (nodes.mass > crowded))
         tree.append(nodes)
     offers = np.repeat(np.concatenate(costs[1:]), np.concatenate(savings))
     limit = np.partition(offers, excess - 1)[excess - 1]

@@ -28,7 +28,7 @@ REPEATS, UNEVENNESS, SUMMARY = ("repeats", 0), ("unevenness", 0), ("summary", 0)
 
 _LARGE_GROUP = 100_000  # smaller groups are never summarised
 _FOLD_ROWS = 1 << 21
-_ALL_CELLS = 1 << 20  # shared among the summaries
+_ALL_CELLS = 3 << 19  # shared among the summaries
 _MOST_FOLDS = 2048  # rows of further combinations of labels are held
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from unmix._checks import Floats, Ints
 from unmix.shares.measured.drift import Drift, infer_drift
-from unmix.shares.measured.fit import Fit, check_fit, tabulate
+from unmix.shares.measured.fit import Counts, Fit, check_fit, outlying_samples, tabulate
 from unmix.shares.measured.moments import Likelihood, Moments, Scored
 from unmix.shares.measured.parts import Parts
 from unmix.shares.measured.rows import Rows, effective_sizes, totals_by
@@ -28,6 +29,8 @@ class Analysis:
     fit: Fit
     drift: Drift | None
     weights: Floats | None = None  # of the groups in the score
+    strangers: float = 0.0  # the share of mixed rows far beyond every reference
+    apart: dict[int, Drift] = field(default_factory=dict)  # samples that drift on their own
 
 
 def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
@@ -68,19 +71,40 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
     kept = _with_last(plain)
     pooled = replace(pooled, size=effective_sizes(mixed.rows, kept, one))
 
-    samples = None
-    if study.sample is not None and study.by_sample is not None:
-        sizes = effective_sizes(study.by_sample, kept, study.sample)
-        samples = Likelihood.of(moments, replace(scored, rows=study.by_sample), study.sample, sizes)
-
+    # Rows far beyond the references were scored as the nearest group, and may be of none.
+    far = mixed.rows.weight[(mixed.cells == 0) | (mixed.cells == parts.cell_count + 1)]
+    strangers = float(far.sum())
+    strangers = strangers if strangers > 2 / sizes.sum() else 0.0
     if parts.mixed.edges is not None:
         fit = replace(fit, edges=_cell_edges(parts, counts.indicators))
-    drift = None
-    if may_drift and fit.pvalue is not None and pooled.observed.size:
-        logits = [each.scores for each in (mixed, *parts.references)]
-        drift = infer_drift(counts, references, scored, logits, shares, fit)
-        fit = replace(fit, drift_probability=drift.probability if drift else 0.0)
-    return Analysis(pooled, samples, moments, fit, drift, weights)
+
+    def drift_of(rows: Scored, places: Any, table: Counts, test: Fit, p: Floats) -> Drift | None:
+        if not may_drift or test.pvalue is None or not pooled.observed.size:
+            return None
+        logits = [mixed.scores[places], *(each.scores for each in parts.references)]
+        return infer_drift(table, references, rows, logits, p, test)
+
+    samples, apart = None, {}
+    if study.sample is not None and study.by_sample is not None:
+        split = replace(scored, rows=study.by_sample)
+        sizes = effective_sizes(split.rows, kept, study.sample)
+        samples = Likelihood.of(moments, split, study.sample, sizes)
+        rows = np.minimum(sizes, 1 / totals_by(study.sample, split.rows.square))
+        for index in outlying_samples(counts, split, study.sample, rows):
+            places = np.flatnonzero(study.sample == index)
+            own = split.take(places)
+            table, p = tabulate(references, own), samples.pick(slice(index, index + 1)).centre()[0]
+            if (found := drift_of(own, places, table, check_fit(table, p), p)) is not None:
+                apart[int(index)] = found
+    drift = drift_of(scored, slice(None), counts, fit, shares)
+    fit = replace(fit, drift_probability=drift.probability if drift else 0.0)
+    if strangers:
+        centred = pooled.means[0] - pooled.means[0].mean(axis=0)
+        doubt = np.broadcast_to(
+            strangers**2 * centred.T @ centred, (groups, *pooled.error.shape[1:])
+        )
+        pooled, samples = pooled.doubting(doubt), samples and samples.doubting(doubt)
+    return Analysis(pooled, samples, moments, fit, drift, weights, strangers, apart)
 
 
 def _best_weights(shares: Floats, size: Floats, sizes: Floats) -> Floats:

@@ -10,13 +10,16 @@ import numpy as np
 
 from unmix._checks import InputError, as_choice, as_level, plural
 from unmix._chunks import is_lazy
+from unmix._result import percent, printable
 from unmix.shares import priors
 from unmix.shares.measured import subset
-from unmix.shares.measured.analysis import analyse
+from unmix.shares.measured.analysis import Analysis, analyse
+from unmix.shares.measured.model import Model
 from unmix.shares.measured.parts import Parts, Prepared
 from unmix.shares.measured.posteriors import Integrator
-from unmix.shares.measured.result import Estimate, Model
-from unmix.shares.measured.study import MOST_GROUPS, Plan, Sample, Study
+from unmix.shares.measured.result import Estimate
+from unmix.shares.measured.sample import Known, Plan, Sample
+from unmix.shares.measured.study import MOST_GROUPS, Study
 from unmix.shares.measured.wording import SAMPLINGS
 
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
@@ -123,7 +126,7 @@ def estimate(
         analysis = analyse(study, parts, may_drift=sampling == "by_group" and not exact)
     seen = subset.label_counts(study) if sampling == "random" else np.zeros(len(labels))
     order = np.array([study.labels.index(label) for label in labels])
-    notes = [*study.notes, *_unused_references(study, parts)]
+    notes = [*study.notes, *_unused_references(study, parts), *_warnings(study, analysis)]
     if not analysis.pooled.observed.size:
         rest = "the label counts and the prior" if seen.any() else "the prior"
         notes.append(f"The references show no difference, so the data say nothing: this is {rest}.")
@@ -168,14 +171,32 @@ def _is_known(reference: Any, label: Hashable) -> bool:
             f"references[{label!r}] is a kernel estimate, whose own error could not be counted; "
             "pass the rows instead."
         )
-    return callable(getattr(reference, "ppf", None))
+    return any(callable(getattr(reference, name, None)) for name in ("ppf", "icdf"))
 
 
 def _as_sample(rows: Any, known: bool = False) -> Sample:
     if known:
-        quantiles = rows.ppf((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
-        return Sample(quantiles, counts=np.full(_QUANTILES, 1e8))
+        quantiles = (getattr(rows, "ppf", None) or rows.icdf)(
+            (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        )
+        return Known(quantiles, counts=np.full(_QUANTILES, 1e8))
     return rows if isinstance(rows, Sample) else Sample(rows)
+
+
+def _warnings(study: Study, analysis: Analysis) -> list[str]:
+    notes = []
+    if analysis.strangers:
+        notes.append(
+            f"{percent(analysis.strangers)} of the mixed rows lie far beyond every reference. They "
+            "may be a missing group, or codes such as 999; the intervals allow for that."
+        )
+    if analysis.apart:
+        names = ", ".join(printable(study.samples[index]) for index in sorted(analysis.apart))
+        notes.append(
+            f"The references fit some samples far worse than the rest, and each of these has its "
+            f"own allowance for drift: {names}."
+        )
+    return notes
 
 
 def _unused_references(study: Study, parts: Parts) -> list[str]:

@@ -20,8 +20,9 @@ from unmix.shares.measured.analysis import analyse
 from unmix.shares.measured.columns import factorise
 from unmix.shares.measured.parts import PartReader, Parts, Prepared, learn_parts
 from unmix.shares.measured.rows import sums_by
+from unmix.shares.measured.sample import Plan, Reduced, Sample
 from unmix.shares.measured.scores.reading import Reading, softmax
-from unmix.shares.measured.study import Plan, Reduced, Sample, Study, make_study
+from unmix.shares.measured.study import Study, make_study
 
 PILOT_ROWS = 2**16
 MOST_ENTRIES = 2**20

@@ -10,10 +10,11 @@ import numpy as np
 from unmix._checks import InputError, Ints, plural
 from unmix.shares.measured.moments import Scored
 from unmix.shares.measured.rows import Rows
+from unmix.shares.measured.sample import Plan, Sample
 from unmix.shares.measured.scores.folds import FoldScorer
 from unmix.shares.measured.scores.reading import Reading, Scorer
 from unmix.shares.measured.scores.spline import SplineScorer
-from unmix.shares.measured.study import Plan, Sample, Study, make_study
+from unmix.shares.measured.study import Study, make_study
 
 LEAST_REFERENCES = 2
 _MOST_SCORES = 4000  # parts times groups: the references' errors take its square in memory
@@ -27,6 +28,7 @@ class Parts:
     mixed: Reading
     part: Ints  # of each mixed row
     count: int
+    cell_count: int  # cells 0 and cell_count + 1 hold rows far beyond every reference
 
 
 class PartReader(NamedTuple):
@@ -60,7 +62,9 @@ def learn_parts(study: Study, classifier: Any) -> tuple[Parts, list[PartReader]]
             f"{len(plan):,} batches or patterns of missing values with {groups} groups are too "
             f"many: their product may be at most {_MOST_SCORES:,}. Split the study."
         )
-    total = sum(rows.units() for rows in study.references)
+    total = sum(rows.units() for rows in study.references) / len(
+        {_batch(mixed, p[1]) for p in plan}
+    )
     cell_count = int(max(min(total / 6, max(min(0.6 * total**0.5, 20), 4 * groups)), groups + 2))
     cell_count += -cell_count % groups  # so that no cell spans a gap between two groups
     pieces: list[list[Scored]] = [[] for _ in range(groups)]
@@ -78,20 +82,21 @@ def learn_parts(study: Study, classifier: Any) -> tuple[Parts, list[PartReader]]
             pieces[k].append(
                 Scored(rows[k], logits, cells, labels, usable[k], scorer.position[own])
             )
-        batch = None if mixed.batch is None else int(mixed.batch[chosen][0])
-        readers.append(PartReader(markers, batch, scorer))
+        readers.append(PartReader(markers, _batch(mixed, chosen), scorer))
         values = mixed.values[chosen]
         readings.append(scorer.read(values if markers.all() else values[:, markers]))
     if len(plan) == 1:
         return Parts(
-            [p[0] for p in pieces], readings[0], np.broadcast_to(0, len(mixed)), 1
+            [p[0] for p in pieces], readings[0], np.broadcast_to(0, len(mixed)), 1, cell_count
         ), readers
     logits, cells = np.empty((len(mixed), groups)), np.empty(len(mixed), dtype=np.intp)
     labels = np.empty(len(mixed), dtype=np.intp)
     for part, ((_, chosen, _), reading) in enumerate(zip(plan, readings, strict=True)):
         reading = reading.by_row()
         logits[chosen], cells[chosen], labels[chosen] = reading.logits, reading.cells, part
-    return Parts([_joined(p) for p in pieces], Reading(logits, cells), labels, len(plan)), readers
+    return Parts(
+        [_joined(p) for p in pieces], Reading(logits, cells), labels, len(plan), cell_count
+    ), readers
 
 
 def learn(
@@ -105,6 +110,10 @@ def learn(
     if lone and classifier is None and not categorical[0]:
         return SplineScorer(pooled, group, cell_count)
     return FoldScorer(pooled, group, categorical, cell_count, classifier, lone)
+
+
+def _batch(mixed: Rows, chosen: Any) -> int | None:
+    return None if mixed.batch is None else int(mixed.batch[chosen][0])
 
 
 def _narrowed(rows: Rows, markers: Any) -> Rows:
@@ -144,7 +153,8 @@ def _by_markers(
             unit = "row" if rows.cluster is None else "cluster"
             raise InputError(
                 f"Group {label!r} has {plural(count, f'reference {unit}')}{where}; at least "
-                f"{LEAST_REFERENCES} are needed to tell how its members vary."
+                f"{LEAST_REFERENCES} are needed to tell how its members vary. If the references "
+                "are a random subset, from_counts gives an answer from their labels alone."
             )
     if not study.has_missing:
         return [(np.ones(study.mixed.values.shape[1], dtype=bool), chosen, controls)]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,37 +12,13 @@ import numpy as np
 from unmix._checks import Floats, InputError, as_fraction
 from unmix._result import Result
 from unmix.shares.joint import Shares
-from unmix.shares.measured import derived, rules, wording
-from unmix.shares.measured.analysis import Analysis
+from unmix.shares.measured import derived, groups, rules, wording
 from unmix.shares.measured.fit import Fit
-from unmix.shares.measured.moments import Likelihood, Mixture
-from unmix.shares.measured.parts import Parts
+from unmix.shares.measured.model import Model
 from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores.reading import softmax
-from unmix.shares.measured.study import Study
 from unmix.shares.measured.subset import log_frequencies
-
-
-@dataclass(frozen=True)
-class Model:
-    """What the estimates of a study and of its samples have in common."""
-
-    study: Study
-    parts: Parts
-    analysis: Analysis
-    integrator: Integrator
-    level: float
-    sampling: str
-    known: dict[Hashable, Any]  # the references that are distributions
-    design: tuple[str, ...]
-    notes: tuple[str, ...]
-    pilot: Study | None  # a random sample of mixed rows that were only summed
-
-    def mixture(self, likelihood: Likelihood) -> Mixture:
-        """Return a likelihood without and with drift, each with its probability."""
-        drift = self.analysis.drift
-        return [(1.0, likelihood)] if drift is None else drift.mixture(likelihood)
 
 
 class Estimate(Result):
@@ -79,7 +54,7 @@ class Estimate(Result):
             self._likelihood = model.analysis.samples.pick(slice(index, index + 1))
             self._integrator = self._for_samples()
             self.sample = model.study.samples[index]
-        self.shares = shares or self._integrator.shares(model.mixture(self._likelihood))
+        self.shares = shares or self._integrator.shares(model.mixture(self._likelihood, index))
 
     def _for_samples(self) -> Integrator:
         # A random subset's label counts speak of the whole population, not of one sample.
@@ -131,74 +106,51 @@ class Estimate(Result):
     def rows(self) -> dict[Hashable, int]:
         """The rows used: each sampled group's under its label, the mixed sample's under None."""
         study = self._model.study
-        groups = {g: study.rows[g] for g in self.shares if g not in self._model.known}
+        sampled = {g: study.rows[g] for g in self.shares if g not in self._model.known}
         mixed = study.rows[None] if self._index is None else self._sample_rows()[self._index]
-        return {None: int(mixed), **groups}
+        return {None: int(mixed), **sampled}
 
     @property
     def effective_size(self) -> float:
         """How many independent, equally weighted mixed rows would be as precise."""
-        return float(self._likelihood.size[0])
+        # References chosen by score are counted in the likelihood's size, with the mixed rows.
+        members = self._model.study.members
+        part = members[0] / sum(members) if self.sampling == "by_score" else 1
+        return float(self._likelihood.size[0] * part)
 
     @cached_property
     def row_shares(self) -> Shares:
         """The shares among these very rows, where `shares` are those of their population.
 
         Where the references are a labelled subset of that population, their rows count too.
+        With weights, these are the weighted shares of the rows.
         """
-        return derived.among_rows(self._integrator, self._model.mixture(self._likelihood))
+        likelihood = self._likelihood
+        if self.sampling != "by_score":
+            # Strata sharpen the population's shares, but not the measurement of these rows.
+            rows = self._mixed()[0]
+            likelihood = replace(
+                likelihood,
+                size=np.minimum(likelihood.size, rows.weight.sum() ** 2 / rows.square.sum()),
+            )
+        return derived.among_rows(self._integrator, self._model.mixture(likelihood, self._index))
 
     @cached_property
     def densities(self) -> dict[Hashable, Any]:
         """Each group's `Density` over the numeric markers, or the distribution given for it."""
         study, known = self._model.study, self._model.known
         rows = dict(zip(study.labels, study.references, strict=True))
-        return {g: known[g] if g in known else self._density(rows[g]) for g in self.shares}
+        return {g: known[g] if g in known else groups.density(study, rows[g]) for g in self.shares}
 
     @cached_property
     def mixed_density(self) -> Any:
         """The mixed sample's `Density` over the numeric markers."""
-        return self._density(self._shown())
-
-    def _density(self, rows: Rows) -> Any:
-        from unmix.density import kde
-
-        numeric = ~self._model.study.categorical
-        if not numeric.any():
-            raise InputError("Densities need a numeric marker, and every marker is categorical.")
-        rows = rows.take(~np.isnan(rows.values[:, numeric]).any(axis=1))
-        values = rows.values[:, numeric]
-        return kde(values[:, 0] if numeric.sum() == 1 else values, **rows.as_options())
+        return groups.density(self._model.study, self._shown())
 
     @cached_property
     def overlaps(self) -> dict[tuple[Hashable, Hashable], float]:
         """The overlap of each pair of groups: the sum of the two error rates of the best rule."""
-        study, parts = self._model.study, self._model.parts
-        simple = len(study.markers) == 1 and not study.categories and parts.count == 1
-        found = {}
-        for pair in combinations(self.shares, 2):
-            i, j = map(study.labels.index, pair)
-            if simple and len(self.shares) == 2:
-                found[pair] = self._compare(sorted(pair, key=str)).overlap
-                continue
-            errors = 0.0
-            for own, other in ((i, j), (j, i)):
-                group = parts.references[own]
-                margin = np.sign(group.scores[:, other] - group.scores[:, own])
-                weight = group.rows.weight * self._likelihood.blend[0, group.part]
-                errors += weight @ (margin + 1) / 2
-            found[pair] = min(float(errors), 1.0)
-        return found
-
-    def _compare(self, pair: list[Hashable]) -> Any:
-        from unmix.separation import compare
-
-        study, known = self._model.study, self._model.known
-        rows = [study.references[study.labels.index(group)] for group in pair]
-        sides = [known.get(g, r.values[:, 0]) for g, r in zip(pair, rows, strict=True)]
-        options = [{} if g in known else r.as_options() for g, r in zip(pair, rows, strict=True)]
-        both = {key: tuple(o.get(key) for o in options) for each in options for key in each}
-        return compare(*sides, **both)
+        return groups.overlaps(self._model, self._likelihood.blend[0])
 
     @property
     def overlap(self) -> float:
@@ -337,25 +289,31 @@ class Estimate(Result):
             raise InputError(f"difference needs two samples, but both are {first!r}.")
         model, moments = self._model, self._model.analysis.moments
         assert moments is not None
-        a, b = (model.mixture(self.samples[label]._likelihood) for label in (first, second))
-        laws = derived.differences(self._for_samples(), moments, a, b)
+        pair = [self.samples[label] for label in (first, second)]
+        a, b = (model.mixture(each._likelihood, each._index) for each in pair)
+        alike = not any(each._index in model.analysis.apart for each in pair)
+        laws = derived.differences(self._for_samples(), moments, a, b, alike)
         return derived.Difference((first, second), laws, self.level)
 
     @cached_property
     def _summaries(self) -> Floats:
         assert self._model.analysis.samples is not None
         mixture = self._model.mixture(self._model.analysis.samples)
-        return self._for_samples().summaries(mixture, self.level)
+        found = self._for_samples().summaries(mixture, self.level)
+        for index in self._model.analysis.apart:
+            table = self.samples[self._model.study.samples[index]].table()
+            found[:, index] = [table[key] for key in ("estimate", "std", "low", "high")]
+        return found
 
     def table(self) -> dict[str, Any]:
         """Return one row a group or, with ``by``, one a sample and group."""
         if not self.samples:
             return self.shares.table(self.level)
-        groups = len(self.shares)
+        each = len(self.shares)
         numbers = self._summaries.reshape(4, -1).tolist()
         return {
-            "sample": [label for label in self.samples for _ in range(groups)],
-            "rows": np.repeat(self._sample_rows(), groups).tolist(),
+            "sample": [label for label in self.samples for _ in range(each)],
+            "rows": np.repeat(self._sample_rows(), each).tolist(),
             "group": [str(label) for label in self.shares] * len(self.samples),
             **dict(zip(("estimate", "std", "low", "high"), numbers, strict=True)),
         }

@@ -35,8 +35,10 @@ class Rows:
         rows = cls(*(np.concatenate([getattr(piece, name) for piece in pieces]) for name in names))
         if all(piece.cluster is None for piece in pieces):
             return rows
-        codes = [np.arange(len(p)) if p.cluster is None else p.cluster for p in pieces]
-        return replace(rows, cluster=np.concatenate(codes))
+        codes = np.concatenate(
+            [np.full(len(p), -1) if p.cluster is None else p.cluster for p in pieces]
+        )
+        return replace(rows, cluster=np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes))
 
     def take(self, index: Any) -> Rows:
         """Return the rows that an index or a mask picks."""

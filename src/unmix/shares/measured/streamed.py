@@ -11,12 +11,15 @@ import numpy as np
 from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
 from unmix.density.stream import summarise
-from unmix.density.summary import Summary, stand_ins
+from unmix.density.summary import MAX_CELLS, Summary, stand_ins
+from unmix.shares.measured.columns import Table
 from unmix.shares.measured.entries import CannotStream, read_entries
 from unmix.shares.measured.parts import Prepared
-from unmix.shares.measured.study import DESIGN, Plan, Reduced, Sample
+from unmix.shares.measured.sample import DESIGN, Plan, Reduced, Sample
 
 _MOST_REPEATED = 2**20  # rows that are written out again from a summary that holds them exactly
+# With more references than this, shares are so precise that the usual cells would blur them.
+_MANY_REFERENCES, _FINE_CELLS = 100_000, 2**19
 
 
 def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> Prepared:
@@ -37,7 +40,8 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
         return Prepared.of(mixed, splits, plan)
     stream = Stream(mixed.values, "mixed", options)
     if _fits_summary(stream, plan):
-        return Prepared.of(_summarised(stream), {}, plan)
+        fine = max(map(_size, references.values())) > _MANY_REFERENCES
+        return Prepared.of(_summarised(stream, _FINE_CELLS if fine else MAX_CELLS), {}, plan)
     if whole := {"clusters", "individuals"} & set(stream.options):
         cause = " and ".join(sorted(whole))
     elif plan.sampling == "by_score":
@@ -56,6 +60,13 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
 
 def _options(sample: Sample) -> dict[str, Any]:
     return {key: getattr(sample, key) for key in DESIGN}
+
+
+def _size(sample: Sample) -> float:
+    """Return about how many rows a sample in memory has."""
+    if isinstance(sample.counts, np.ndarray) and sample.counts.dtype.kind in "fiu":
+        return float(sample.counts.sum())
+    return len(Table.of(sample.values, "references"))
 
 
 def _reference(sample: Sample, name: str, named: dict[str, Any], plan: Plan) -> Sample:
@@ -85,8 +96,8 @@ def _fits_summary(stream: Stream, plan: Plan) -> bool:
     return plain and stream.is_one_number and plan.categorical in (None, False, [], ())
 
 
-def _summarised(stream: Stream) -> Reduced:
-    sample = _reduced(summarise(stream))
+def _summarised(stream: Stream, max_cells: int = MAX_CELLS) -> Reduced:
+    sample = _reduced(summarise(stream, max_cells))
     return (
         replace(sample, values=dict.fromkeys(stream.types, sample.values))
         if stream.named

@@ -2,89 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, Ints, as_number, as_positive, as_weights, plural
+from unmix._checks import Floats, InputError, Ints, as_weights, plural
 from unmix.shares.measured.columns import Markers, Table, common_codes, factorise, match_markers
+from unmix.shares.measured.limits import apply_limits, as_limits
 from unmix.shares.measured.rows import Rows
+from unmix.shares.measured.sample import DESIGN, Known, Plan, Reduced, Sample
 from unmix.shares.measured.scores.members import FOLDS
+from unmix.shares.measured.weighting import as_totals, once_each, post_stratified
 
 MOST_GROUPS = 50
 MOST_SAMPLES = 100_000
-DESIGN = ("weights", "counts", "clusters", "individuals", "batches")
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Measurements together with how they were sampled, for use as a group's references.
-
-    Each option holds one entry a row, or names a column of `values`.
-
-    Parameters
-    ----------
-    values : array_like, data frame or mapping of columns
-        The markers.
-    weights : array_like or str, optional
-        Relative weights, such as survey weights.
-    counts : array_like or str, optional
-        How many independent rows each row stands for.
-    clusters : array_like or str, optional
-        Labels of rows that are not independent. Each row keeps its weight.
-    individuals : array_like or str, optional
-        Labels of repeated measurements. Each individual counts once.
-    batches : array_like or str, optional
-        Labels that match these rows to the mixed rows of the same batch.
-
-    Examples
-    --------
-    >>> import unmix
-    >>> twice = unmix.Sample([0.1, 0.2, 0.4, 0.3, 0.2, 0.2], individuals=[1, 1, 2, 2, 3, 3])
-    >>> r = unmix.estimate([0.2, 1.9, 0.3], {"no": twice, "yes": [1.8, 2.0, 2.3]})
-    >>> r.rows["no"]
-    6
-    """
-
-    values: Any
-    _: KW_ONLY
-    weights: Any = None
-    counts: Any = None
-    clusters: Any = None
-    individuals: Any = None
-    batches: Any = None
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Reduced(Sample):
-    """Entries that stand for rows which are not kept. `weights` are means over an entry's rows.
-
-    `unevenness` is their mean squared weight over the square of that mean.
-    """
-
-    unevenness: Any = None
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that `estimate` was given to read a mixed sample by."""
-
-    references: dict[Hashable, Sample]
-    totals: Any
-    limits: Any
-    categorical: Any
-    classifier: Any
-    sampling: str
-
-    def declaring(self, markers: list[Hashable]) -> Plan:
-        """Return the plan with further markers taken as categorical."""
-        given = self.categorical
-        if given is True or not markers:
-            return self
-        named = [given] if type(given) in (str, int) else list(given or ())
-        return replace(self, categorical=[*named, *markers])
 
 
 @dataclass(frozen=True)
@@ -105,6 +38,7 @@ class Study:
     has_missing: bool
     options: set[str]  # the parts of a design that any sample has
     rows: dict[Hashable, int]  # used, by group; the mixed sample is under None
+    members: list[int]  # rows, or individuals where they repeat: the mixed sample's, each group's
     sample_rows: Ints | None  # used, in each sample of `by`
     limits: dict[int, tuple[float, float]]
     reduced: bool  # whether the mixed rows only stand for the user's
@@ -123,22 +57,28 @@ def make_study(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Study:
     names = ["mixed", *(f"references[{label!r}]" for label in labels)]
     tables, designs = _tables_and_designs(samples, names, splits)
     markers = match_markers(tables, plan.categorical)
-    limits, notes = _as_limits(markers, plan.limits), list[str]()
+    limits, notes = as_limits(markers, plan.limits), list[str]()
     batch_codes, batches = _batch_codes(designs, names)
+    _check_subset(plan, designs)
+    _rescale_weights(designs, names, tables)
 
     kept, every, repeats = [], [], []
-    for values, design, name, batch, given in zip(
-        markers.values, designs, names, batch_codes, samples, strict=True
+    for values, design, name, batch, cluster, given in zip(
+        markers.values, designs, names, batch_codes, _clusters(designs, names), samples, strict=True
     ):
         rows, keep, counts = _rows(values, design, name, getattr(given, "unevenness", None), notes)
-        every.append(replace(rows, batch=batch).take(keep))
+        every.append(replace(rows, batch=batch, cluster=cluster).take(keep))
         kept.append(keep)
         repeats.append(counts if "counts" in design else None)
-    notes[:0] = _apply_limits(markers.names, every, repeats, limits)
+    real = [0 if isinstance(s, Known) else c for s, c in zip(samples, repeats, strict=True)]
+    notes[:0] = apply_limits(markers.names, every, real, limits)
     used = [len(r) if c is None else round(c.sum()) for r, c in zip(every, repeats, strict=True)]
     source, design = kept[0], designs[0]
-    people = [_codes(d, "individuals", n, k) for d, n, k in zip(designs, names, kept, strict=True)]
-    groups = [_once_each(rows, who) for rows, who in zip(every[1:], people[1:], strict=True)]
+    people = [_individuals(d, n, k) for d, n, k in zip(designs, names, kept, strict=True)]
+    members = [
+        n if who is None else len(np.unique(who)) for n, who in zip(used, people, strict=True)
+    ]
+    groups = [once_each(rows, who) for rows, who in zip(every[1:], people[1:], strict=True)]
     rows, who = every[0], people[0]
     stratum, stratum_labels = _labelled(design, "strata", source)
     rows = replace(rows, stratum=stratum)
@@ -158,12 +98,12 @@ def make_study(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Study:
             rows, origin = rows.split_repeats(FOLDS)
             source = np.arange(len(tables[0]))[source][origin]
             sample, who = (None if codes is None else codes[origin] for codes in (sample, who))
-    sizes = _totals(plan.totals, stratum_labels)
-    pooled = _post_stratified(_once_each(rows, who), sizes, stratum_labels, None, [])
+    sizes = as_totals(plan.totals, stratum_labels)
+    pooled = post_stratified(once_each(rows, who), sizes, stratum_labels, None, [])
     by_sample = None
     if sample is not None:
-        within = _once_each(rows, None if who is None else who * len(sample_labels) + sample)
-        by_sample = _post_stratified(within, sizes, stratum_labels, sample, sample_labels)
+        within = once_each(rows, None if who is None else who * len(sample_labels) + sample)
+        by_sample = post_stratified(within, sizes, stratum_labels, sample, sample_labels)
         by_sample = by_sample.scaled(1 / np.bincount(sample, by_sample.weight)[sample])
     notes += _unseen_categories(markers)
     return Study(
@@ -181,6 +121,7 @@ def make_study(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Study:
         has_missing=len(markers.names) > 1 and any(np.isnan(r.values).any() for r in every),
         options={key for each in designs for key in each},
         rows=dict(zip([None, *labels], used, strict=True)),
+        members=members,
         sample_rows=sample_rows,
         limits=limits,
         reduced=isinstance(mixed, Reduced),
@@ -211,6 +152,11 @@ def _take_design(table: Table, design: dict[str, Any]) -> tuple[Table, dict[str,
         if isinstance(value, str) and value not in table.columns:
             raise InputError(f"{key} names the column {value!r}, which {table.name} does not have.")
         found[key] = table.columns[value] if isinstance(value, str) else value
+        if _is_reordered(found[key], next(iter(table.columns.values()))):
+            raise InputError(
+                f"{key} and {table.name} have the same index in another order, but rows are "
+                "matched by position; reindex one to the other."
+            )
         if np.ndim(found[key]) == 0 or len(found[key]) != length:
             raise InputError(
                 f"{key} of {table.name} must hold one entry for each of {plural(length, 'row')}."
@@ -220,6 +166,37 @@ def _take_design(table: Table, design: dict[str, Any]) -> tuple[Table, dict[str,
     return replace(table, columns=columns), found
 
 
+def _is_reordered(first: Any, second: Any) -> bool:
+    """Tell whether two pandas columns have the same labels in different orders."""
+    if not (hasattr(first, "iloc") and hasattr(second, "iloc")):
+        return False
+    a, b = first.index, second.index
+    return not a.equals(b) and len(a) == len(b) and a.isin(b).all()
+
+
+def _check_subset(plan: Plan, designs: list[dict[str, Any]]) -> None:
+    """Refuse to weight the mixed rows alone, when the labels must describe the same population."""
+    weighted = {"weights" in design for design in designs}
+    if plan.sampling != "by_group" and (plan.totals is not None or len(weighted) > 1):
+        raise InputError(
+            f"With sampling={plan.sampling!r} the labelled rows describe the population too, so "
+            "they need the same weighting as the mixed rows. Give every sample its weights, "
+            "those for post-stratification included, in place of totals."
+        )
+
+
+def _rescale_weights(designs: list[dict[str, Any]], names: list[str], tables: list[Table]) -> None:
+    """Check the weights and bring them near 1. The groups keep their proportions to each other."""
+    for design, name, table in zip(designs, names, tables, strict=True):
+        if "weights" in design:
+            design["weights"] = as_weights(design["weights"], len(table), f"weights of {name}")
+    for alike in (designs[:1], designs[1:]):
+        weighted = [design for design in alike if "weights" in design]
+        unit = max((design["weights"].max() for design in weighted), default=1)
+        for design in weighted:
+            design["weights"] = design["weights"] / unit
+
+
 def _rows(
     values: Floats, design: dict[str, Any], name: str, unevenness: Any, notes: list[str]
 ) -> tuple[Rows, Any, Floats]:
@@ -227,13 +204,11 @@ def _rows(
     length = len(values)
     weight = square = counts = np.broadcast_to(1.0, length)
     if "weights" in design:
-        weight = as_weights(design["weights"], length, f"weights of {name}")
-        weight = weight / weight[weight > 0].mean() if name == "mixed" else weight.copy()
+        weight = design["weights"]
         square = weight**2 if unevenness is None else weight**2 * unevenness
     if "counts" in design:
         counts = as_weights(design["counts"], length, f"counts of {name}", whole=unevenness is None)
         weight, square = weight * counts, square * counts
-    cluster = _codes(design, "clusters" if "clusters" in design else "individuals", name)
     unusable = {}
     if "weights" in design:
         unusable["weight 0"] = (square == 0) & (counts > 0)
@@ -246,15 +221,38 @@ def _rows(
             keep = ~mask if isinstance(keep, slice) else keep & ~mask
     if not isinstance(keep, slice) and not len(keep := np.flatnonzero(keep)):
         raise InputError(f"{name} has no usable row: each has weight 0 or no value.")
-    return Rows(values, weight, square, cluster), keep, counts[keep]
+    return Rows(values, weight, square), keep, counts[keep]
 
 
-def _codes(design: dict[str, Any], key: str, name: str, keep: Any = slice(None)) -> Ints | None:
-    """Return the codes of clusters or individuals. A row without a label stands alone."""
-    if key not in design:
+def _alone(codes: Ints, first: int) -> Ints:
+    """Give each row without a label a code of its own, from `first` on."""
+    return np.where(codes < 0, first + np.cumsum(codes < 0) - 1, codes)
+
+
+def _individuals(design: dict[str, Any], name: str, keep: Any = slice(None)) -> Ints | None:
+    if "individuals" not in design:
         return None
-    codes, labels = factorise(design[key], f"{key} of {name}")
-    return np.where(codes < 0, len(labels) + np.cumsum(codes < 0) - 1, codes)[keep]
+    codes, labels = factorise(design["individuals"], f"individuals of {name}")
+    return _alone(codes, len(labels))[keep]
+
+
+def _clusters(designs: list[dict[str, Any]], names: list[str]) -> list[Ints | None]:
+    """Return each sample's units. A cluster may span the groups, but an individual cannot."""
+    found: list[Ints | None] = [None] * len(designs)
+    for places in (range(1), range(1, len(designs))):
+        spanning = [i for i in places if "clusters" in designs[i]]
+        columns = [designs[i]["clusters"] for i in spanning]
+        coded, labels = common_codes(columns, [f"clusters of {names[i]}" for i in spanning])
+        used = len(labels)
+        for i in places:
+            if i in spanning:
+                found[i] = codes = _alone(coded[spanning.index(i)], used)
+            elif (people := _individuals(designs[i], names[i])) is not None:
+                found[i] = codes = people + used
+            else:
+                continue
+            used = max(used, int(codes.max()) + 1)
+    return found
 
 
 def _labelled(design: dict[str, Any], key: str, keep: Any) -> tuple[Ints | None, list[Any]]:
@@ -288,88 +286,6 @@ def _batch_codes(designs: list[dict[str, Any]], names: list[str]) -> tuple[list[
                 f"batches has no label for {plural((code < 0).sum(), 'row')} of {name}."
             )
     return codes, labels
-
-
-def _once_each(rows: Rows, individual: Ints | None) -> Rows:
-    """Share each individual's weight among its rows."""
-    if individual is None:
-        return rows
-    individual = np.unique(individual, return_inverse=True)[1]
-    return rows.scaled(1 / np.bincount(individual, rows.repeats())[individual])
-
-
-def _totals(totals: Any, strata: list[Any]) -> Floats | None:
-    if totals is None:
-        return None
-    if not strata or not hasattr(totals, "items"):
-        raise InputError("totals must map each label of strata to its size in the population.")
-    known = dict(totals.items())
-    for label in strata:
-        if label not in known:
-            raise InputError(f"totals has no entry for the stratum {label!r}.")
-    for label in known.keys() - set(strata):
-        if as_number(known[label], f"totals[{label!r}]") != 0:
-            raise InputError(
-                f"The stratum {label!r} has a total but no mixed rows; merge it with another."
-            )
-    return np.array([as_positive(known[label], f"totals[{label!r}]") for label in strata])
-
-
-def _post_stratified(
-    rows: Rows, totals: Floats | None, strata: list[Any], sample: Ints | None, samples: list[Any]
-) -> Rows:
-    """Scale weights so that each stratum has its known share of each sample."""
-    if totals is None or rows.stratum is None:
-        return rows
-    key = rows.stratum if sample is None else sample * len(totals) + rows.stratum
-    mass = np.bincount(key, rows.weight, max(len(samples), 1) * len(totals))
-    if not mass.all():
-        where, stratum = divmod(int(mass.argmin()), len(totals))
-        raise InputError(
-            f"The stratum {strata[stratum]!r} has no mixed rows in sample {samples[where]!r}; "
-            "merge it with another."
-        )
-    return rows.scaled(totals[rows.stratum] / totals.sum() * len(rows) / mass[key])
-
-
-def _as_limits(markers: Markers, limits: Any) -> dict[int, tuple[float, float]]:
-    """Return the detection limits of each column that has any."""
-    if limits is None:
-        return {}
-    numeric = [name for j, name in enumerate(markers.names) if j not in markers.categories]
-    found = {}
-    for name, pair in (
-        limits if isinstance(limits, Mapping) else dict.fromkeys(numeric, limits)
-    ).items():
-        if name not in numeric:
-            raise InputError(f"limits names {name!r}, but the numeric markers are {numeric}.")
-        if np.ndim(pair) != 1 or len(pair) != 2:
-            raise InputError(f"limits must be (low, high), with None for no limit; not {pair!r}.")
-        low, high = (
-            end if limit is None or limit == end else as_number(limit, "limits")
-            for limit, end in zip(pair, (-np.inf, np.inf), strict=True)
-        )
-        if low >= high:
-            raise InputError(f"limits must have low < high, not {low:g} and {high:g}.")
-        found[markers.names.index(name)] = low, high
-    return found
-
-
-def _apply_limits(
-    names: list[Hashable], samples: list[Rows], repeats: list[Any], limits: dict[int, Any]
-) -> list[str]:
-    """Pool values beyond a detection limit at the limit, in every sample alike."""
-    notes = []
-    for j, (low, high) in limits.items():
-        beyond = 0.0
-        for rows, counts in zip(samples, repeats, strict=True):
-            column = rows.values[:, j]
-            outside = (column <= low) | (column >= high)
-            beyond += outside.sum() if counts is None else counts @ outside
-            np.clip(column, low, high, out=column)
-        which = f" of {names[j]!r}" if len(names) > 1 else ""
-        notes.append(f"Pooled {plural(beyond, 'value')}{which} at or beyond the detection limits.")
-    return notes
 
 
 def _unseen_categories(markers: Markers) -> list[str]:
