@@ -2,49 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
+from unmix.density._lanes import add_powers
 
 # Rows are read in turns from lanes that lie far apart in the input. Neighbours in sorted input
 # share a cell, and each addition to it would otherwise wait for the one before.
 _LANES = 8
 _RUN = 64
-
-
-@intrinsic
-def _add_powers(context: Any, table: Any, cell: Any, offset: Any, weight: Any) -> Any:
-    """Do ``table[cell] += weight * offset**[0, 1, 2, 3]`` as one vector addition.
-
-    Numba would write four scalar additions, which makes the whole pass about twice as slow.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, row, u, w = arguments
-        quad = ir.VectorType(ir.DoubleType(), 4)
-        one, square = ir.DoubleType()(1.0), builder.fmul(u, u)
-
-        def vector(*items: Any) -> Any:
-            packed = quad(ir.Undefined)
-            for place, item in enumerate(items):
-                packed = builder.insert_element(packed, item, ir.IntType(32)(place))
-            return packed
-
-        powers = builder.fmul(vector(one, u, one, u), vector(one, one, square, square))
-        data = context.make_array(signature.args[0])(context, builder, array).data
-        start = builder.gep(data, [builder.shl(row, row.type(2))])
-        target = builder.bitcast(start, quad.as_pointer())
-        term = builder.fmul(powers, vector(w, w, w, w))
-        builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
-
-    return types.void(table, types.int64, types.float64, types.float64), emit
 
 
 @compiled
@@ -56,7 +24,7 @@ def scatter(
     Empty `weights` stand for ones. Returns the flat table of four moments a cell, and the
     numbers of the rows that fell outside the window, which include every NaN and infinity.
     """
-    # Start on a multiple of 32 bytes, so that no cell straddles two cache lines.
+    # Start on a multiple of 32 bytes, so that no cell straddles two cache lines. Any start works.
     memory = np.zeros(4 * (size + _LANES + 1))
     table = memory[(4 - np.int64(memory.ctypes.data) // 8 % 4) % 4 :]
     outside = np.empty(x.size, np.int32)
@@ -85,17 +53,17 @@ def scatter(
             for i in range(_RUN):
                 for lane in range(_LANES):
                     weight = weights[np.uint64(lane * lane_size + done + i)]
-                    _add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], weight)
+                    add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], weight)
         else:
             for i in range(_RUN):
                 for lane in range(_LANES):
-                    _add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], 1.0)
+                    add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], 1.0)
     for row in range(_LANES * lane_size, x.size):
         place = (x[row] - origin) * scale
         edge = np.floor(place)
         if 0 <= edge - first < size:
             weight = weights[row] if weights.size else 1.0
-            _add_powers(table, np.int64(edge - first), place - edge - 0.5, weight)
+            add_powers(table, np.int64(edge - first), place - edge - 0.5, weight)
         else:
             outside[spilled] = row
             spilled += 1

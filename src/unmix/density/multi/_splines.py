@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
-from unmix.density.multi._lanes import fma, lane, load, store, zeros
+from unmix.density._lanes import fma, lane, load, store, zeros
 
 TAPS = 24  # of the Gaussian filter, on each side
 MARGIN = TAPS + 8  # empty cells around a window: room for the filter and two splines

@@ -1,7 +1,9 @@
-"""Eight floats that compiled code handles as one value.
+"""A few floats that compiled code handles as one value: all of unmix's LLVM code.
 
-Numba does not vectorise loops as short as eight, so these primitives say it outright. LLVM lowers
-them to whatever the processor has. They check no bounds.
+Numba does not vectorise loops as short as four or eight, so these primitives say it outright. They
+use LLVM's generic vectors, which it lowers to whatever the processor has, scalars included, and
+they ask for no more alignment than one float's. Arrays must be flat, contiguous float64, and
+bounds are not checked. Numba's cache does not see edits here: clear it after making one.
 """
 
 from __future__ import annotations
@@ -28,9 +30,17 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any = _VECTOR) -> Any:
+    """Point at a vector in the array ``args[0]``, from position ``args[1]`` on."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
+
+
+def _pack(builder: Any, *items: Any) -> Any:
+    packed = ir.VectorType(ir.DoubleType(), len(items))(ir.Undefined)
+    for place, item in enumerate(items):
+        packed = builder.insert_element(packed, item, ir.IntType(32)(place))
+    return packed
 
 
 @intrinsic
@@ -74,10 +84,25 @@ def fma(typing: Any, values: Any, factor: Any, addend: Any) -> Any:
     """Return ``values * factor + addend``, for one number `factor`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        factors = ir.Constant(_VECTOR, ir.Undefined)
-        for which in range(8):
-            factors = builder.insert_element(factors, args[1], ir.IntType(32)(which))
-        product = builder.fmul(args[0], factors, flags=["contract"])
+        product = builder.fmul(args[0], _pack(builder, *[args[1]] * 8), flags=["contract"])
         return builder.fadd(product, args[2], flags=["contract"])
 
     return Lanes()(Lanes(), types.float64, Lanes()), emit
+
+
+@intrinsic
+def add_powers(typing: Any, table: Any, cell: Any, offset: Any, weight: Any) -> Any:
+    """Add ``weight * offset**[0, 1, 2, 3]`` to the four floats of a cell, as one addition."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        array, row, u, w = args
+        one, square = ir.DoubleType()(1.0), builder.fmul(u, u)
+        powers = builder.fmul(
+            _pack(builder, one, u, one, u), _pack(builder, one, one, square, square)
+        )
+        start = builder.shl(row, row.type(2))
+        target = _address(context, builder, signature, (array, start), powers.type)
+        term = builder.fmul(powers, _pack(builder, w, w, w, w))
+        builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
+
+    return types.void(table, types.int64, types.float64, types.float64), emit
