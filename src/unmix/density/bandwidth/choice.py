@@ -79,7 +79,9 @@ def search(untied: Untied, rule: str, kernel: Kernel, domain: Domain) -> float:
     if untied.discrete or points.noise * _FEWEST > 1:
         return _reference(untied, _NORMAL)
     spread = spread_of(points).local
-    floor = max(untied.step / 2, points.blur, 4 * math.ulp(spread))
+    # Below the closest pair a criterion sees only what a row on a bound makes with its own image.
+    closest = float((points.values[1:] - points.values[:-1]).min()) / 2
+    floor = max(untied.step / 2, points.blur or min(closest, spread / 4), 4 * math.ulp(spread))
     unit = max(_NORMAL * spread * points.noise**0.2, floor)
     # All densities of one variance want the same smoothing, and the Gaussian's is quickest.
     if rule != "cv" and (rule != "auto" or not kernel.goes_negative) and kernel.index == 2:

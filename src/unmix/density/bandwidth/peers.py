@@ -28,6 +28,9 @@ class Like:
     library: str
     value: float | str
 
+    def __str__(self) -> str:
+        return f"like({self.library!r}, {self.value!r})"
+
     @property
     def reads_data(self) -> bool:
         """Whether the meaning depends on the spread of the data."""

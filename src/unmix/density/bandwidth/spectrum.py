@@ -67,6 +67,11 @@ def spectrum_of(
     spacing = 2 * math.pi / period
     top = min(_TOP, math.pi * unit / step) if step else _TOP
     power = _power(waves[: int(top / spacing) + 1], size, mirrored)
+    if mirrored and not points.blur:
+        # A row on a bound coincides with its image, which is no sign of a peak there.
+        on_bound = points.mass[0] ** 2 * (below == 0) + points.mass[-1] ** 2 * (above == 0)
+        if on_bound and not step:
+            power[1:] -= points.noise * on_bound / (points.mass @ points.mass)
     return Spectrum(power, spacing, points.noise, unit)
 
 

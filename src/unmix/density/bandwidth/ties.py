@@ -59,6 +59,8 @@ def untie(points: Points) -> Untied:
     coinciding = float(mass @ mass)
     if not blur and coinciding <= noise * (1 + 1e-9):
         return Untied(points, (), 0.0)
+    if not blur and (spacing := _spacing_of_heaps(points, coinciding)):
+        return Untied(points, (), spacing)
     atoms: tuple[Atom, ...] = ()
     heavy = _atoms(mass, noise, blur > 0)
     where = heavy[:, 0].astype(np.intp)
@@ -68,7 +70,8 @@ def untie(points: Points) -> Untied:
         return Untied(points._replace(noise=heaps[0]), (), heaps[1])
     if where.size:
         # A cell's stand-in for an atom also holds some of the rows around it.
-        shares = mass[where] - heavy[:, 1] if blur else mass[where]
+        near = values.searchsorted(values[where] + np.array([[-2], [2]]) * blur)
+        shares = mass[where] - heavy[:, 1] * (near[1] - near[0] > 1)
         atoms = tuple(map(Atom, values[where].tolist(), shares.tolist()))
         rest = mass.copy()
         rest[where] = heavy[:, 1]
@@ -98,13 +101,35 @@ def _join_near_ties(points: Points) -> Points:
     return points._replace(values=values[firsts], mass=np.add.reduceat(mass, firsts))
 
 
+def _spacing_of_heaps(points: Points, coinciding: float) -> float:
+    """Return the step to which some rows were rounded while others were not, or else 0.
+
+    This sees heaps in samples too small for `_heaps`: the heavy values form a row of equal steps,
+    with lone rows between them.
+    """
+    values, mass, noise = points[:3]
+    heavy = mass > 2.5 * noise
+    if coinciding < 2 * noise or mass.min() > 1.5 * noise or np.count_nonzero(heavy) < 3:
+        return 0.0
+    places = values[heavy]
+    step = float(np.diff(places).min())
+    second, first = np.sort(mass[heavy])[-2:]
+    # Steps wider than the spread are categories, and one far greater heap is an atom.
+    if step > 1.5 * spread_of(points).robust or first > 4 * second:
+        return 0.0
+    turns = (values - places[0]) / step
+    between = np.abs(turns - np.rint(turns)) > 1e-6
+    in_a_row = not between[heavy].any() and places[-1] - places[0] < 1.5 * step * places.size
+    return step if in_a_row and mass[between].sum() > 0.1 else 0.0
+
+
 def _rounding(values: Floats, mass: Floats, noise: float, coinciding: float) -> tuple[float, float]:
     """Return the noise and the rounding step of values with ties."""
     noise = repeat_noise(mass, noise)
     products, steps = _lattice(values, mass)
     measured, step = coinciding, 0.0
     # Rounding makes ties as common as pairs one step apart. Repeats have no such neighbours.
-    if products[1] > 0.25 * (coinciding - noise) > 1e-9 * noise:
+    if products[1] > 0.25 * (coinciding - noise) > 1e-9 * noise and _evenly_set(values, steps):
         order = steps.argsort()
         tied = np.cumsum(mass[order] ** 2)
         step = float(steps[order[tied.searchsorted(tied[-1] / 2)]])
@@ -113,6 +138,17 @@ def _rounding(values: Floats, mass: Floats, noise: float, coinciding: float) -> 
             return noise, step
     heaps = measured > 2.5 * noise and _heaps(Points(values, mass, noise), step, measured)
     return heaps or (measured, step)
+
+
+def _evenly_set(values: Floats, steps: Floats) -> bool:
+    """Tell whether values look rounded. Among a few, chance alone sets some a step apart."""
+    if values.size > 64:
+        return True
+    gaps = np.diff(values)
+    turns = gaps / gaps.min()
+    on_a_lattice = turns.max() < 100 and np.abs(turns - np.rint(turns)).max() < 0.01
+    neighbours = np.count_nonzero(gaps < 1.5 * steps[:-1])
+    return bool(on_a_lattice or neighbours >= max(5, 0.4 * gaps.size))
 
 
 def _heaps(points: Points, step: float, roughness: float) -> tuple[float, float] | None:
