@@ -1,9 +1,28 @@
 """Kernel density estimation."""
 
+from typing import TYPE_CHECKING
+
+from unmix._lazy import load_on_use
 from unmix.density.api import kde
 from unmix.density.band import Band
 from unmix.density.bandwidth import Atom, CrossValidation, cross_validate, like
 from unmix.density.fitted import Density
 from unmix.density.summary import Summary
 
-__all__ = ["Atom", "Band", "CrossValidation", "Density", "Summary", "cross_validate", "kde", "like"]
+if TYPE_CHECKING:
+    from unmix.density.multi import JointDensity
+
+__all__ = [
+    "Atom",
+    "Band",
+    "CrossValidation",
+    "Density",
+    "JointDensity",
+    "Summary",
+    "cross_validate",
+    "kde",
+    "like",
+]
+
+# Loaded on first use, so that a density of one column starts without it.
+__getattr__ = load_on_use(globals(), {"multi": ["JointDensity"]})[0]

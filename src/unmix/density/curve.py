@@ -55,6 +55,11 @@ class Curve(ABC):
         return np.cumsum(self.points[1])
 
     @property
+    def knots(self) -> Floats | None:
+        """The ascending knots, if it is a spline rather than a sum of kernels."""
+        return None
+
+    @property
     def extent(self) -> tuple[float, float]:
         """The least and greatest of the data."""
         values = self.points[0]

@@ -23,6 +23,7 @@ from unmix._checks import (
 )
 from unmix._result import Result, percent, printable
 from unmix.density import features, grid
+from unmix.density._face import as_shape, refuse_nan, worth
 from unmix.density.band import Band, confidence_band
 from unmix.density.curve import Curve
 from unmix.density.pieces import Pieces
@@ -31,7 +32,6 @@ from unmix.kernels import Kernel
 if TYPE_CHECKING:
     from unmix.density.bandwidth import Atom
 
-_LARGEST_GRID = 2**26
 _HIGHEST_DERIVATIVE = 4
 
 
@@ -46,6 +46,8 @@ class Density(Result):
     ----------
     bandwidth : float
         The h in ``sum(K((x - t) / h)) / (n * h)``.
+    rule : str or None
+        The name of the rule that chose the bandwidth; None if a number was given.
     kernel : unmix.kernels.Kernel
         The K.
     rows : int
@@ -80,6 +82,7 @@ class Density(Result):
     _origin: float
     # Some values and their weights, which tell the band how the weights vary with place.
     _weighing: tuple[Floats, Floats] | None
+    rule: str | None = None
 
     def signed(self, t: Any) -> Any:
         """Return the kernel sum itself, boundary correction included. It may be negative.
@@ -166,8 +169,7 @@ class Density(Result):
         >>> unmix.kde([1.0, 2.0, 4.0], bandwidth=1).rvs(10, rng=0).shape
         (10,)
         """
-        lengths = () if size is None else size if isinstance(size, tuple) else (size,)
-        shape = tuple(as_whole(length, "size") for length in lengths)
+        shape = as_shape(size)
         shares = np.random.default_rng(rng).random(math.prod(shape))
         return self._quantiles(shares).reshape(shape)[()]
 
@@ -194,12 +196,12 @@ class Density(Result):
         1.0
         """
         size, curve = as_whole(size, "size", least=2), self._curve
-        if size > _LARGEST_GRID:
+        if size > grid.LARGEST:
             raise InputError(
-                f"size is {size:,}, a grid too large for memory; pass at most {_LARGEST_GRID:,}, "
+                f"size is {size:,}, a grid too large for memory; pass at most {grid.LARGEST:,}, "
                 "or call pdf on one part at a time."
             )
-        first, last = grid.span(curve)
+        first, last = curve.support if self.periodic else grid.span(curve)
         if low is not None or high is not None:
             low = first + self._origin if low is None else as_number(low, "low")
             high = last + self._origin if high is None else as_number(high, "high")
@@ -207,15 +209,12 @@ class Density(Result):
                 raise InputError(f"low must be below high, but they are {low:g} and {high:g}.")
             t = np.linspace(low, high, size)
             return t, self.pdf(t)
-        if self.periodic:
-            t = np.linspace(*curve.support, size)
-        elif not grid.is_resolved(curve, (last - first) / (size - 1), size):
-            t = grid.uneven_grid(curve, size)
-        elif self._origin:
-            t = np.linspace(first, last, size)
-        else:
-            t, values = curve.even_grid(first, last, size)
-            return t, self._scaled(t, values)
+        t, values = grid.plain_grid(curve, size, self._scaled, periodic=self.periodic)
+        # A kernel that rings for ever costs too much at each point to try other layouts.
+        if last - first > (size - 1) * curve.scale and self.kernel.band_limit == math.inf:
+            t, values = grid.mended(curve, (t, values), self._scaled)
+        if not self._origin:
+            return t, values
         t = np.clip(t + self._origin, *self.bounds)
         return t, self.pdf(t)
 
@@ -340,7 +339,8 @@ class Density(Result):
         """Return a band that holds the true density at all of `size` points at once.
 
         It allows for the bias of smoothing as well as for noise, provided that the true density
-        is smooth on the scale of the bandwidth and that the rows are independent.
+        is smooth on the scale of the bandwidth and that the rows are independent. It does not
+        cover peaks that are narrower than the bandwidth, which a small sample cannot reveal.
 
         Examples
         --------
@@ -367,9 +367,7 @@ class Density(Result):
         return dict(zip(("value", "density"), self.grid(), strict=True))
 
     def __str__(self) -> str:
-        size = plural(self.rows, "row")
-        if round(self.effective_size) != self.rows:
-            size += f" (as informative as {self.effective_size:,.0f} of equal weight)"
+        size = plural(self.rows, "row") + worth(self.rows, self.effective_size)
         lines = [
             f"Density of {size}: {printable(self.kernel.name)} kernel, "
             f"bandwidth {self.bandwidth:.4g}{', varying with place' if self.adaptive else ''}."
@@ -412,9 +410,7 @@ class Density(Result):
         if finite.all():
             values = function(points) if points.size else points
         else:
-            missing = np.isnan(points).sum()
-            if missing:
-                raise InputError(f"t holds {plural(missing, 'NaN value')}; remove or replace them.")
+            refuse_nan(points)
             values = np.where(points < 0, first, last)
             if finite.any():
                 values[finite] = function(points[finite])

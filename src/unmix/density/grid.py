@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
 from unmix._checks import Floats
 from unmix.density.curve import Curve, ragged_range, runs
+from unmix.kernels.pieces import bisect
+
+LARGEST = 2**26
+_USUAL = 1024  # points; with fewer, the choice of even spacing is that of this many
+_FEWEST_CHECKED = 256  # points, under which a grid is a sketch and need not hold the mass
+_TOLERANCE = 0.005  # of the mass
+_ROUNDS = 8
+
+_Grid = tuple[Floats, Floats]
+_Scaler = Callable[[Floats, Floats], Floats]  # from points and `signed` there to the density
 
 
 def span(curve: Curve) -> tuple[float, float]:
@@ -19,8 +31,50 @@ def is_resolved(curve: Curve, step: float, size: int) -> bool:
     if step <= curve.scale:
         return True
     quantiles = curve.points[0][curve.below.searchsorted((np.arange(20) + 0.5) / 20)]
+    widths, length = np.sort(np.diff(quantiles)), step * min(size, _USUAL)
     # A gap between clusters is one long interval between quantiles; the median ignores it.
-    return bool(20 * np.sort(np.diff(quantiles))[9] + 4 * curve.scale >= step * size / 8)
+    bulk, peak = 20 * widths[9] + 4 * curve.scale, widths[0] + 2 * curve.scale
+    return bool(bulk >= length / 8 and peak >= 2 * length / _USUAL)
+
+
+def plain_grid(curve: Curve, size: int, pdf: _Scaler, *, periodic: bool) -> _Grid:
+    """Return points laid out by where the data lie, and the density there."""
+    first, last = curve.support if periodic else span(curve)
+    if periodic:
+        t = np.linspace(first, last, size)
+    elif is_resolved(curve, (last - first) / (size - 1), size):
+        t, values = curve.even_grid(first, last, size)
+        return t, pdf(t, values)
+    else:
+        t = uneven_grid(curve, size)
+    return t, pdf(t, curve.signed(t))
+
+
+def mended(curve: Curve, best: _Grid, pdf: _Scaler) -> _Grid:
+    """Return a grid as it is if its trapezoid sum is near 1, and else the best of other layouts."""
+
+    def miss(grid: _Grid) -> float:
+        return abs(float(np.trapezoid(grid[1], grid[0])) - 1)
+
+    size = best[0].size
+    if size >= _FEWEST_CHECKED and miss(best) > _TOLERANCE:
+        for t in _layouts(curve, size):
+            best = min(best, (t, pdf(t, curve.signed(t))), key=miss)
+            if miss(best) <= _TOLERANCE:
+                break
+    return best
+
+
+def _layouts(curve: Curve, size: int) -> Iterator[Floats]:
+    """Yield ever costlier layouts."""
+    if curve.knots is not None:
+        yield _by_curvature(curve, curve.knots, size)
+        return
+    yield uneven_grid(curve, size)
+    t = _by_mass(curve, size)
+    for _ in range(_ROUNDS):
+        t = _towards_averages(curve, t)
+        yield t
 
 
 def uneven_grid(curve: Curve, size: int) -> Floats:
@@ -69,3 +123,52 @@ def _across_gaps(starts: Floats, stops: Floats, pad: float, most: int) -> Floats
     growth = 1 + (stops - starts)[:, None] / (2 * pad)
     steps = pad * (growth ** (np.arange(1, count + 1) / (count + 1)) - 1)
     return np.append(starts[:, None] + steps, stops[:, None] - steps)
+
+
+def _by_curvature(curve: Curve, knots: Floats, size: int) -> Floats:
+    """Return points that share the error of the trapezoid rule equally, given a spline's knots."""
+    values, steps = curve.signed(knots), np.diff(knots)
+    bulge = np.abs(curve.signed(knots[:-1] + steps / 2) - (values[:-1] + values[1:]) / 2)
+    ruler = np.r_[0.0, np.cumsum(np.cbrt(bulge * steps))]
+    return np.interp(np.linspace(0, ruler[-1], size), ruler, knots)
+
+
+def _by_mass(curve: Curve, size: int) -> Floats:
+    """Return points of which half follow the mass and half a power of it that favours tails."""
+    values, mass = curve.points
+    low, high = np.clip(np.add(curve.extent, [-curve.reach, curve.reach]), *curve.support)
+    places, below = np.r_[low, values, high], np.r_[0.0, curve.below - mass / 2, 1.0]
+    tails = np.cbrt(np.diff(places) * np.diff(below) ** 2)
+    tails = np.minimum(tails, np.quantile(tails, 0.99) * max(tails.size / 100, 1))
+    ruler = below + np.r_[0.0, np.cumsum(tails)] / tails.sum()
+    return np.interp(np.linspace(0, 2, size), ruler, places)
+
+
+def _towards_averages(curve: Curve, t: Floats) -> Floats:
+    """Move points for an estimate with more peaks than there are points to trace them.
+
+    A point dropped among such peaks hits or misses one by chance. So each moves, by under half a
+    step, to a flank where the estimate equals its own local average.
+    """
+    values, mass = curve.points
+    middles = t[:-1] / 2 + t[1:] / 2
+    wide = np.flatnonzero(np.diff(middles) > 2 * curve.scale)
+    at, left, right = t[wide + 1, None], middles[wide, None], middles[wide + 1, None]
+    # Each row's mass is shared between the two points around it.
+    node, part = np.divmod(np.interp(values, t, np.arange(t.size)), 1)
+    nodes = np.r_[node, node + 1].astype(np.intp)
+    held = np.bincount(nodes, np.r_[mass * (1 - part), mass * part], t.size)
+    average = held[wide + 1] / (right - left)[:, 0]
+    # Look on the nearest rows, between them, and across the step.
+    rows = values[np.clip(values.searchsorted(at) + np.arange(-3, 3), 0, values.size - 1)]
+    across = left + (right - left) * np.linspace(0, 1, 9)
+    probes = np.hstack([at, rows, rows[:, :-1] / 2 + rows[:, 1:] / 2, across]).clip(left, right)
+    over = curve.signed(probes.ravel()).reshape(probes.shape) > average[:, None]
+    crossed = over != over[:, :1]
+    nearest = np.where(crossed, np.abs(probes - at), np.inf).argmin(axis=1)
+    k = np.flatnonzero(crossed.any(axis=1))
+    moved = t.copy()
+    moved[wide[k] + 1] = bisect(
+        lambda t: (curve.signed(t) > average[k]) == over[k, 0], at[k, 0], probes[k, nearest[k]]
+    )
+    return moved

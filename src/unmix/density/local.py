@@ -7,14 +7,14 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix.density.pieces import gauss_legendre
+from unmix.kernels.pieces import gauss_rule
 
 NEAR = 9.0  # bandwidths within which the weight counts
 
 
 def normal_moments(low: Floats, high: Floats, count: int) -> Floats:
     """Return the integrals of ``u**p`` times the normal density between the ends, p by column."""
-    nodes, weights = gauss_legendre(64)
+    nodes, weights, _ = gauss_rule(64)
     low, high = np.clip(low, -10, 10)[:, None], np.clip(high, -10, 10)[:, None]
     u = low + (high - low) * (nodes + 1) / 2
     term = np.exp(-u * u / 2) * weights * (high - low) / math.sqrt(8 * math.pi)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import chebyshev
 
 from unmix._checks import Floats, Ints
 from unmix.density import _piecewise
 from unmix.density.cells import read_only
+from unmix.kernels.pieces import gauss_rule
 
 TERMS = 12
 
@@ -112,7 +113,7 @@ class Pieces:
 
     def quadrature(self) -> tuple[Floats, Floats]:
         """Return places and weights, summing to 1, that integrate smooth functions against this."""
-        nodes, weights = gauss_legendre(self.coef.shape[1] // 2 + 4)
+        nodes, weights, _ = gauss_rule(self.coef.shape[1] // 2 + 4)
         half = (self.stop - self.start)[:, None] / 2
         u = self.start[:, None] + half * (nodes + 1)
         mass = self.at(u) * weights * half * self.width[:, None]
@@ -127,9 +128,6 @@ def join(*parts: Pieces) -> Pieces:
     ]
     order = np.concatenate([part.left for part in parts]).argsort(kind="stable")
     return Pieces(*(np.concatenate(column)[order] for column in zip(*columns, strict=True)))
-
-
-gauss_legendre = cache(legendre.leggauss)
 
 
 @cache

@@ -75,9 +75,14 @@ class AdaptiveCurve(Curve):
         cubic = 3 * (c - a) + v * (3 * (a + c) - 6 * b + v * (d - a + 3 * (b - c)))
         return (a + 4 * b + c + v * cubic) / 6, stretch, fall
 
+    @property
+    def knots(self) -> Floats:
+        """The knots, within the bounds."""
+        knots = self._warp.backward(np.linspace(*self._ends, self._count + 1))
+        return np.unique(np.clip(knots, *self.support))
+
     @cached_property
     def pieces(self) -> Pieces:
         """One polynomial between each two knots."""
-        knots = self._warp.backward(np.linspace(*self._ends, self._count + 1))
-        knots = np.unique(np.clip(knots, *self.support))
+        knots = self.knots
         return fit(self.signed, knots[:-1], knots[1:])

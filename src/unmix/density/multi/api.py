@@ -60,7 +60,8 @@ def fit_joint(
         field = ProductField(table, kernel, root.diagonal(), limits)
     chosen.flags.writeable = limits.flags.writeable = False
     sizes = table.rows, table.effective_size
-    return JointDensity(chosen, kernel, *sizes, limits, field, root, sample)
+    rule = bandwidth if isinstance(bandwidth, str) else None
+    return JointDensity(chosen, kernel, *sizes, limits, field, root, sample, rule)
 
 
 def _as_bandwidth(bandwidth: Any, dimensions: int) -> tuple[Floats, Floats]:

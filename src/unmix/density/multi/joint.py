@@ -23,14 +23,13 @@ from unmix._checks import (
     require_finite,
 )
 from unmix._result import Result, printable
+from unmix.density._face import as_shape, refuse_nan, worth
 from unmix.density.fitted import Density
+from unmix.density.grid import LARGEST
 from unmix.density.multi.field import Field
 from unmix.density.multi.layout import Layout
-from unmix.density.multi.mesh import Mesh, climb
-from unmix.density.multi.table import moments
+from unmix.density.multi.positive import Positive
 from unmix.kernels import Kernel
-
-_LARGEST_GRID = 2**26
 
 
 @Density.register
@@ -45,6 +44,8 @@ class JointDensity(Result):
     ----------
     bandwidth : ndarray
         One h a column, or the (d, d) covariance of a Gaussian kernel. `kde` takes either back.
+    rule : str or None
+        The name of the rule that chose the bandwidth; None if numbers were given.
     kernel : unmix.kernels.Kernel
     rows : int
         How many rows count, repeats included.
@@ -71,6 +72,7 @@ class JointDensity(Result):
     _root: Floats
     # Some rows and their masses, which show where a grid needs its points.
     _sample: tuple[Floats, Floats]
+    rule: str | None = None
 
     periodic = adaptive = False
     atoms = ()
@@ -104,12 +106,7 @@ class JointDensity(Result):
         >>> unmix.kde([[0, 0]], kernel="triangular", bandwidth=1).pdf([[0, 0.5], [2, 0]])
         array([0.5, 0. ])
         """
-
-        def positive(t: Floats) -> Floats:
-            values = np.maximum(self._field.signed(t), 0.0)
-            return values if self._field.proper else values * self._counted(t) / self._mass
-
-        return self._map(positive, t, 0.0)
+        return self._map(self._positive.pdf, t, 0.0)
 
     def logpdf(self, t: Any) -> Any:
         """Return the logarithm of `pdf`. With the Gaussian kernel it is finite in far tails.
@@ -120,14 +117,7 @@ class JointDensity(Result):
         >>> print(unmix.kde([[0, 0]], bandwidth=1).logpdf([30, 40]).round(3))
         -1251.838
         """
-
-        def log(t: Floats) -> Floats:
-            logs = self._field.log(t)
-            if self._field.proper:
-                return logs
-            return np.where(self._counted(t), logs - math.log(self._mass), -np.inf)
-
-        return self._map(log, t, -np.inf)
+        return self._map(self._positive.log, t, -np.inf)
 
     def cdf(self, t: Any) -> Any:
         """Return the mass at or below a point in every column.
@@ -138,8 +128,7 @@ class JointDensity(Result):
         >>> print(unmix.kde([[0, 0]], bandwidth=[[1, 0.5], [0.5, 1]]).cdf([0, 0]).round(6))
         0.333333
         """
-        source = self._field if self._field.proper else self._mesh
-        return np.clip(self._map(source.cdf, t, None), 0.0, 1.0)
+        return np.clip(self._map(self._positive.cdf, t, None), 0.0, 1.0)
 
     def rvs(self, size: int | tuple[int, ...] | None = None, *, rng: Seed = None) -> Floats:
         """Draw from `pdf`. The result has the shape `size`, and then one axis for the columns.
@@ -150,14 +139,8 @@ class JointDensity(Result):
         >>> unmix.kde([[0, 0], [1, 2]], bandwidth=1).rvs(10, rng=0).shape
         (10, 2)
         """
-        lengths = () if size is None else size if isinstance(size, tuple) else (size,)
-        shape = tuple(as_whole(length, "size") for length in lengths)
-        count, generator = math.prod(shape), np.random.default_rng(rng)
-        if self._field.proper:
-            x, mass = self._field.rows
-            draws = x[generator.choice(len(x), count, p=mass)] + self._field.noise(count, generator)
-        else:
-            draws = self._mesh.rvs(count, generator)
+        shape = as_shape(size)
+        draws = self._positive.draw(math.prod(shape), np.random.default_rng(rng))
         return draws.reshape(*shape, self.dimensions)
 
     def grid(
@@ -171,7 +154,8 @@ class JointDensity(Result):
         Parameters
         ----------
         size : int or sequence of int, optional
-            Points along each axis. By default 256 in two dimensions, 64 in three, and fewer beyond.
+            Points along each axis. By default 256 in two dimensions, 64 in three, and fewer beyond;
+            more if a thin ridge needs them, and an error if that is not enough.
         low, high : float or sequence of float, optional
             The ends. With either, the axes are always equally spaced.
 
@@ -182,31 +166,26 @@ class JointDensity(Result):
         >>> print(values.shape, np.trapezoid(np.trapezoid(values, ys), xs).round(4))
         (100, 50) 1.0
         """
-        if size is None:
-            size = min(max(round(2 ** (18 / self.dimensions)), 2), 256)
+        usual = min(max(round(2 ** (18 / self.dimensions)), 2), 256)
+        may_grow, size = size is None, usual if size is None else size
         sizes = [as_whole(each, "size", least=2) for each in self._each(size, "size").tolist()]
-        if math.prod(sizes) > _LARGEST_GRID:
+        if math.prod(sizes) > LARGEST:
             raise InputError(
                 f"size asks for {' x '.join(f'{each:,}' for each in sizes)} points, a grid too "
-                f"large for memory; ask for at most {_LARGEST_GRID:,} in all, or for a marginal."
+                f"large for memory; ask for at most {LARGEST:,} in all, or for a marginal."
             )
         if low is None and high is None:
             axes = self._layout.axes(sizes)
-        else:
-            first, last = self._layout.span()
-            first = first if low is None else self._each(low, "low")
-            last = last if high is None else self._each(high, "high")
-            if not (first < last).all():
-                raise InputError(f"low must be below high, but they are {first} and {last}.")
-            axes = [np.linspace(*each) for each in zip(first, last, sizes, strict=True)]
-        values = self._field.on_grid(axes)
-        np.maximum(values, 0.0, out=values)
-        if not self._field.proper:
-            values /= self._mass
-            if self.kernel.goes_negative:
-                for axis, known in zip(np.ix_(*axes), self._mesh.axes, strict=True):
-                    values *= (axis >= known[0]) & (axis <= known[-1])
-        return tuple(axes), values
+            if may_grow:
+                return self._positive.refined(axes)
+            return tuple(axes), self._positive.on_grid(axes)
+        first, last = self._layout.span()
+        first = first if low is None else self._each(low, "low")
+        last = last if high is None else self._each(high, "high")
+        if not (first < last).all():
+            raise InputError(f"low must be below high, but they are {first} and {last}.")
+        axes = [np.linspace(*each) for each in zip(first, last, sizes, strict=True)]
+        return tuple(axes), self._positive.on_grid(axes)
 
     def marginal(self, columns: Any) -> Any:
         """Return the estimate of one column, or of a list of them, with the others integrated out.
@@ -237,7 +216,7 @@ class JointDensity(Result):
             weights=mass,
             bounds=bounds if asked.size > 1 else tuple(bounds[0].tolist()),
         )
-        return replace(part, rows=self.rows, effective_size=self.effective_size)
+        return replace(part, rows=self.rows, effective_size=self.effective_size, rule=self.rule)
 
     def mean(self) -> Floats:
         """Return the mean of each column under `pdf`.
@@ -248,7 +227,7 @@ class JointDensity(Result):
         >>> unmix.kde([[0, 0], [2, 4]], bandwidth=1).mean()
         array([1., 2.])
         """
-        return self._moments[0].copy()
+        return self._positive.moments[0].copy()
 
     def cov(self) -> Floats:
         """Return the covariance matrix of `pdf`, the kernel's included.
@@ -260,7 +239,7 @@ class JointDensity(Result):
         array([[2., 1.],
                [1., 2.]])
         """
-        return self._moments[1].copy()
+        return self._positive.moments[1].copy()
 
     def var(self) -> Floats:
         """Return the diagonal of `cov`.
@@ -304,10 +283,7 @@ class JointDensity(Result):
         least = max(as_fraction(height, "height"), 1e-6)
         if self.dimensions > 3:
             raise InputError("modes are found in up to three dimensions; take a marginal first.")
-        starts = self._mesh.peaks(least / 2)
-        tops = climb(self._field.signed, starts, self._root / self.kernel.scale)
-        values = self._field.signed(tops)
-        return tops[values >= least * values[0]]
+        return self._positive.modes(least)
 
     def hdr_height(self, level: Any = 0.95) -> Any:
         """Return the height at which `pdf` bounds the smallest region with `level` of the mass.
@@ -323,11 +299,7 @@ class JointDensity(Result):
         """
         asked = as_numbers(level, "level")
         levels = np.array([as_level(each) for each in asked.ravel().tolist()])
-        if not self._field.proper or (self.dimensions <= 3 and abs(self._mesh.mass - 1) < 1e-3):
-            heights = self._mesh.heights(levels) / self._mass
-        else:
-            heights = np.quantile(self.pdf(self.rvs(20_000, rng=0)), 1 - levels)
-        return heights.reshape(asked.shape)[()]
+        return self._positive.heights(levels).reshape(asked.shape)[()]
 
     def _needs_one_column(self, *_: Any, **__: Any) -> NoReturn:
         """Refuse: this is defined for one column."""
@@ -347,8 +319,7 @@ class JointDensity(Result):
 
     def __str__(self) -> str:
         size = f"{plural(self.rows, 'row')} of {self.dimensions} columns"
-        if round(self.effective_size) != self.rows:
-            size += f" (as informative as {self.effective_size:,.0f} of equal weight)"
+        size += worth(self.rows, self.effective_size)
         lines = [
             f"Density of {size}: {printable(self.kernel.name)} kernel, bandwidths "
             + ", ".join(f"{width:.4g}" for width in self._widths)
@@ -361,38 +332,12 @@ class JointDensity(Result):
         return "\n".join(lines)
 
     @cached_property
-    def _moments(self) -> tuple[Floats, Floats]:
-        if not self._field.proper:
-            return self._mesh.moments()
-        x, mass = self._field.rows
-        mean, covariance = moments(x, mass, moments(x, mass, x[0])[0])
-        own = self._root @ self._root.T
-        return mean, covariance + np.where(own, self.kernel.variance, 0.0) * own
-
-    @cached_property
     def _layout(self) -> Layout:
         return Layout(self.kernel, self._widths, self._field.extent, self.bounds, self._sample)
 
     @cached_property
-    def _mesh(self) -> Mesh:
-        if self.dimensions > 3:
-            raise InputError(
-                f"the {self.kernel.name} kernel goes negative, and its positive part is integrated "
-                "in up to three dimensions; use signed, or a kernel that does not."
-            )
-        axes = self._layout.mesh_axes(*self._field.rows)
-        return Mesh(axes, self._field.on_grid(axes))
-
-    @cached_property
-    def _mass(self) -> float:
-        """The integral of the positive part of `signed`."""
-        if self._field.proper:
-            return 1.0
-        return self._mesh.mass + self._layout.missed(self._mesh, *self._field.rows)
-
-    def _counted(self, t: Floats) -> Any:
-        """Tell which points count: the positive part of a long, wavy tail has to be cut."""
-        return self._mesh.covers(t) if self.kernel.goes_negative else True
+    def _positive(self) -> Positive:
+        return Positive(self._field, self._root, self._layout)
 
     def _each(self, values: Any, name: str) -> Floats:
         array = as_numbers(values, name)
@@ -412,9 +357,7 @@ class JointDensity(Result):
         points = np.array(array, dtype=np.float64, order="C").reshape(-1, self.dimensions)
         values, usable = np.full(len(points), at_infinity or 0.0), slice(None)
         if not np.isfinite(points).all():
-            missing = np.isnan(points).sum()
-            if missing:
-                raise InputError(f"t holds {plural(missing, 'NaN value')}; remove or replace them.")
+            refuse_nan(points)
             if at_infinity is not None:
                 usable = np.isfinite(points).all(axis=1)  # type: ignore[assignment]
                 points = points[usable]

@@ -8,6 +8,7 @@ import numpy as np
 
 from unmix import density
 from unmix._checks import Floats
+from unmix.density.grid import plain_grid
 from unmix.density.multi.mesh import Mesh
 from unmix.kernels import Kernel
 
@@ -46,7 +47,7 @@ class Layout:
                 gaps = np.flatnonzero(np.diff(axis) > 3 * step)
                 axis[gaps] += step
                 axis[gaps + 1] -= step
-        return axes
+        return [_past_the_bulk(axis) for axis in axes]
 
     def _axes(
         self, sizes: list[int], margin: float, x: Floats, mass: Floats | None
@@ -61,7 +62,8 @@ class Layout:
                 bandwidth=margins[k] / _MARGIN,
                 weights=None if mass is None else np.append(mass, [mass.min()] * 2),
             )
-            inside = np.unique(np.clip(guide.grid(size)[0], *self.bounds[k]))
+            points = plain_grid(guide._curve, size, guide._scaled, periodic=False)[0]
+            inside = np.unique(np.clip(points + guide._origin, *self.bounds[k]))
             # The points within the bounds move closer, to make up for those outside.
             places = np.linspace(0, inside.size - 1, size)
             axes.append(np.interp(places, np.arange(inside.size), inside))
@@ -87,3 +89,23 @@ class Layout:
                 clear = room > h * self.kernel.reach
                 caught = caught * np.where(clear, ruler.signed(column) * spans.sum(), 1.0)
         return 1 - float(np.average(caught, weights=mass) if np.ndim(caught) else caught)
+
+
+def _past_the_bulk(axis: Floats) -> Floats:
+    """Move the ends of each long run of points out into a wide gap beside it.
+
+    The points follow a sample of the rows, and others lie a little beyond it. A line drawn across
+    the gap from one of those would enclose far more than their mass.
+    """
+    steps = np.diff(axis)
+    if steps.max() < 100 * steps.min():
+        return axis
+    gaps = np.flatnonzero(steps > 100 * np.median(steps))
+    for first, last in zip(np.append(0, gaps + 1), np.append(gaps, axis.size - 1), strict=True):
+        if 8 * (last - first) >= axis.size:
+            length = axis[last] - axis[first]
+            if first > 0 and steps[first - 1] > 3 * length:
+                axis[first] -= length
+            if last < steps.size and steps[last] > 3 * length:
+                axis[last] += length
+    return axis

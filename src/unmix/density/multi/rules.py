@@ -88,7 +88,8 @@ def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate:
     x, mass = _distinct(np.subtract(rows.T, table.centre[:, None], order="C"), mass)
     ordered = np.sort(x, axis=1)
     # Work in units of the bulk's covariance, which rows far outside it do not enter.
-    low, high = (ordered[:, k, None] for k in (mass.size // 10, -1 - mass.size // 10))
+    cut = max(mass.size // 10, int(mass.size > 5))
+    low, high = ordered[:, cut, None], ordered[:, -1 - cut, None]
     room = np.where(high > low, 10 * (high - low), np.inf)
     bulk = ((x >= low - room) & (x <= high + room)).all(axis=0)
     bulk |= bulk.sum() <= 2 * d
