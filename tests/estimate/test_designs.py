@@ -167,3 +167,63 @@ def test_table_agrees_with_each_sample_under_drift():
     assert r.fit.drift_probability > 0.99
     each = np.hstack([ends(sample) for sample in r.samples.values()])
     assert ends(r) == pytest.approx(each, abs=2e-3)
+
+
+def test_a_sample_that_drifts_alone_is_named_and_allowed_for():
+    rng = np.random.default_rng(0)
+    week = np.repeat(np.arange(8), 2000)
+    mixed = rng.normal(members(rng, 0.4, len(week)) * np.where(week == 5, 3, 4), 1)
+    r = estimate(mixed, pair(rng, 2000, 4), by=week)
+    assert r.notes[-1].endswith("own allowance for drift: 5.")
+    widths = np.diff(ends(r)[1:], axis=0)[0, ::2]
+    assert widths[5] > 1.5 * np.median(widths)
+    low, high = r.difference(5, 4)["yes"].hpd()
+    assert low < 0 < high
+
+
+def test_many_small_plates_raise_no_false_alarm():
+    rng, plate, control = np.random.default_rng(0), np.arange(3000) % 40, np.arange(320) % 40
+    controls = {g: Sample(x, batches=control) for g, x in pair(rng, 320).items()}
+    r = estimate(marker(rng, members(rng, 0.1, 3000)), controls, batches=plate)
+    low, high = r.shares["yes"].hpd()
+    assert r.fit.ok
+    assert low < 0.1 < high < low + 0.12
+
+
+@pytest.mark.parametrize("sampling", ["random", "by_score"])
+def test_naming_each_labelled_row_or_rescaling_weights_changes_little(sampling):
+    _, mixed, references = study_coverage.labelled(np.random.default_rng(0), lambda score: 0.02)
+    plain = ends(estimate(mixed, references, sampling=sampling))
+    named = {g: Sample(x, individuals=np.arange(len(x))) for g, x in references.items()}
+    assert ends(estimate(mixed, named, sampling=sampling)) == pytest.approx(plain, abs=2e-3)
+    heavy = {g: Sample(x, weights=np.full(len(x), 1e200)) for g, x in references.items()}
+    r = estimate(mixed, heavy, sampling=sampling, weights=np.ones(len(mixed)))
+    assert ends(r) == pytest.approx(plain, abs=2e-3)
+    with pytest.raises(unmix.InputError, match="same weighting"):
+        estimate(mixed, heavy, sampling=sampling)
+
+
+def test_rows_far_beyond_the_references_are_reported(data):
+    _, mixed, references = data
+    r = estimate(np.append(mixed, [999] * 60), references)
+    low, high = r.shares["yes"].hpd()
+    assert low < 0.3 < high
+    assert not r.fit.ok
+    assert "9.1% of the mixed rows lie far beyond" in str(r)
+
+
+def test_labels_of_samples_may_be_pairs_or_ordered_categories(data):
+    _, mixed, references = data
+    months = pd.Categorical(["Jan", "Feb", "Mar"] * 200, ["Jan", "Feb", "Mar"])
+    assert list(estimate(mixed, references, by=months).samples) == ["Jan", "Feb", "Mar"]
+    pairs = [("north", 1), ("south", 2)] * 300
+    assert list(estimate(mixed, references, by=pairs).samples) == pairs[:2]
+    with pytest.raises(unmix.InputError, match="same index in another order"):
+        estimate(pd.Series(mixed), references, weights=pd.Series(np.ones(600))[::-1])
+
+
+def test_known_laws_leave_no_trace_of_their_stand_ins(data):
+    _, mixed, _ = data
+    r = estimate(mixed, {"yes": stats.Normal(mu=2.5), "no": stats.norm()}, limits=(0, None))
+    assert f"Pooled {(mixed <= 0).sum()} values" in str(r)
+    assert r.classical().shares["yes"].mean() == pytest.approx(0.3, abs=0.08)

@@ -158,3 +158,10 @@ def test_samples_classification_and_counting_with_three_groups():
     assert sum(law.mean() for law in r.difference(0, 1).values()) == pytest.approx(0, abs=1e-9)
     assert set(r.classify(0.02).labels) == {"a", "b", "c", None}
     assert holds(r.classical(), [0.5, 0.3, 0.2])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_binary_marker_cannot_tell_three_groups_apart(seed):
+    rng = np.random.default_rng(seed)
+    references = {k: rng.random(3000) < p for k, p in zip("abc", (0.1, 0.5, 0.9), strict=True)}
+    assert estimate(rng.random(3000) < 0.4, references).shares["b"].hpd().width > 0.6

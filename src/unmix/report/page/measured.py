@@ -171,12 +171,17 @@ def _methods(result: Any, level: float, names: Sequence[str]) -> list[str]:
         model = "a penalised spline" if len(names) == 1 and not result.categories else ""
         if "classifier" in result.design:
             model = "the supplied classifier"
+        corrected = ""
+        if result.sampling == "by_score":
+            corrected = (
+                ", corrected by the references' weighted residuals (a doubly robust estimate)"
+            )
         sentences += [
             f"Each row was given a score for membership of each group by "
             f"{model or 'a weighted combination of classifiers'} fitted to the references, which "
             "were themselves scored out of sample. No cut-off was applied.",
-            "The posterior of the shares was computed from the mean scores, and counts the "
-            "sampling error of the references as well as that of the unlabelled rows.",
+            f"The posterior of the shares was computed from the mean scores{corrected}, and counts "
+            "the sampling error of the references as well as that of the unlabelled rows.",
             _SAMPLINGS[result.sampling],
         ]
     sentences += [text for option, text in _DESIGNS.items() if option in result.design]

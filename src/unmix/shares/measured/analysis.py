@@ -101,7 +101,7 @@ def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
     if strangers:
         centred = pooled.means[0] - pooled.means[0].mean(axis=0)
         doubt = np.broadcast_to(
-            strangers**2 * centred.T @ centred, (groups, *pooled.error.shape[1:])
+            2 * strangers**2 * centred.T @ centred, (groups, *pooled.error.shape[1:])
         )
         pooled, samples = pooled.doubting(doubt), samples and samples.doubting(doubt)
     return Analysis(pooled, samples, moments, fit, drift, weights, strangers, apart)

@@ -70,6 +70,8 @@ def _as_array(data: Any, name: str) -> Any:
 def factorise(values: Any, name: str) -> tuple[Ints, list[Any]]:
     """Return a code for each item, -1 where it is missing, and the labels in order."""
     array = _as_array(values, name)
+    if array.ndim == 2 and array.shape[1] > 1:
+        array = np.fromiter(map(tuple, array.tolist()), dtype=object)
     if array.ndim != 1:
         raise InputError(f"{name} must hold one label a row, but has shape {array.shape}.")
     if array.dtype.kind == "O":
@@ -89,6 +91,12 @@ def factorise(values: Any, name: str) -> tuple[Ints, list[Any]]:
         labels.sort()
     except TypeError:
         labels.sort(key=str)
+    # The categories of a pandas Categorical or a Polars Enum come in the user's own order.
+    given: Any = getattr(getattr(values, "dtype", None), "categories", None)
+    if hasattr(given, "to_list"):
+        present = set(labels)
+        ordered = [label for label in given.to_list() if label in present]
+        labels = ordered if len(ordered) == len(labels) else labels
     place = {label: code for code, label in enumerate(labels)}
     return np.array([place.get(label, -1) for label in found], dtype=np.intp)[codes], labels
 
@@ -96,6 +104,8 @@ def factorise(values: Any, name: str) -> tuple[Ints, list[Any]]:
 def common_codes(columns: list[Any], names: list[str]) -> tuple[list[Ints], list[Any]]:
     """Factorise several columns with one set of labels."""
     coded = [factorise(column, name) for column, name in zip(columns, names, strict=True)]
+    if len(coded) < 2:
+        return [codes for codes, _ in coded], [label for _, own in coded for label in own]
     every = np.fromiter((label for _, labels in coded for label in labels), dtype=object)
     places, labels = factorise(every, names[0])
     starts = np.cumsum([0, *(len(own) for _, own in coded)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -95,16 +96,22 @@ class Difference(Result, Mapping[Any, Posterior]):
 
 
 def differences(
-    integrator: Integrator, moments: Moments, first: Mixture, second: Mixture
+    integrator: Integrator, moments: Moments, first: Mixture, second: Mixture, alike: bool
 ) -> dict[Hashable, Posterior]:
-    """Couple two samples' posteriors by a normal copula with the correlation of their errors."""
+    """Couple two samples' posteriors by a normal copula with the correlation of their errors.
+
+    `alike` says that they drift together; otherwise each drifts on its own.
+    """
     pieces = []
-    for (weight, a), (_, b) in zip(first, second, strict=True):
+    for (weight, a), (other_weight, b) in (
+        zip(first, second, strict=True) if alike else product(first, second)
+    ):
+        weight *= 1 if alike else other_weight
         if not (count := round(weight * _DRAWS)):
             continue
         (p, gain_a, sd_a), (q, gain_b, sd_b) = _response(a), _response(b)
         shared = np.einsum("k,kst->st", p * q, moments.shared_error(a.blend[0], b.blend[0]))
-        if a.drift is not None:
+        if alike and a.drift is not None:
             shared += np.einsum("k,l,klst->st", p, q, a.drift)
         rho = np.clip(np.einsum("ks,st,kt->k", gain_a, shared, gain_b) / (sd_a * sd_b), -1, 1)
         # A golden-ratio lattice spreads the pairs more evenly than chance would.

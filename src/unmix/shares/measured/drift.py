@@ -39,7 +39,7 @@ _PRIOR = (
     (WEAKER, NONE, 0.20),
     (MUCH_WEAKER, NONE, 0.01),
     (STRONGER, NONE, 0.02),
-    (RESHAPED, NONE, 0.04),
+    (RESHAPED, NONE, 0.03),
     (ANY, ANY, 0.006),
     (ANY, SUSPECT, 0.004),
     (GROSS, SUSPECT, 0.004),
@@ -50,7 +50,7 @@ _PRIOR = (
 # Drift that the data do not hint at would widen every interval and rescue few. Its weight fades
 # to nothing as the p-value of the best hint rises from half of this to all of it. With few
 # references the hints are noisier, and the p-value counts (1 + _NOISY / references) times.
-_HINT = 0.09
+_HINT = 0.08
 _NOISY = 400
 _DOUBT = 0.15
 _LEAST_TRUST = 0.3  # the least power to which the ways' evidence is raised
@@ -76,9 +76,8 @@ class Drift:
         for weight, shift, covariance in zip(
             self.weights, self.shifts, self.covariances, strict=True
         ):
-            ways.append(
-                (weight, replace(likelihood, means=likelihood.means + shift, drift=covariance))
-            )
+            moved = replace(likelihood, means=likelihood.means + shift)
+            ways.append((weight, moved.doubting(covariance)))
         return [way for way in ways if way[0] > 1e-9]
 
 
@@ -101,7 +100,7 @@ def infer_drift(
     covariance = sampling + np.einsum("k,kab->ab", shares**2, errors)
     hint = min(
         _weaker_pvalue(counts, weakening(tangents)[:, :cells], covariance, shares),
-        2 * (fit.pvalue or 0),
+        4 * (fit.pvalue or 0),
     )
     fade = min(2 - 2 * hint * (1 + _NOISY / counts.sizes.min()) / _HINT, 1)
     if fade <= 0:
@@ -154,7 +153,25 @@ def infer_drift(
     blame /= (blame * p[top]).sum(axis=1, keepdims=True) + 1e-300
     doubt = np.minimum(astray * blame, 0.25)[..., None] * inward(references)
     left[:, each, each] += doubt[..., None] * doubt[..., None, :]
+    if groups > 2:
+        left[:, each, each] += _whither(references, logits[1:], shifts, astray * blame)
     return Drift(probability * weights / weights.sum(), shifts, left)
+
+
+def _whither(
+    references: list[Scored], logits: list[Floats], shifts: Floats, astray: Floats
+) -> Floats:
+    """Return the covariance from not knowing which neighbour a group has moved towards."""
+    means = np.array([group.rows.weight @ group.scores for group in references])
+    steps = means - means[:, None]  # from, to, scores
+    near = np.array([g.rows.weight @ softmax(x) for g, x in zip(references, logits, strict=True)])
+    near = (near + 1e-6) * (1 - np.eye(len(near)))
+    near /= near.sum(axis=1, keepdims=True)
+    usual = np.einsum("kl,kls->ks", near, steps)
+    around = steps - usual[:, None]
+    distance = np.abs((shifts * usual).sum(axis=-1)) / ((usual**2).sum(axis=-1) + 1e-300)
+    spread = np.einsum("kl,kls,klt->kst", near, around, around)
+    return np.minimum(distance + astray, 0.5)[..., None, None] ** 2 * spread
 
 
 def _unexplained(table: Floats, covariance: Floats, sharpness: Floats) -> Floats:

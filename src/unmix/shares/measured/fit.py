@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from unmix._checks import Floats
+from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
 from unmix.shares.measured.moments import Scored
 from unmix.shares.measured.rows import error_terms, totals_by
@@ -133,6 +133,32 @@ def check_fit(counts: Counts, shares: Floats) -> Fit:
     )
 
 
+def outlying_samples(counts: Counts, mixed: Scored, sample: Ints, sizes: Floats) -> Ints:
+    """Return the samples that the references fit badly, and far worse than they fit the others.
+
+    The statistic takes cells as independent, which is quick and near enough to pick samples out.
+    """
+    (groups, cells), every = counts.groups.shape, len(counts.indicators)
+    if cells <= groups or len(sizes) < 2:
+        return np.zeros(0, dtype=np.intp)
+    table = totals_by(sample * every + mixed.cells, mixed.rows.weight, len(sizes) * every)
+    table = table.reshape(-1, every) @ counts.indicators
+    gaps = counts.groups - table[:, None]
+    shares = np.full((len(sizes), groups), 1 / groups)
+    for _ in range(2):
+        likely = (table + shares @ counts.groups) / 2 + 1 / sizes[:, None]
+        variance = likely / sizes[:, None] + shares**2 / counts.sizes @ (
+            counts.groups + 1 / counts.sizes[:, None]
+        )
+        bend = gaps / variance[:, None] @ np.swapaxes(gaps, 1, 2)
+        shares = centres(bend, np.full(groups, 0.1))
+    statistic, dof = np.einsum("jk,jkl,jl->j", shares, bend, shares), cells - groups
+    excess = np.maximum(statistic - dof, 0) / np.minimum(sizes, counts.sizes.min())
+    usual = np.sort(excess)[(len(excess) - 1) // 2]
+    suspect = (chdtrc(dof, statistic) < 0.02 / len(sizes)) & (excess > 5 * usual)
+    return np.flatnonzero(suspect)
+
+
 def tabulate(references: list[Scored], mixed: Scored) -> Counts:
     """Count weighted rows, each sample's weights summing to 1."""
     samples = [mixed, *references]
@@ -148,4 +174,10 @@ def tabulate(references: list[Scored], mixed: Scored) -> Counts:
             terms = error_terms(group.rows, (indicators[group.cells] - row)[:, row > 0])
             effect = ((terms**2).sum(axis=0) / row[row > 0]).sum() / ((row > 0).sum() - 1)
             sizes[k] = min(max(sizes[k], 1 / max(effect, 1e-300)), 1 / group.rows.square.sum())
+        if group.origin is not None and group.part.any():
+            # Cells cut on a part's own n references are off by about 1/n, alike in every part.
+            held = totals_by(group.part, group.rows.weight)
+            sizes[k] = 1 / (
+                1 / sizes[k] + (totals_by(group.part, group.rows.square) / held).sum() ** 2
+            )
     return Counts(table[0], sizes[0], table[1:], sizes[1:], indicators)

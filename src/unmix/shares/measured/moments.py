@@ -14,6 +14,7 @@ from unmix.shares.measured.simplex import centres, curvature
 # A group's references may by chance hold no row that looks like another group. This much of such a
 # row is added to the error of its mean, as a prior adds part of a count to a rate of 0 in n.
 _UNSEEN_ROW = 0.25
+_SMALL_PART_BIAS = 0.15
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Scored:
     part: Ints
     origin: Ints | None = None  # of a reference: the row's place in its group
     position: Floats | None = None  # of a reference: see `Scorer`
+
+    def take(self, places: Ints) -> Scored:
+        """Return some of the mixed rows."""
+        columns = self.scores[places], self.cells[places], self.part[places]
+        return Scored(self.rows.take(places), *columns)
 
     def merged(self) -> Rows:
         """Return the rows with each one's appearances in the parts joined."""
@@ -86,6 +92,10 @@ class Moments:
             unseen = _UNSEEN_ROW / parts / units[part, :, None, None]
             error[:, part, :, part] += unseen / units[part, :, None, None] * strays[part]
             spread[part] += unseen * strays[part]
+        if parts > 1:
+            # A score learnt on n rows is off by a part of 1/n, and alike in every part.
+            scale = _SMALL_PART_BIAS / units.T
+            error += np.einsum("kp,kst,kq->kpsqt", scale, strays.mean(axis=0), scale)
         if size == 1:
             skew += _UNSEEN_ROW / parts * (gaps[..., 0].sum(axis=2) / units) ** 3
         return cls(means, spread, error, skew)
@@ -157,6 +167,10 @@ class Likelihood:
         """Return the likelihood of some of the samples."""
         names = ("observed", "size", "blend", "means", "spread", "error", "skew")
         return replace(self, **{name: getattr(self, name)[samples] for name in names})
+
+    def doubting(self, covariance: Floats) -> Likelihood:
+        """Return the likelihood with a further error of the means, shaped like `drift`."""
+        return replace(self, drift=covariance if self.drift is None else self.drift + covariance)
 
     def noise(self, shares: Floats, doubt: Floats | float = 0.0) -> Floats:
         """Return the covariance of the mean scores, given the shares among these very rows.

@@ -195,8 +195,10 @@ def classical(
             ranges = _ranges(parts.mixed.edges, parts.mixed.logits.argmax(axis=1))
             cutoffs = tuple(high for _, high, _ in ranges[:-1])
     else:
-        if groups != 2 or len(study.markers) != 1 or study.categories:
-            raise InputError("cutoff needs two groups and one numeric marker; leave it out.")
+        if groups != 2 or len(study.markers) != 1 or study.categories or study.batches:
+            raise InputError(
+                "cutoff needs two groups, one numeric marker and no batches; leave it out."
+            )
         cutoffs, references = (as_number(cutoff, "cutoff"),), study.references
         above = [rows.values[:, 0] >= cutoffs[0] for rows in references]
         upper = int(
@@ -237,4 +239,6 @@ def _tally(rows: Rows, calls: Ints, groups: int) -> Ints:
     """Return the calls as counts of as many independent rows as the design is worth."""
     rows = rows.normalised()
     size = effective_sizes(rows, np.eye(groups)[calls], np.zeros(len(rows), dtype=np.intp))[0]
-    return np.rint(np.bincount(calls, rows.weight, groups) * max(size, groups)).astype(np.intp)
+    return np.rint(np.bincount(calls, rows.weight, groups) * np.clip(size, groups, 1e9)).astype(
+        np.intp
+    )

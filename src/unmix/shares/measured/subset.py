@@ -70,8 +70,7 @@ def analyse_by_score(study: Study, parts: Parts) -> Analysis:
     covariance = covariance * small_sample_factor(standing.units())
     covariance += (unseen + unknown**2 / 8) * flat
 
-    counted = sum(study.rows[label] for label in study.labels)
-    part = study.rows[None] / (study.rows[None] + counted)
+    part = study.members[0] / sum(study.members)
     estimate = part * estimate + (1 - part) * labelled.weight @ labels
     size = effective_sizes(mixed.rows, predicted, np.zeros(len(predicted), dtype=np.intp)) / part
     # The estimate is itself a mean score, whose mean in each group is that group's indicator.

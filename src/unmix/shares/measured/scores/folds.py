@@ -64,13 +64,7 @@ class FoldScorer:
                 plain = self._encode.plain(sample.values)
                 self._classifier = members.Classifier(classifier, plain, train)
 
-        blocks = [
-            (f, block)
-            for f in range(FOLDS)
-            for places in [np.flatnonzero(fold == f)]
-            for block in np.split(places, range(_BLOCK, len(places), _BLOCK))
-            if len(block)
-        ]
+        blocks = _blocks(fold)
         found = [self._opinions(rows.values[block], f) for f, block in blocks]
         back = np.argsort(np.concatenate([block for _, block in blocks]))
         design = np.concatenate([opinions for opinions, _ in found])[back]
@@ -88,6 +82,7 @@ class FoldScorer:
         self.position = margins(logits, group)
         # Cells: the likeliest group, by how clear a case the row is, or else by lying far from it.
         self._levels = max(cell_count // groups - 1, 1)
+        self._cell_count, self._beyond = cell_count, 2 * distances.min(axis=1).max() + 10
         best = logits.argmax(axis=1)
         clear, far = margins(logits, best), distances[np.arange(len(best)), best]
         self._cuts, self._far = np.zeros((groups, self._levels - 1)), np.full(groups, np.inf)
@@ -104,21 +99,19 @@ class FoldScorer:
         """Read new rows."""
         logits, cells = np.empty((len(values), self._groups)), np.empty(len(values), dtype=np.intp)
 
-        def read_block(block: slice) -> None:
-            design, distances = self._opinions(values[block], block.start % FOLDS)
-            logits[block] = design @ self._stack
-            cells[block] = self._cells(values[block], logits[block], distances)
+        def read_block(job: tuple[int, Ints]) -> None:
+            fold, block = job
+            rows = values[block]
+            design, distances = self._opinions(rows, fold)
+            logits[block] = found = design @ self._stack
+            cells[block] = self._cells(rows, found, distances)
 
-        blocks = [
-            slice(start + f, start + FOLDS * _BLOCK, FOLDS)
-            for start in range(0, len(values), FOLDS * _BLOCK)
-            for f in range(min(FOLDS, len(values) - start))
-        ]
+        blocks = _dealt(values)
         if self._classifier is None and len(blocks) > FOLDS:
             map_threads(read_block, blocks)
         else:
-            for block in blocks:
-                read_block(block)
+            for job in blocks:
+                read_block(job)
         return Reading(logits, cells)
 
     def _opinions(self, values: Floats, fold: int) -> tuple[Floats, Floats]:
@@ -140,11 +133,38 @@ class FoldScorer:
     def _cells(self, values: Floats, logits: Floats, distances: Floats) -> Ints:
         if self._few is not None:
             place = np.minimum(np.searchsorted(self._few, values[:, 0]), len(self._few) - 1)
-            return np.where(self._few[place] == values[:, 0], place, len(self._few))
+            found = np.where(self._few[place] == values[:, 0], place, len(self._few))
+            return self._cell_count + 2 + found
         best = logits.argmax(axis=1)
         level = (margins(logits, best)[:, None] > self._cuts[best]).sum(axis=1)
         far = distances[np.arange(len(best)), best] > self._far[best]
-        return best * (self._levels + 1) + np.where(far, self._levels, level)
+        cells = 1 + best * (self._levels + 1) + np.where(far, self._levels, level)
+        return np.where(distances.T.min(axis=0) > self._beyond, 0, cells)
+
+
+def _dealt(values: Floats) -> list[tuple[int, Ints]]:
+    """Deal new rows to the folds in turn, and return them in blocks, each with its fold.
+
+    The turn skips a fold now and then, so that it cannot match a cycle in the data such as five
+    visits a person. It does not skip within a row's repeats, which should reach every fold.
+    """
+    count = len(values)
+    stretch = min(max(count // FOLDS, 1), _BLOCK)
+    skips = np.arange(stretch, count, stretch)
+    for _ in range(FOLDS - 1):
+        skips = skips[skips < count]
+        skips += (values[skips] == values[skips - 1]).all(axis=1)
+    fold = (np.arange(count) + np.cumsum(np.bincount(skips, minlength=count))[:count]) % FOLDS
+    return _blocks(fold)
+
+
+def _blocks(fold: Ints) -> list[tuple[int, Ints]]:
+    hands = [np.flatnonzero(fold == f) for f in range(FOLDS)]
+    return [
+        (f, hand[i : i + _BLOCK])
+        for f, hand in enumerate(hands)
+        for i in range(0, len(hand), _BLOCK)
+    ]
 
 
 def _folds(rows: Rows, group: Ints) -> Ints:

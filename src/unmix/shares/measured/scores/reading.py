@@ -16,7 +16,7 @@ class Reading:
     """Log densities of the groups, up to a constant a row, and a cell for the test of fit."""
 
     logits: Floats  # (entries, groups)
-    cells: Ints  # (entries,)
+    cells: Ints  # (entries,); 0 and the scorer's cell count + 1 are far beyond the references
     index: Ints | None = None  # the entry of each row, where rows share entries
     edges: Floats | None = None  # between the entries, where they are bins of one marker
 

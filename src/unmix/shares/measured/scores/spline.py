@@ -31,7 +31,8 @@ class SplineScorer:
         index = self._bin(values)
         mass = totals_by(index, rows.weight, len(line)) / groups
         rank = np.cumsum(mass) - mass / 2
-        self._cells = np.minimum(rank * cell_count, cell_count - 1).astype(np.intp)
+        self._cells = 1 + np.minimum(rank * cell_count, cell_count - 1).astype(np.intp)
+        self._cells[[0, -1]] = 0, cell_count + 1
 
         design, is_curve = _design(line, rank, groups)
         rows = on_row_scale(rows, group)
@@ -55,6 +56,11 @@ class SplineScorer:
             if loss < best - 1:
                 best, self._logits = loss, design @ coefficients
                 self.held_out = Reading(logits[entry], self._cells[index])
+
+        # With so few values nothing can be overfitted, and leaving rows out would make up
+        # differences between the groups that the values cannot have.
+        if np.count_nonzero(mass) <= groups + 1:
+            self.held_out = Reading(self._logits[index], self._cells[index])
 
     def read(self, values: Floats) -> Reading:
         """Read new rows."""
@@ -81,7 +87,10 @@ def _count_below(edges: Floats, values: Floats, out: Ints) -> None:
 
 
 def _fine_bins(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """Return the inner edges of the bins, and each bin's place on a scale with shortened tails."""
+    """Return the inner edges of the bins, and each bin's place on a scale with shortened tails.
+
+    The two outer bins lie far beyond the values.
+    """
     order = np.argsort(values)
     ordered, cumulative = values[order], np.cumsum(weight[order])
     at = np.searchsorted(
@@ -105,7 +114,9 @@ def _fine_bins(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     edges = np.unique(np.concatenate([marks / 2 + above / 2, (marks / 2 + below / 2)[tied], even]))
     edges = edges[(edges > ordered[0]) & (edges < ordered[-1])]
     ends = np.concatenate([[low], np.arcsinh((edges - centre) / scale), [high]])
-    return edges, ends[1:] + ends[:-1]
+    far = centre + scale * np.sinh([low - 1, high + 1])
+    line = np.pad(ends[1:] + ends[:-1], 1, "edge")
+    return np.concatenate([far[:1], edges, far[1:]]), line
 
 
 def _design(line: Floats, rank: Floats, groups: int) -> tuple[Floats, Floats]:
