@@ -38,6 +38,7 @@ PAIRS = {
     "exponential, shifted": (stats.expon(), stats.expon(1)),
     "uniform, shifted": (stats.uniform(), stats.uniform(0.5)),
     "two humps": (humps(0, 4), humps(1.5, 5.5)),
+    "three close humps": (humps(0, 3, 6), humps(0.7, 3.7, 6.7)),
     "binary": (stats.bernoulli(0.2), stats.bernoulli(0.85)),
     "five points": (five_point(0.4, 0.3, 0.15, 0.1, 0.05), five_point(0.05, 0.1, 0.25, 0.3, 0.3)),
     "five points, identical": (stats.randint(1, 6), stats.randint(1, 6)),

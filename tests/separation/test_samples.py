@@ -258,3 +258,16 @@ def test_samples_need_no_heavy_imports():
 def test_refusals(a, b, options, message):
     with pytest.raises(unmix.InputError, match=message):
         unmix.compare(a, b, **options)
+
+
+def test_the_interval_holds_for_humps_too_fine_for_the_rows():
+    rng = np.random.default_rng(0)
+    laws = [
+        stats.Mixture([stats.Normal(mu=centre + shift, sigma=0.5) for centre in (0, 3, 6)])
+        for shift in (0, 0.7)
+    ]
+    x = np.linspace(-4, 11, 30_001)
+    truth = np.minimum(laws[0].pdf(x), laws[1].pdf(x)).sum() * (x[1] - x[0])
+    first, second = (law.sample((1000, 50), rng=rng) for law in laws)
+    low, high = np.array([c.overlap_interval() for c in map(unmix.compare, first, second)]).T
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.92

@@ -27,6 +27,7 @@ class Evidence(NamedTuple):
     held_out: Bins
     fitted: Bins
     kernel: int
+    suspected: int = 0  # a narrower kernel that may be better, though the rows do not prove it
     by_chance: bool = False  # whether the best of several scores could be luck
 
     def swapped(self) -> Evidence:
@@ -40,13 +41,17 @@ class Evidence(NamedTuple):
 def error_limits(evidence: Evidence, share: float, level: float) -> tuple[float, float]:
     """Return confidence limits for the Bayes error at a share strictly between 0 and 1."""
     shares, tail = np.array([share, 1 - share]), (1 - level) / 2
-    held_out, fitted, kernel, by_chance = evidence
+    held_out, fitted, kernel, suspected, by_chance = evidence
     low, low_variance = _count(fitted, shares, KERNELS[kernel + 1], hold_out=False)
     high, high_variance = _count(held_out, shares, KERNELS[kernel], hold_out=True)
     # The counts differ as far as the rule depends on chance. The truth lies about midway.
     ceiling = float(shares.min())
     gap = max(min(high, ceiling) - low, 0.0)
     low += gap / 4
+    if suspected > kernel:
+        # Detail that is too fine to prove from few rows may still separate the groups.
+        finer = _count(fitted, shares, KERNELS[suspected + 1], hold_out=False)[0]
+        low = min(low, finer + 0.4 * max(min(high, ceiling) - finer, 0.0))
     # A rule that gives every row one label has no variance, but a rule almost as good has.
     low_variance = max(low_variance, high_variance / 2)
     # The heaviest row is the one whose mistakes are most easily missed or overcounted.

@@ -14,7 +14,7 @@ from unmix.separation._intervals import Evidence
 from unmix.separation._law import Law
 from unmix.separation._pair import Cells, Pair
 from unmix.separation._rows import Rows
-from unmix.separation._smoothing import choose_kernel, estimate_cells
+from unmix.separation._smoothing import choose_kernels, estimate_cells
 
 
 def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence | None]:
@@ -34,7 +34,7 @@ def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence 
         if isinstance(other, Rows) or math.isinf(other.size):
             return pair, evidence
     bins = bin_groups((_unsmoothed(first), _unsmoothed(second)))
-    return pair, Evidence(bins, bins, choose_kernel(bins))
+    return pair, Evidence(bins, bins, *choose_kernels(bins))
 
 
 def _unsmoothed(group: Rows | Law) -> Rows | Law:
@@ -50,8 +50,8 @@ def pair_from_counts(
 ) -> tuple[Pair, Evidence]:
     """Estimate both distributions on shared cells."""
     bins = bin_groups((first, second), atoms)
-    kernel = choose_kernel(bins)
-    return estimate_cells(bins, kernel), Evidence(bins, bins, kernel)
+    evidence = Evidence(bins, bins, *choose_kernels(bins))
+    return estimate_cells(bins, evidence.kernel), evidence
 
 
 @np.errstate(all="ignore")

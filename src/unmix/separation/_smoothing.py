@@ -45,8 +45,10 @@ def blur(mass: Floats, kernel: Floats) -> Floats:
 
 
 @compiled
-def _merit(mass: Floats, squares: Floats, kernel: Floats, rival: Floats) -> tuple[float, Floats]:
-    """Return by how much, at least, a kernel's Brier loss is below the rival's, and that loss.
+def _merit(
+    mass: Floats, squares: Floats, kernel: Floats, rival: Floats
+) -> tuple[float, float, Floats]:
+    """Return by how much a kernel's Brier loss is below the rival's, give or take, and that loss.
 
     Each cell's groups are predicted from the other cells, so that no row vouches for its twin.
     """
@@ -63,7 +65,7 @@ def _merit(mass: Floats, squares: Floats, kernel: Floats, rival: Floats) -> tupl
             saved = rival[group, cell] - loss[group, cell]
             gain += mass[group, cell] * saved
             variance += squares[group, cell] * saved**2
-    return gain - _EVIDENCE * math.sqrt(variance), loss
+    return gain, math.sqrt(variance), loss
 
 
 @compiled
@@ -88,14 +90,18 @@ def _sharpen(mass: Floats, kernel: Floats) -> Floats:
     return sharp
 
 
-def choose_kernel(bins: Bins) -> int:
-    """Pick the widest kernel, unless another clearly predicts held-out cells better."""
+def choose_kernels(bins: Bins) -> tuple[int, int]:
+    """Return the kernel to use, and the one that predicts held-out cells best, if only by luck.
+
+    The first is the widest, unless another is clearly better.
+    """
     mass, squares = (part.compress(bins.smooth, axis=1) for part in (bins.mass, bins.squares))
     if mass.size == 0:
-        return 0
-    _, widest = _merit(mass, squares, KERNELS[0], mass)
-    merits = [0.0, *(_merit(mass, squares, kernel, widest)[0] for kernel in KERNELS[1:-1])]
-    return merits.index(max(merits))
+        return 0, 0
+    widest = _merit(mass, squares, KERNELS[0], mass)[2]
+    merits = [(0.0, 0.0), *(_merit(mass, squares, kernel, widest)[:2] for kernel in KERNELS[1:-1])]
+    sure = [gain - _EVIDENCE * error for gain, error in merits]
+    return sure.index(max(sure)), merits.index(max(merits))
 
 
 def estimate_cells(bins: Bins, kernel: int) -> Cells:
