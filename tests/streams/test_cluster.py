@@ -21,9 +21,14 @@ def test_a_cluster_agrees_and_outlives_a_worker():
     promised = (1e-7, 0.01, 0.1)
     with LONG_RUNS["local_cluster"]() as workers, Client(workers) as client:
         assert np.less(gaps(x, lazy, groups), promised).all()
-        pairs = {label: rows.reshape(-1, 2) for label, rows in groups.items()}
-        truth = unmix.estimate(x.reshape(-1, 2), pairs).shares["yes"]
-        share = unmix.estimate(lazy.reshape(-1, 2), pairs).shares["yes"]
+
+        def two_markers(x):  # local, so that it is sent to the workers by value
+            return np.stack([x, x + np.cos(1000 * x)], axis=1)
+
+        pairs = {label: two_markers(rows) for label, rows in groups.items()}
+        truth = unmix.estimate(two_markers(x), pairs).shares["yes"]
+        wide = lazy.map_blocks(two_markers, chunks=(ROWS, 2), new_axis=1)
+        share = unmix.estimate(wide, pairs).shares["yes"]
         assert share.mean() == pytest.approx(truth.mean(), abs=truth.std() / 10)
         moved = [name for name, _ in LONG_RUNS["transfers"](client)]
         assert moved

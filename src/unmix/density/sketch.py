@@ -88,7 +88,7 @@ def of_rows(x: NDArray[Any], mass: Floats | None, most: int) -> Sketch:
 
 def _in_cells(x: NDArray[Any], mass: Floats | None, width: float, crowded: float) -> Sketch:
     """Put rows in cells, and those of crowded cells, as at a pole, in ever finer ones."""
-    levels = []
+    levels: list[Cells] = []
     for _ in range(6):
         cells = gather(x, width, mass)
         heavy = cells.mass > crowded
@@ -129,9 +129,9 @@ def combine(parts: Sequence[Sketch], most: int) -> Sketch:
         elif binned.values.size:
             levels = _by_width([*levels, gather(binned.values, width, binned.mass)])
     excess = Sketch(values, mass, levels).size - most * 7 // 8
-    return Sketch(
-        values, mass, _prune(levels, excess, most // 64, crowded) if excess > 0 else levels
-    )
+    if excess > 0:
+        levels = _prune(levels, excess, most // 64, crowded)
+    return Sketch(values, mass, levels)
 
 
 def _distinct(x: NDArray[Any], mass: Floats | None) -> tuple[Floats, Floats]:
