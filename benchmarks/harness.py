@@ -4,14 +4,17 @@ A module `speed_<area>.py` beside this one has a function `cases()` that yields 
 `python benchmarks/speed.py [AREA ...] [-k TEXT]` runs them.
 """
 
+import contextlib
 import gc
+import io
+import logging
 import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 
-BUDGET = 1.0  # seconds of repeats a contender
+BUDGET = 0.5  # seconds of repeats a contender
 
 
 @dataclass
@@ -72,10 +75,13 @@ def duration(value):
 
 def run(cases):
     """Print a Markdown table with one row a case."""
+    logging.disable(logging.WARNING)
     print("| Case | unmix | Fastest peer | Ratio | Target | Error: ours, peer | Peak MB |")
     print("|---|---|---|---|---|---|---|")
     for case in cases:
-        times, errors = measure(case)
+        # Some peers print and log on every call.
+        with contextlib.redirect_stdout(io.StringIO()):
+            times, errors = measure(case)
         peer = min(case.peers, key=times.get)
         ratio = times[peer] / times["unmix"]
         verdict = ""

@@ -137,7 +137,7 @@ def estimate(
         study, parts, analysis, integrator, level, sampling, known, tuple(used), tuple(notes), pilot
     )
 
-    if exact and not used and all(hasattr(law, "logpdf") for law in known.values()):
+    if exact and not used:
         from unmix.shares.known import known_shares
 
         repeats = None if study.mixed.weight.strides == (0,) else study.mixed.repeats()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix._threads import map_threads
+from unmix._threads import map_threads, serial_blas
 from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores import members
 from unmix.shares.measured.scores.members import FOLDS
@@ -33,6 +33,7 @@ _FEW_VALUES = 24
 class FoldScorer:
     """See the module, and `Scorer`."""
 
+    @serial_blas()
     def __init__(
         self,
         rows: Rows,
@@ -95,6 +96,7 @@ class FoldScorer:
         logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
         self.held_out = Reading(logits, cells)
 
+    @serial_blas()
     def read(self, values: Floats) -> Reading:
         """Read new rows."""
         logits, cells = np.empty((len(values), self._groups)), np.empty(len(values), dtype=np.intp)

@@ -114,8 +114,10 @@ class Bumps:
     """Ridge regression of the labels on Gaussian bumps of two widths, for curved boundaries."""
 
     def __init__(self, features: Floats, train: Training) -> None:
+        # Few references cannot pay for many bumps.
+        most = min(max(len(features) // 4, 48), _CENTRES)
         chosen = np.concatenate(
-            [evenly(train.group == k, -(-_CENTRES // train.groups)) for k in range(train.groups)]
+            [evenly(train.group == k, -(-most // train.groups)) for k in range(train.groups)]
         )
         self._mean = features.mean(axis=0)
         self._unit = 1 / np.sqrt(2 * max(features.var(axis=0).sum(), 1e-12))
