@@ -8,27 +8,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix._checks import Ints
 
-
-def combinations(columns: Iterable[NDArray[Any]], rows: int) -> tuple[Ints, int]:
+def combinations(columns: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[Any], int]:
     """Return each row's combination, numbered from 0, and how many combinations occur."""
-    key, span = np.zeros(rows, dtype=np.intp), 1
+    key: Any = np.zeros(rows, dtype=np.uint8)
+    span = 1
     for codes in columns:
         low, high = int(codes.min()), int(codes.max())
         if high > low:
             if span * (high - low + 1) > 2**62:
                 key, span = _renumbered(key, span)
-            key *= high - low + 1
-            key += codes
-            key -= low
             span *= high - low + 1
+            # Narrow keys are several times quicker to build.
+            key = key.astype(np.uint8 if span < 256 else np.intp, copy=False)
+            key *= high - low + 1
+            key += (codes - low if low else codes).astype(key.dtype, copy=False)
     return _renumbered(key, span) if span > 2 else (key, span)
 
 
-def _renumbered(key: Ints, span: int) -> tuple[Ints, int]:
+def _renumbered(key: NDArray[Any], span: int) -> tuple[NDArray[Any], int]:
     if span > 4 * len(key):
         distinct, key = np.unique(key, return_inverse=True)
         return key, len(distinct)
     rank = np.cumsum(np.bincount(key, minlength=span) > 0) - 1
-    return rank[key], int(rank[-1]) + 1
+    return key if rank[-1] == span - 1 else rank.astype(key.dtype).take(key), int(rank[-1]) + 1

@@ -17,7 +17,7 @@ from unmix.shares.measured.curves import Curves, grid_for
 from unmix.shares.measured.moments import Likelihood, Mixture
 from unmix.shares.measured.simplex import contrasts, curvature, draw_shares, precision
 
-_DRAWS = 8192
+_DRAWS = 4096
 _DRAWS_IN_TABLE = 1024  # for each of many samples
 _CHUNK = 128
 

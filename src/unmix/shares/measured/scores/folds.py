@@ -25,7 +25,7 @@ from unmix.shares.measured.scores.reading import (
 )
 
 _MOST_TRAINING_ROWS = 6000  # beyond these, further references only measure the score's means
-_MOST_STACKING_ROWS = 3000
+_MOST_STACKING_ROWS = 1500
 _BLOCK = 1000
 _FEW_VALUES = 24
 
@@ -89,8 +89,10 @@ class FoldScorer:
         self._cuts, self._far = np.zeros((groups, self._levels - 1)), np.full(groups, np.inf)
         for k in np.unique(best):
             cuts = np.arange(1, self._levels) / self._levels
-            self._cuts[k] = np.quantile(clear[best == k], cuts, method="weibull") + 1e-4
-            self._far[k] = np.quantile(far[best == k], 0.9, method="weibull") + 1e-4
+            self._cuts[k], self._far[k] = (
+                _above(clear[best == k], cuts),
+                _above(far[best == k], 0.9),
+            )
         # Cells come first: leaving rows out would part values that are tied in the mixed sample.
         cells = self._cells(rows.values, logits, distances)
         logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
@@ -142,6 +144,12 @@ class FoldScorer:
         far = distances[np.arange(len(best)), best] > self._far[best]
         cells = 1 + best * (self._levels + 1) + np.where(far, self._levels, level)
         return np.where(distances.T.min(axis=0) > self._beyond, 0, cells)
+
+
+def _above(values: Floats, shares: Any) -> Any:
+    """Return points that a share of new values would lie under, clear of tied values."""
+    places = np.arange(1, len(values) + 1) / (len(values) + 1)
+    return np.interp(shares, places, np.sort(values)) + 1e-4
 
 
 def _dealt(values: Floats) -> list[tuple[int, Ints]]:

@@ -12,7 +12,7 @@ from unmix.shares.measured.scores.reading import softmax
 
 FOLDS = 5
 _MOST_CATEGORIES = 100  # of one marker among several; rarer ones are pooled
-_CENTRES = 160
+_CENTRES = 144
 
 
 @dataclass(frozen=True)
@@ -126,30 +126,37 @@ class Bumps:
         self._centres = np.vstack([2 * centres.T, lengths, -np.ones(len(chosen))]).astype("f4")
         # In few dimensions rows lie close enough together for much narrower bumps.
         self._squarings = 3 if features.shape[1] < 8 else 2
-        labels = np.eye(train.groups)[train.group] - 1 / train.groups
-        root = np.sqrt(train.weight)[:, None]
-        self._coefficients = []
-        for bumps, ridge in zip(self._bumps(features), (0.02, 0.2), strict=True):
-            size = len(chosen)
-            joined = np.hstack([bumps, labels]) * root
-            blocks = [joined[train.fold == fold] for fold in range(FOLDS)]
-            grams = np.array([block.T @ block for block in blocks])
-            grams = grams.sum(axis=0) - grams
+        size = len(chosen)
+        labels = (np.eye(train.groups) - 1 / train.groups).astype("f4")
+        grams, sums = np.empty((2, FOLDS, size, size)), np.empty((2, FOLDS, size, train.groups))
+        for fold in range(FOLDS):
+            rows = np.flatnonzero(train.fold == fold)
+            root = np.sqrt(train.weight[rows, None], dtype="f4")
+            for width, bumps in enumerate(self._bumps(features[rows])):
+                bumps *= root
+                grams[width, fold] = bumps.T @ bumps
+                sums[width, fold] = bumps.T @ (labels[train.group[rows]] * root)
+        # The diagonal also outweighs the rounding of the sums, which are in single precision.
+        diagonal = np.eye(size) * (0.01 + 5e-6 * train.weight.sum())
+        penalties = np.array([0.02, 0.2])[:, None, None] * (
+            np.array(self._bumps(features[chosen])) + diagonal
+        )
+        gram, total = grams.sum(axis=1) + penalties, sums.sum(axis=1)
+        self._coefficients = np.zeros((2, FOLDS, size, train.groups), "f4")
+        for fold in range(FOLDS):
             # A bump centred on a left-out row would know that row better than it knows new ones.
-            used = train.fold[chosen] != np.arange(FOLDS)[:, None]
-            penalty = ridge * (bumps[chosen] + 0.01 * np.eye(size))
-            coefficients = np.zeros((FOLDS, size, train.groups), "f4")
-            for fold, keep in enumerate(map(np.flatnonzero, used)):
-                system = (grams[fold, :size, :size] + penalty)[keep][:, keep]
-                coefficients[fold, keep] = np.linalg.solve(system, grams[fold, keep, size:])
-            self._coefficients.append(coefficients)
+            keep = np.flatnonzero(train.fold[chosen] != fold)
+            system = (gram - grams[:, fold]).take(keep, axis=1).take(keep, axis=2)
+            self._coefficients[:, fold, keep] = np.linalg.solve(
+                system, (total - sums[:, fold])[:, keep]
+            )
 
     def _bumps(self, features: Floats) -> tuple[Any, Any]:
         scaled = (features - self._mean) * self._unit
         padded = np.column_stack([scaled, np.ones(len(scaled)), (scaled**2).sum(axis=1)])
         wide = padded.astype("f4") @ self._centres
-        # The floor keeps the narrow bumps clear of subnormal numbers, which are slow.
-        np.exp(np.maximum(wide, -8, out=wide), out=wide)
+        # The floor keeps products of narrow bumps clear of subnormal numbers, which are slow.
+        np.exp(np.clip(wide, -5, 0, out=wide), out=wide)
         narrow = wide * wide
         for _ in range(self._squarings - 1):
             narrow *= narrow
