@@ -37,7 +37,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
     Arrays of floats or integers are not copied. Missing values become NaN and are not refused here.
     """
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from unmix._checks import InputError, as_whole
 
@@ -18,15 +16,11 @@ Out = TypeVar("Out")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _cap: int | None = None
 _pool = ThreadPoolExecutor(_CORES, thread_name_prefix="unmix")
-_blas_lock = threading.Lock()
-_callers = 0
-_limiter: Any = None
 
 
 def _renew_pool() -> None:
     # A forked child inherits the pool but none of its threads.
-    global _pool, _blas_lock
-    _blas_lock = threading.Lock()
+    global _pool
     _pool = ThreadPoolExecutor(_CORES, thread_name_prefix="unmix")
 
 
@@ -61,33 +55,6 @@ def thread_count() -> int:
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"UNMIX_NUM_THREADS must be a whole number, 1 or more, not {setting!r}.")
     return min(int(setting), _CORES)
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keep BLAS on the calling thread, until the last of several concurrent callers leaves.
-
-    On small matrices its own threads cost more than they give, and they spin against ours.
-    """
-    global _callers, _limiter
-    with _blas_lock:
-        if not _callers:
-            _limiter = _blas().limit(limits=1)
-        _callers += 1
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _callers -= 1
-            if not _callers:
-                _limiter.restore_original_limits()
 
 
 def map_threads(work: Callable[[Job], Out], jobs: Sequence[Job]) -> list[Out]:

@@ -83,7 +83,8 @@ def density(
     sample, design = data.measurements(data.mixed)
     with job.working("Estimating"):
         rows = np.column_stack(list(sample.values())) if columns > 1 else sample
-        result = unmix.kde(rows, **options, **design)
+        settings: dict[str, Any] = {**options, **design}
+        result = unmix.kde(rows, **settings)
 
     def record() -> dict[str, Any]:
         found = [{"value": x, "density": result.pdf(x), "cdf": result.cdf(x)} for x in places]

@@ -47,6 +47,7 @@ def plan(
     result: Any
     with job.working("Planning"):
         if width is None:
+            assert total is not None
             result = unmix.shares.predictive(total, **options)
         else:
             result = unmix.plan(width, share=share, total=total, level=level, **options)

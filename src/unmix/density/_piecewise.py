@@ -67,14 +67,25 @@ def evaluate(
 
 
 @compiled
-def _solve(coef: Floats, piece: int, under: float, over: float, level: float) -> float:
-    """Find where a piece meets `level`, by Newton steps kept between `under` and `over`."""
-    u = (under + over) / 2
+def _with_slope(coef: Floats, piece: int, u: float) -> tuple[float, float]:
+    value = slope = 0.0
+    for power in range(coef.shape[1] - 1, -1, -1):
+        slope = slope * u + value
+        value = value * u + coef[np.uint64(piece), np.uint64(power)]
+    return value, slope
+
+
+@compiled
+def _solve(
+    coef: Floats, piece: int, under: float, over: float, level: float, guess: float
+) -> float:
+    """Find where a piece meets `level`, by Newton steps kept between `under` and `over`.
+
+    The first step starts a share `guess` of the way from one to the other.
+    """
+    u = under + guess * (over - under)
     for _ in range(60):
-        value = slope = 0.0
-        for power in range(coef.shape[1] - 1, -1, -1):
-            slope = slope * u + value
-            value = value * u + coef[piece, np.uint64(power)]
+        value, slope = _with_slope(coef, piece, u)
         if value > level:
             over = u
         else:
@@ -100,7 +111,18 @@ def invert(
             half = span >> 1
             k += half * (cumulative[k + half - 1] < levels[i])
             span -= half
-        piece[i], u[i] = k, _solve(primitive, k, start[k], stop[k], levels[i])
+        below = cumulative[k - 1] if k else 0.0
+        piece[i], u[i] = k, min(max((levels[i] - below) / (cumulative[k] - below + 1e-300), 0), 1)
+    # Rounds of plain Newton steps over all levels run side by side in the processor.
+    for _ in range(3):
+        for i in range(levels.size):
+            k = piece[i]
+            length = stop[k] - start[k]
+            value, slope = _with_slope(primitive, k, start[k] + u[i] * length)
+            u[i] = min(max(u[i] - (value - levels[i]) / (abs(slope * length) + 1e-300), 0.0), 1.0)
+    for i in range(levels.size):
+        k = piece[i]
+        u[i] = _solve(primitive, k, start[k], stop[k], levels[i], u[i])
     return piece, u
 
 
@@ -122,9 +144,9 @@ def above(coef: Floats, start: Floats, stop: Floats, level: float) -> tuple[Ints
             now = _horner(coef, k, u) > level and used < most
             if now and not inside:
                 which[used] = k
-                low[used] = _solve(coef, k, before, u, level) if step else u
+                low[used] = _solve(coef, k, before, u, level, 0.5) if step else u
             if inside and not now:
-                high[used] = _solve(coef, k, u, before, level)
+                high[used] = _solve(coef, k, u, before, level, 0.5)
                 used += 1
             before, inside = u, now
         if inside:

@@ -173,6 +173,11 @@ class Density(Result):
         shares = np.random.default_rng(rng).random(math.prod(shape))
         return self._quantiles(shares).reshape(shape)[()]
 
+    def weighted_points(self) -> tuple[Floats, Floats]:
+        """Return ascending values, and weights that sum to 1, that stand for the fitted rows."""
+        values, mass = self._curve.points
+        return values + self._origin, mass.copy()
+
     def grid(
         self, size: int = 1024, *, low: float | None = None, high: float | None = None
     ) -> tuple[Floats, Floats]:

@@ -126,8 +126,8 @@ class KernelClassifier(ClassifierMixin, _Smoother):
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-        sizes = sizes if self.priors is None else as_weights(self.priors, len(sizes), "priors")
-        self.class_prior_ = sizes / sizes.sum()
+        priors = as_weights(sizes if self.priors is None else self.priors, len(sizes), "priors")
+        self.class_prior_ = priors / priors.sum()
         self.densities_ = [self._of_class(X[codes == k], X) for k in range(len(sizes))]
         return self
 

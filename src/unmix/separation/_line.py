@@ -41,8 +41,8 @@ def _unsmoothed(group: Rows | Law) -> Rows | Law:
     """Return the rows behind a fitted density, so that its bandwidth cannot bias an interval."""
     if isinstance(group, Rows) or not 2 <= group.size < math.inf:
         return group
-    values, mass = group.source._curve.points
-    return Rows.of_summary(values + group.source._origin, mass, group.size, group.name)
+    values, mass = group.source.weighted_points()
+    return Rows.of_summary(values, mass, group.size, group.name)
 
 
 def pair_from_counts(

@@ -124,7 +124,10 @@ def like(library: str, bandwidth: float | str) -> Like:
 
 
 def _between(x: Floats, percent: float) -> float:
-    low, high = np.percentile(x, [percent, 100 - percent])
+    # NumPy sorts several times faster than it selects the four values that np.percentile needs.
+    ordered, places = np.sort(x), np.array([percent, 100 - percent]) / 100 * (x.size - 1)
+    under = ordered[np.floor(places).astype(int)]
+    low, high = under + places % 1 * (ordered[np.ceil(places).astype(int)] - under)
     return float(high - low)
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix._threads import map_threads, serial_blas
 from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores import members
 from unmix.shares.measured.scores.members import FOLDS
@@ -33,7 +32,6 @@ _FEW_VALUES = 24
 class FoldScorer:
     """See the module, and `Scorer`."""
 
-    @serial_blas()
     def __init__(
         self,
         rows: Rows,
@@ -98,24 +96,14 @@ class FoldScorer:
         logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
         self.held_out = Reading(logits, cells)
 
-    @serial_blas()
     def read(self, values: Floats) -> Reading:
         """Read new rows."""
         logits, cells = np.empty((len(values), self._groups)), np.empty(len(values), dtype=np.intp)
-
-        def read_block(job: tuple[int, Ints]) -> None:
-            fold, block = job
+        for fold, block in _dealt(values):
             rows = values[block]
             design, distances = self._opinions(rows, fold)
             logits[block] = found = design @ self._stack
             cells[block] = self._cells(rows, found, distances)
-
-        blocks = _dealt(values)
-        if self._classifier is None and len(blocks) > FOLDS:
-            map_threads(read_block, blocks)
-        else:
-            for job in blocks:
-                read_block(job)
         return Reading(logits, cells)
 
     def _opinions(self, values: Floats, fold: int) -> tuple[Floats, Floats]:

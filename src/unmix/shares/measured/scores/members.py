@@ -127,17 +127,17 @@ class Bumps:
         # In few dimensions rows lie close enough together for much narrower bumps.
         self._squarings = 3 if features.shape[1] < 8 else 2
         size = len(chosen)
-        labels = (np.eye(train.groups) - 1 / train.groups).astype("f4")
+        labels = np.eye(train.groups) - 1 / train.groups
         grams, sums = np.empty((2, FOLDS, size, size)), np.empty((2, FOLDS, size, train.groups))
         for fold in range(FOLDS):
             rows = np.flatnonzero(train.fold == fold)
-            root = np.sqrt(train.weight[rows, None], dtype="f4")
+            root = np.sqrt(train.weight[rows, None])
             for width, bumps in enumerate(self._bumps(features[rows])):
-                bumps *= root
+                # Wide bumps are nearly collinear, so their sums need double precision.
+                bumps = bumps * root
                 grams[width, fold] = bumps.T @ bumps
                 sums[width, fold] = bumps.T @ (labels[train.group[rows]] * root)
-        # The diagonal also outweighs the rounding of the sums, which are in single precision.
-        diagonal = np.eye(size) * (0.01 + 5e-6 * train.weight.sum())
+        diagonal = 0.01 * np.eye(size)
         penalties = np.array([0.02, 0.2])[:, None, None] * (
             np.array(self._bumps(features[chosen])) + diagonal
         )
@@ -155,8 +155,8 @@ class Bumps:
         scaled = (features - self._mean) * self._unit
         padded = np.column_stack([scaled, np.ones(len(scaled)), (scaled**2).sum(axis=1)])
         wide = padded.astype("f4") @ self._centres
-        # The floor keeps products of narrow bumps clear of subnormal numbers, which are slow.
-        np.exp(np.clip(wide, -5, 0, out=wide), out=wide)
+        # The floor keeps the narrow bumps clear of subnormal numbers, which are slow.
+        np.exp(np.maximum(wide, -8, out=wide), out=wide)
         narrow = wide * wide
         for _ in range(self._squarings - 1):
             narrow *= narrow
