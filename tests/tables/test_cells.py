@@ -100,3 +100,17 @@ def test_words_are_categories_but_numbers_never_become_words_unasked(study):
 def test_samples_sort_as_people_count(study):
     text = "group,x,when\na,1,\nb,2,\n,1,week 10\n,2,\n,3,week 9\n"
     assert sorted(study(text, by=["when"]).mixed.by["when"]) == ["week 9", "week 10", "(empty)"]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["5/9/2020", "15/9/2020", "5/10/2020", "2/1/2021"],
+        ["9/5/20", "9/15/20", "10/5/20", "1/2/21"],
+        ["5-Sep-2020", "15-Sep-2020", "5-Oct-2020", "2-Jan-2021"],
+        ["2020-09-05", "2020-09-15", "2020-10-05", "2021-01-02"],
+    ],
+)
+def test_dates_sort_in_order_of_time(study, dates):
+    text = "group,x,when\na,1,\nb,2,\n" + "".join(f",1,{date}\n" for date in dates[::-1])
+    assert sorted(study(text, by=["when"]).mixed.by["when"]) == dates

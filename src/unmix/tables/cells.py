@@ -261,6 +261,7 @@ class Labels:
             .agg(pl.col("name").unique(maintain_order=True))
             .sort(key != "", key.cast(pl.Float64, strict=False), _padded(key), key, nulls_last=True)
         )
+        labels = _by_date(labels)
         order = pl.int_range(labels.height, dtype=pl.Int32, eager=True)
         places = spellings["key"].replace_strict(labels["key"], order, default=0).to_numpy()
         merged = labels["name"].filter(labels["name"].list.len() > 1).head(3).to_list()
@@ -270,6 +271,20 @@ class Labels:
             for names in merged
         ]
         return Names(labels["name"].list.first().to_list(), labels["key"].to_list(), places, notes)
+
+
+def _by_date(labels: pl.DataFrame) -> pl.DataFrame:
+    """Put labels in order of time if they are all dates, and day and month cannot be mistaken."""
+    keys = labels["key"]
+    if not keys.str.contains(r"^$|^[0-9]{1,2}[./ -]\w+[./ -][0-9]{2,4}$").all():
+        return labels
+    plain = keys.str.replace_all("[./-]", " ")
+    orders = set()
+    for form in ("%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y"):
+        dates = plain.str.to_date(form, strict=False)
+        if dates.null_count() == (keys == "").sum():
+            orders.add(tuple(dates.arg_sort()))
+    return labels[list(orders.pop())] if len(orders) == 1 else labels
 
 
 def _padded(key: pl.Expr) -> pl.Expr:
