@@ -2,6 +2,7 @@
 
 import sys
 
+import matplotlib
 import numpy as np
 from harness import Case, measure
 from KDEpy import FFTKDE
@@ -29,6 +30,7 @@ def shares(m):
 
 
 if __name__ == "__main__":
+    matplotlib.rcdefaults()  # importing QuaPy changes the fonts
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     panels = {
         "Gaussian density on 2,048 points": density,
@@ -41,5 +43,5 @@ if __name__ == "__main__":
             points = [(n, 1e3 * t[name]) for n, t in zip(sizes, times, strict=True) if name in t]
             ax.loglog(*zip(*points, strict=True), color=colour, marker=marker, label=name)
         ax.set(title=title, xlabel="Rows", ylabel="Milliseconds")
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, loc="upper left")
     figure.savefig(sys.argv[1], dpi=100)

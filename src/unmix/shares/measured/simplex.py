@@ -15,20 +15,23 @@ from unmix._compiled import compiled
 
 
 @compiled
-def _solve(matrix: Floats, vector: Floats) -> Floats:
-    """Solve a small positive definite system by elimination, overwriting both arguments."""
-    size = len(vector)
+def solve_in_place(system: Floats) -> None:
+    """Solve a small positive definite system whose right-hand sides are its further columns.
+
+    Those columns become the solutions. Only the upper triangle of the square part is read.
+    """
+    size = len(system)
     for i in range(size):
         for j in range(i + 1, size):
-            factor = matrix[j, i] / matrix[i, i]
-            vector[j] -= factor * vector[i]
-            for k in range(i, size):
-                matrix[j, k] -= factor * matrix[i, k]
+            factor, source, target = system[i, j] / system[i, i], system[i, j:], system[j, j:]
+            for k in range(len(target)):
+                target[k] -= factor * source[k]
     for i in range(size - 1, -1, -1):
-        for k in range(i + 1, size):
-            vector[i] -= matrix[i, k] * vector[k]
-        vector[i] /= matrix[i, i]
-    return vector
+        for k in range(size, system.shape[1]):
+            total = system[i, k]
+            for j in range(i + 1, size):
+                total -= system[i, j] * system[j, k]
+            system[i, k] = total / system[i, i]
 
 
 @compiled
@@ -41,7 +44,7 @@ def centres(curvatures: Floats, barrier: Floats) -> Floats:
     count, groups = curvatures.shape[:2]
     last = groups - 1
     result = np.full((count, groups), 1 / groups)
-    system, pull = np.empty((last, last)), np.empty(last)
+    system = np.empty((last, groups))
     step, slope, dual = np.empty(groups), np.empty(groups), np.empty(groups)
     for index in range(count):
         a, p = curvatures[index], result[index]
@@ -53,16 +56,16 @@ def centres(curvatures: Floats, barrier: Floats) -> Floats:
                 for j in range(groups):
                     slope[i] -= a[i, j] * p[j]
             for i in range(last):
-                pull[i] = slope[i] - slope[last]
+                system[i, last] = slope[i] - slope[last]
                 for j in range(last):
                     system[i, j] = a[i, j] - a[i, last] - a[last, j] + a[last, last]
                     system[i, j] += dual[last] / p[last]
                 system[i, i] = system[i, i] * (1 + 1e-12) + dual[i] / p[i]
-            _solve(system, pull)
+            solve_in_place(system)
             step[last] = 0.0
             for i in range(last):
-                step[i] = pull[i]
-                step[last] -= pull[i]
+                step[i] = system[i, last]
+                step[last] -= step[i]
             length, change = 1.0, 0.0
             for i in range(groups):
                 if step[i] < 0:

@@ -14,6 +14,7 @@ import numpy as np
 from unmix._checks import Floats, Ints
 from unmix.shares.measured.rows import Rows
 from unmix.shares.measured.scores import members
+from unmix.shares.measured.scores.bumps import Bumps
 from unmix.shares.measured.scores.members import FOLDS
 from unmix.shares.measured.scores.reading import (
     Reading,
@@ -58,7 +59,7 @@ class FoldScorer:
             features = self._encode(sample.values)
             self._normals = members.Normals(features, train)
             if classifier is None:
-                self._bumps = members.Bumps(features, train)
+                self._bumps = Bumps(features, train)
             else:
                 plain = self._encode.plain(sample.values)
                 self._classifier = members.Classifier(classifier, plain, train)

@@ -12,7 +12,6 @@ from unmix.shares.measured.scores.reading import softmax
 
 FOLDS = 5
 _MOST_CATEGORIES = 100  # of one marker among several; rarer ones are pooled
-_CENTRES = 144
 
 
 @dataclass(frozen=True)
@@ -108,67 +107,6 @@ class Normals:
         """Return the linear and the quadratic discriminants."""
         linear = features @ self._slopes[fold] + self._offsets[fold]
         return [_from_logits(linear), _from_logits(self._log_scale[fold] - distances / 2)]
-
-
-class Bumps:
-    """Ridge regression of the labels on Gaussian bumps of two widths, for curved boundaries."""
-
-    def __init__(self, features: Floats, train: Training) -> None:
-        # Few references cannot pay for many bumps.
-        most = min(max(len(features) // 4, 48), _CENTRES)
-        chosen = np.concatenate(
-            [evenly(train.group == k, -(-most // train.groups)) for k in range(train.groups)]
-        )
-        self._mean = features.mean(axis=0)
-        self._unit = 1 / np.sqrt(2 * max(features.var(axis=0).sum(), 1e-12))
-        centres = (features[chosen] - self._mean) * self._unit
-        lengths = -(centres**2).sum(axis=1)
-        self._centres = np.vstack([2 * centres.T, lengths, -np.ones(len(chosen))]).astype("f4")
-        # In few dimensions rows lie close enough together for much narrower bumps.
-        self._squarings = 3 if features.shape[1] < 8 else 2
-        size = len(chosen)
-        labels = np.eye(train.groups) - 1 / train.groups
-        grams, sums = np.empty((2, FOLDS, size, size)), np.empty((2, FOLDS, size, train.groups))
-        for fold in range(FOLDS):
-            rows = np.flatnonzero(train.fold == fold)
-            root = np.sqrt(train.weight[rows, None])
-            for width, bumps in enumerate(self._bumps(features[rows])):
-                # Wide bumps are nearly collinear, so their sums need double precision.
-                bumps = bumps * root
-                grams[width, fold] = bumps.T @ bumps
-                sums[width, fold] = bumps.T @ (labels[train.group[rows]] * root)
-        diagonal = 0.01 * np.eye(size)
-        penalties = np.array([0.02, 0.2])[:, None, None] * (
-            np.array(self._bumps(features[chosen])) + diagonal
-        )
-        gram, total = grams.sum(axis=1) + penalties, sums.sum(axis=1)
-        self._coefficients = np.zeros((2, FOLDS, size, train.groups), "f4")
-        for fold in range(FOLDS):
-            # A bump centred on a left-out row would know that row better than it knows new ones.
-            keep = np.flatnonzero(train.fold[chosen] != fold)
-            system = (gram - grams[:, fold]).take(keep, axis=1).take(keep, axis=2)
-            self._coefficients[:, fold, keep] = np.linalg.solve(
-                system, (total - sums[:, fold])[:, keep]
-            )
-
-    def _bumps(self, features: Floats) -> tuple[Any, Any]:
-        scaled = (features - self._mean) * self._unit
-        padded = np.column_stack([scaled, np.ones(len(scaled)), (scaled**2).sum(axis=1)])
-        wide = padded.astype("f4") @ self._centres
-        # The floor keeps the narrow bumps clear of subnormal numbers, which are slow.
-        np.exp(np.maximum(wide, -8, out=wide), out=wide)
-        narrow = wide * wide
-        for _ in range(self._squarings - 1):
-            narrow *= narrow
-        return wide, narrow
-
-    def opinions(self, features: Floats, fold: int) -> list[Floats]:
-        """Return each regression's probabilities, plain and as logarithms."""
-        found = []
-        for bumps, coefficients in zip(self._bumps(features), self._coefficients, strict=True):
-            fitted = bumps @ coefficients[fold] + 1 / coefficients.shape[2]
-            found += [3 * fitted, np.log(np.clip(fitted, 0, 1) + 0.03)]
-        return found
 
 
 class Frequencies:
