@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -65,7 +66,11 @@ def _block(title: str, lines: list[str]) -> str:
 
 
 def _terms(text: str, labels: Any, saved: Saved) -> list[Any]:
-    return [parsing.choose(term, labels, "--sum", saved) for term in text.split("+")]
+    """Split at each "+" that is not part of a label, as it is in "CD4+"."""
+    own = sorted((str(label) for label in labels if "+" in str(label)), key=len, reverse=True)
+    whole = "".join(rf"\s*{re.escape(label)}\s*(?=\+|$)|" for label in own)
+    terms = re.findall(rf"\+({whole}[^+]*)", f"+{text}", 0 if saved.match_case else re.IGNORECASE)
+    return [parsing.choose(term, labels, "--sum", saved) for term in terms]
 
 
 def _difference(split: Mapping[str, Any], pair: tuple[str, str], saved: Saved) -> tuple[str, Any]:

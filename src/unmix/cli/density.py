@@ -149,7 +149,7 @@ def _lines(record: dict[str, Any]) -> list[str]:
         return f"{value:.{digits}g}"
 
     def few(texts: list[str]) -> str:
-        return ", ".join(texts[:8]) + (", ..." if len(texts) > 8 else "")
+        return ", ".join(texts[:8]) + (f" and {len(texts) - 8} more" if len(texts) > 8 else "")
 
     modes = list(map(show, record["modes"]))
     spans = [f"{show(span['low'])} to {show(span['high'])}" for span in record["highest_density"]]

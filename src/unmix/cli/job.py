@@ -43,6 +43,10 @@ _OPTIONS = {
 _REWORDINGS = [
     (r"references\[(.+?)\]", r"group \1"),
     (r" Use unmix\.Sample\(.*", ""),
+    (
+        r"If the references are a random subset, from_counts.*",
+        "Check its spelling, or --ignore it.",
+    ),
     (r"\bof mixed\b", "of the mixed sample"),
     (r"\brescale x\b", "rescale the values"),
     (r"\bbounds=\(0, 360\)", "--bounds 0:360"),

@@ -193,7 +193,13 @@ def _finish(columns: Columns, key: Key, reader: Reader, array: Any, request: Req
         columns.arrays[key] = array
         columns.notes += reader.notes(title)
         if key[0] == "--value" and reader.span != (None, None):
-            columns.spans[title] = reader.span
+            low, high = columns.spans[title] = reader.span
+            if low is not None and high is not None and low >= high:
+                raise InputError(
+                    f"Column {quoted(title)} has a lower detection limit of {low:g} and an upper "
+                    f"one of {high:g}, which leaves no value between them. Check the cells with "
+                    "'<' or '>', and --limits."
+                )
         return
     names = columns.names[key] = reader.merge(array, title, columns.arrays.get(REPEATS))
     columns.arrays[key] = names.places[array]

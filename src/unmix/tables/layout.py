@@ -20,11 +20,15 @@ _UNIT = re.compile(
 )
 _SUMMARY = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|sum|summe|summa|somme|suma|gesamt|totaal|mean|average|avg"
-    r"|mittelwert|moyenne|median|stdev|std\.? ?dev|tổng|tổng cộng|合計|合计)\W*",
+    r"|mittelwert|moyenne|median|stdev|std\.? ?dev|standard (?:deviation|error)|variance"
+    r"|cut.?off|threshold|tổng|tổng cộng|合計|合计)\W*|(?:mean|average|median) \D.*",
     re.IGNORECASE,
 )
 # These can also be names, so they count only beside one of the above.
-_STATISTIC = re.compile(r"(?:min|max|minimum|maximum|count|n|sd|se|sem|%?cv)\W*", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(?:min|max|minimum|maximum|range|count|n|s\.?d|std|var|se|sem|iqr|%? ?(?:cv|rsd))\W*",
+    re.IGNORECASE,
+)
 _REMARK = re.compile(r"#(?:\s|$)|\*|```|(?:notes?|source)\b", re.IGNORECASE)
 
 

@@ -13,9 +13,11 @@ from unmix.tables.spelling import NO_LABEL, label_keys, listed, name_key, quoted
 
 # Labels that more often mean "we do not know", or no group at all, than a group.
 _DOUBTFUL = re.compile(
-    r"(?:unknowns?|unk|unl?abell?ed|unclassified|unassigned|unidentified|undetermined|untested"
-    r"|not (?:known|tested|determined|available|done)|indeterminate|inconclusive|equivocal"
-    r"|borderline|unsure|uncertain|unclear|missing|pending|tbd|n\.?d|mix|mixed|mixture|samples?"
+    r"(?:(?:.*[\W_])?(?:unknowns?|unkn?own?|unl?abell?ed|unclassified|unassigned|unidentified"
+    r"|undetermined|untested|indeterminate|inconclusive|equivocal)(?:[\W_].*)?|unkn?"
+    r"|not[ _](?:known|tested|determined|available|done|run|recorded)|no[ _](?:label|data|result)"
+    r"|borderline|unsure|uncertain|unclear|missing|pending|tbd|n\.?d|mix|mixture"
+    r"|(?:mixed[ _]|test[ _])?samples?|mixed"
     r"|blanks?|empty|invalid|excluded?|(?:grand |sub)?totals?|sum|mean|average"
     r"|unbekannt|inconnue?|desconocid[oa]|desconhecid[oa]|sconosciut[oa]|onbekend|okänd"
     r"|không rõ|chưa biết|不明|未知|\?+|\.|-{2,}|—|#.*[!?]|-?99+)(?:[ _-]?\d+)?"
@@ -48,6 +50,8 @@ def assign_roles(
             if named.setdefault(key, role) != role:
                 raise InputError(f"{quoted(label)} is given two roles; take it from {option}.")
     roles: list[Role] = []
+    # Beside "+" a dash is a group, and otherwise it stands for an empty cell.
+    dashes = () if any("+" in label for label in labels) else ("-", "–")
     for label, key in zip(labels, keys, strict=True):
         plain = label.lower()
         if key in named:
@@ -56,7 +60,9 @@ def assign_roles(
             roles.append("mixed" if mixed is not None and not mixed else "ignored")
         elif request.groups:
             roles.append("ignored")
-        elif _DOUBTFUL.fullmatch(plain) or (wide and _IDENTIFIER.fullmatch(plain)):
+        elif (
+            plain in dashes or _DOUBTFUL.fullmatch(plain) or (wide and _IDENTIFIER.fullmatch(plain))
+        ):
             raise _doubt(label, source, mixed is not None)
         else:
             roles.append(member)

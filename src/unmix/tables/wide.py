@@ -19,6 +19,7 @@ from unmix.tables.spelling import quoted
 from unmix.tables.table import Reader, Table
 
 _MARKER = "value"
+_LEAST_RUN = 8
 
 
 def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Dataset:
@@ -80,6 +81,8 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
         if label in groups:
             raise InputError(f"{table.name} has two columns named {quoted(label)}; rename one.")
         own = group([place])
+        if role != "mixed" and marker is None and not request.groups:
+            _require_measured(own.values[title], label, table.name)
         listing.append(LabelRows(label, role, own.rows))
         if marker is None:
             skipped[f"no value of {label}"] += int(own.places[-1]) + 1 - own.rows
@@ -98,6 +101,16 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
         [(table.name, 0, table.first_row)],
         Account((table.name,), (title,), tuple(listing), left_out, tuple(notes)),
     )
+
+
+def _require_measured(values: Any, label: str, source: str) -> None:
+    """Refuse to take a running number, such as that of a well or a patient, for a group."""
+    if len(values) >= _LEAST_RUN and (np.diff(values) == 1).all():
+        name = quoted(label)
+        raise InputError(
+            f"Column {name} of {source} only numbers the rows. Pass --ignore {name} to leave it "
+            "out, or name every group with --group."
+        )
 
 
 def _group_reader(table: Table, place: int, request: Request) -> Numbers:

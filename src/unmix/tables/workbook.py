@@ -9,11 +9,13 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import polars as pl
 
 from unmix._checks import InputError
-from unmix.tables import limits
+from unmix.tables import limits, xlsx
 from unmix.tables.grid import HEAD_ROWS, TAIL_ROWS, Grid, Rows
 from unmix.tables.request import Format
 from unmix.tables.spelling import is_number, listed, name_key, quoted, suggest
@@ -23,16 +25,19 @@ if TYPE_CHECKING:
 
 
 class SheetGrid(Grid):
-    """One sheet, held in memory."""
+    """One sheet, held in memory. `merged` has the rows of its merged cells, by column."""
 
     def __init__(self, book: ExcelReader, sheet: str, name: str) -> None:
         self.name, self.sheet, self.notes = name, sheet, []
+        self.merged: dict[int, list[range]] = {}
         self._book = book
         self._text = self._load("string").select(pl.all().str.strip_suffix(" 00:00:00"))
         self.head, self.tail = _rows(self._text.head(HEAD_ROWS)), _rows(self._text.tail(TAIL_ROWS))
 
     def _load(self, kind: DType) -> pl.DataFrame:
         cells = self._book.load_sheet(self.sheet, header_row=None, skip_rows=0, dtypes=kind)
+        # Empty columns at the left are not loaded.
+        self._places = [column.absolute_index for column in cells.selected_columns]
         frame = cells.to_polars()
         frame.columns = [str(index) for index in range(frame.width)]
         return frame
@@ -52,7 +57,20 @@ class SheetGrid(Grid):
         self, start: int, width: int, numeric: Collection[int], parsed: Collection[int]
     ) -> pl.LazyFrame:
         """Return the rows from `start` on."""
-        return self._text.with_columns(self._exact(str(index)) for index in numeric)[start:].lazy()
+        columns = [
+            self._exact(str(index)) if index in numeric else self._unmerged(index, start)
+            for index, place in enumerate(self._places)
+            if index in numeric or place in self.merged
+        ]
+        return self._text.with_columns(columns)[start:].lazy()
+
+    def _unmerged(self, index: int, start: int) -> pl.Expr:
+        """Give a merged label to each of its rows. A merged measurement still counts once."""
+        source = np.arange(self._text.height)
+        for rows in self.merged[self._places[index]]:
+            if rows.start >= start:
+                source[rows.start : rows.stop] = rows.start
+        return pl.col(str(index)).gather(source)
 
     def _exact(self, column: str) -> pl.Expr:
         """Write stored numbers in full and with an exponent, which no thousands mark can have."""
@@ -88,7 +106,8 @@ def open_sheet(path: Path, name: str, format: Format, wanted: Collection[str]) -
         if format.sheet is not None:
             sheets = [_named(format.sheet, sheets, name)]
         grid = _likeliest([SheetGrid(book, sheet, name) for sheet in sheets], wanted, name)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError):
+        grid.merged = xlsx.merged_rows(path, grid.sheet)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
         raise InputError(
             f"{name} cannot be opened as a workbook: it is damaged, has a password, or is another "
             "kind of archive. Save it again as .xlsx or CSV."
@@ -135,23 +154,9 @@ def _require_small(path: Path, name: str) -> None:
         limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes unpacked", way_out)
         sheets = [p for p in archive.infolist() if re.search(r"worksheets/[^/]*\.xml$", p.filename)]
         limits.require_within(
-            sum(_area(archive, sheet) for sheet in sheets),
+            sum(xlsx.area(archive, sheet.filename) for sheet in sheets),
             limits.WORKBOOK_CELLS,
             name,
             "cells, counted up to the last row and column of each sheet",
             f"delete stray cells far from the table, or {way_out}",
         )
-
-
-def _area(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
-    """Return the cells of the rectangle from A1 that holds all the values of a sheet."""
-    filled = re.compile(rb' r="([A-Z]{1,4})([0-9]{1,9})"[^>/]*>')
-    letters, rows, rest = {b"A"}, 0, b""
-    with archive.open(part) as stream:
-        while chunk := stream.read(1 << 22):
-            if cells := filled.findall(rest + chunk):
-                letters.update(cell[0] for cell in cells)
-                rows = max(rows, *map(int, {cell[1] for cell in cells}))
-            rest = chunk[-200:]
-    last = max(letters, key=lambda column: (len(column), column))
-    return rows * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))

@@ -83,6 +83,7 @@ def estimate(result: Any, level: float, names: Sequence[str], by: str) -> Story:
     if result.samples:
         sections.insert(0, samples(result, by))
     cautions = [] if result.fit.ok else [wording.fit_sentence(result)]
+    cautions += [note for note in result.notes if "far beyond every reference" in note]
     return Story(
         f"Shares in the population behind {plural(result.rows[None], 'mixed row')}",
         shares_answer(result.shares, level),

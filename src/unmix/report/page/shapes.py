@@ -15,6 +15,14 @@ from unmix.report.plots.canvas import writer
 
 _MOST_PAIRS = 100
 _EQUALLY = "Suppose that the two groups are equally common."
+_RULES = {
+    "auto": "unmix's automatic plug-in rule",
+    "cv": "leave-one-out cross-validation",
+    "sj": "the rule of Sheather and Jones (1991)",
+    "isj": "the improved Sheather-Jones rule of Botev, Grotowski and Kroese (2010)",
+    "scott": "Scott's rule",
+    "silverman": "Silverman's rule",
+}
 
 
 def density(result: Any, level: float, names: Sequence[str]) -> Story:
@@ -80,6 +88,8 @@ def joint(result: Any, level: float, names: Sequence[str]) -> Story:
 
 
 def _kernel_methods(result: Any, name: str, bandwidth: str, bounds: Any) -> list[str]:
+    if result.rule:
+        bandwidth += f", chosen by {_RULES.get(result.rule, f'the rule {result.rule}')}"
     sentences = [
         f"The density of {name} was estimated from {plural(result.rows, 'row')} with the "
         f"{result.kernel.name} kernel and {bandwidth}."
