@@ -219,6 +219,8 @@ def test_an_outlier_changes_little():
         ({"strata": list("aab"), "totals": {"a": 1}}, "no entry for the stratum 'b'"),
         ({"batches": list("aab")}, "has no batches"),
         ({"limits": (2, 1)}, "low < high"),
+        ({"sampling": "by_score", "mixed": [1.0]}, "at least 2 mixed rows"),
+        ({"sampling": "by_score", "by": [1, 1, 2]}, "cannot be combined"),
         ({"sampling": "stratified"}, "must be one of"),
         ({"classifier": np.ones(3)}, "pass them as the markers"),
     ],

@@ -40,10 +40,14 @@ def analyse_by_score(study: Study, parts: Parts) -> Analysis:
     labelled rows, each weighted by how many mixed rows it stands for. The result is right if either
     the probabilities or those weights are.
     """
-    if parts.count > 1 or study.has_missing or study.sample is not None:
+    if study.batches or study.has_missing or study.sample is not None:
         raise InputError(
             "sampling='by_score' cannot be combined with by, batches or missing values; "
             "estimate each sample or batch on its own, from rows that have every marker."
+        )
+    if len(study.mixed) < 2:
+        raise InputError(
+            "sampling='by_score' needs at least 2 mixed rows; pass all unlabelled rows."
         )
     groups, offset = len(study.labels), log_frequencies(study)
     mixed = compact(study, parts)
