@@ -119,3 +119,11 @@ def test_the_report_warns_of_codes_before_its_first_table(command):
 def test_the_density_report_names_the_rule(command, bandwidth, words):
     command("density --value od --report lab.html --bandwidth", bandwidth, saved(table()))
     assert words in Path("lab.html").read_text(encoding="utf-8")
+
+
+def test_a_mean_within_the_table_is_refused_but_a_grade_is_not(command):
+    rows = [[f"A{i}" if i else "well", *row] for i, row in enumerate(table())]
+    rows.insert(21, ["Mean", None, 5.1])
+    assert "row 22" in command.refusal(ESTIMATE, saved(rows))
+    graded = [[("good", "average")[i % 2] if i else "grade", *row] for i, row in enumerate(table())]
+    assert counts(command.json(ESTIMATE, saved(graded))) == [20, 20, 20]

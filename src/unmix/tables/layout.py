@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from unmix._checks import InputError
 from unmix.tables.grid import Grid, Rows
-from unmix.tables.spelling import is_absent, is_number, name_key
+from unmix.tables.spelling import is_absent, is_number, name_key, quoted
 
 # The header is looked for in so many rows.
 _DEPTH = 100
@@ -71,7 +71,32 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Collection[str]) -> 
             start += 1
     skipped["above the table"] += sum(map(any, rows[: start if header is None else header]))
     footer = _footer(grid.tail, rows[start:], len(names), skipped)
+    _refuse_inner_totals(grid, start, footer, names, wanted)
     return Layout(names, start, footer, notes, +skipped)
+
+
+def _refuse_inner_totals(
+    grid: Grid, start: int, footer: int, names: list[str], wanted: Collection[str]
+) -> None:
+    """Stop at a block's mean among the top rows, which has no label and would pass for a sample."""
+    body = grid.head[start:]
+    body = body[: len(body) - footer] if grid.head[-1:] == grid.tail[-1:] else body
+    keys = set(map(name_key, wanted))
+    used = [i for i, name in enumerate(names) if name_key(name) in keys]
+    for index, row in enumerate(body):
+        cells = [cell.strip() for cell in row] + [""] * len(names)
+        column = next((i for i, cell in enumerate(cells) if cell), 0)
+        partly = 0 < sum(bool(cells[i]) for i in used) < len(used)
+        if column in used or not partly or not _SUMMARY.fullmatch(cells[column]):
+            continue
+        # "average" may be one of a few grades, but not one of many identifiers.
+        others = [cell.strip() for other in body for cell in other[column : column + 1]]
+        others = [cell for cell in others if cell and not _SUMMARY.fullmatch(cell)]
+        if 4 * len(set(others)) >= len(others):
+            raise InputError(
+                f"{grid.name}, row {start + index + 1}: {quoted(cells[column])} looks like a "
+                "statistic of the rows above, not a measurement; delete such rows."
+            )
 
 
 def _find_header(rows: Rows, wanted: Collection[str]) -> tuple[int | None, int]:
