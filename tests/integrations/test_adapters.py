@@ -1,3 +1,4 @@
+import matplotlib
 import numpy as np
 import pytest
 from scipy import stats
@@ -46,7 +47,8 @@ def test_quantifier_returns_the_estimate_in_the_order_of_the_classes():
 
 
 def test_quapy_evaluates_the_quantifier():
-    qp = pytest.importorskip("quapy")
+    with matplotlib.rc_context():  # importing QuaPy changes the global font size
+        qp = pytest.importorskip("quapy")
     x, y = load_iris(return_X_y=True)
     test = qp.data.LabelledCollection(x[1::2], y[1::2])
     protocol = qp.protocol.UPP(test, sample_size=100, repeats=10, random_state=0)
