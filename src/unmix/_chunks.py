@@ -31,6 +31,11 @@ def _is_polars(data: Any) -> bool:
     return hasattr(type(data), "collect_batches")
 
 
+def is_summary(data: Any) -> bool:
+    """Tell a `Summary` without importing the density engine."""
+    return hasattr(type(data), "representatives")
+
+
 def is_lazy(data: Any) -> bool:
     """Tell whether data, or any column in a mapping of them, must be read chunk by chunk."""
     if isinstance(data, np.ndarray):

@@ -17,20 +17,15 @@ from unmix import __version__
 from unmix._checks import InputError, as_choice, as_fraction
 from unmix.cli.options import Outputs
 from unmix.report import outputs, records, terminal
+from unmix.tables.request import DESIGN_OPTIONS, Request
 
 if TYPE_CHECKING:
     from unmix.tables.account import Account
     from unmix.tables.dataset import Dataset
-    from unmix.tables.request import Request
 
 # The library's arguments that have no option of the same name.
 _OPTIONS = {
-    "weights": "--weight",
-    "counts": "--count",
-    "clusters": "--cluster",
-    "individuals": "--individual",
-    "batches": "--batch",
-    "strata": "--stratum",
+    **DESIGN_OPTIONS,
     "size": "--points",
     "order": "The order of --kernel",
     "beta": "The index of --kernel",

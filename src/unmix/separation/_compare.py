@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from unmix._checks import Floats, InputError, as_numbers, as_vector, as_weights, require_finite
-from unmix._chunks import Stream, is_lazy
+from unmix._chunks import Stream, is_lazy, is_summary
 from unmix.separation._axis import Axis, Categories, holds_categories
 from unmix.separation._comparison import Comparison
 from unmix.separation._law import Law, is_law
@@ -164,7 +164,7 @@ def _compare_two(first: _Given, second: _Given, labels: tuple[Hashable, Hashable
 
 def _on_line(group: _Given) -> Rows | Law:
     data = group.data
-    if hasattr(type(data), "representatives"):
+    if is_summary(data):
         from unmix.density.summary import stand_ins
 
         _no_rows(group)

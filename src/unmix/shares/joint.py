@@ -22,6 +22,18 @@ _CONFUSED = 0.4
 _NARROW = 0.005
 
 
+def table_of(laws: Mapping[Any, Posterior], level: float) -> dict[str, Any]:
+    """Return each group's mean, standard deviation and shortest interval as columns."""
+    low, high = zip(*(law.hpd(level) for law in laws.values()), strict=True)
+    return {
+        "group": [str(group) for group in laws],
+        "estimate": [law.mean() for law in laws.values()],
+        "std": [law.std() for law in laws.values()],
+        "low": list(low),
+        "high": list(high),
+    }
+
+
 class Shares(Result, Mapping[Any, Posterior]):
     """The joint posterior of the groups' shares: a read-only mapping from label to `Posterior`.
 
@@ -200,14 +212,7 @@ class Shares(Result, Mapping[Any, Posterior]):
 
     def table(self, level: float = 0.95) -> dict[str, Any]:
         """Return one row a group: its mean, standard deviation and shortest interval."""
-        low, high = zip(*(share.hpd(level) for share in self.values()), strict=True)
-        return {
-            "group": [str(label) for label in self._labels],
-            "estimate": [share.mean() for share in self.values()],
-            "std": [share.std() for share in self.values()],
-            "low": list(low),
-            "high": list(high),
-        }
+        return table_of(self, level)
 
     def lines(self, level: float = 0.95) -> list[str]:
         """Return a line for each share, and one for each set that cannot be told apart."""

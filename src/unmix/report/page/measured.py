@@ -83,7 +83,7 @@ def estimate(result: Any, level: float, names: Sequence[str], by: str) -> Story:
     if result.samples:
         sections.insert(0, samples(result, by))
     cautions = [] if result.fit.ok else [wording.fit_sentence(result)]
-    cautions += [note for note in result.notes if "far beyond every reference" in note]
+    cautions += [note for note in result.notes if wording.FAR_BEYOND in note]
     return Story(
         f"Shares in the population behind {plural(result.rows[None], 'mixed row')}",
         shares_answer(result.shares, level),
@@ -200,7 +200,7 @@ def _methods(result: Any, level: float, names: Sequence[str]) -> list[str]:
     )
     if fit.pvalue is None:
         return [*sentences, "The fit of the references could not be tested."]
-    pvalue = "p < 0.001" if fit.pvalue < 0.001 else f"p = {fit.pvalue:.2g}"
+    pvalue = wording.pvalue_text(fit.pvalue)
     sentences.append(
         "The fit of the references to the unlabelled rows was checked with a minimum chi-square "
         f"test (χ² = {fit.statistic:.1f}, {plural(fit.dof, 'degree')} of freedom, {pvalue})."

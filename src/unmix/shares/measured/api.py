@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import InputError, as_choice, as_level, plural
-from unmix._chunks import is_lazy
+from unmix._chunks import is_lazy, is_summary
 from unmix._result import percent, printable
 from unmix.shares import priors
 from unmix.shares.measured import subset
@@ -20,7 +20,7 @@ from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.result import Estimate
 from unmix.shares.measured.sample import Known, Plan, Sample
 from unmix.shares.measured.study import MOST_GROUPS, Study
-from unmix.shares.measured.wording import SAMPLINGS
+from unmix.shares.measured.wording import FAR_BEYOND, SAMPLINGS
 
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
 
@@ -114,7 +114,7 @@ def estimate(
     groups = {label: _as_sample(rows, label in known) for label, rows in references.items()}
     plan = Plan(groups, totals, limits, categorical, classifier, sampling)
     splits, exact = {"strata": strata, "by": by}, len(known) == len(labels)
-    if any(_is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
+    if any(is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
         from unmix.shares.measured.streamed import prepare
 
         study, parts, pilot = prepare(sample, splits, plan, exact)
@@ -161,12 +161,8 @@ def _labels(references: Any) -> list[Hashable]:
     return list(references)
 
 
-def _is_summary(data: Any) -> bool:
-    return hasattr(type(data), "representatives")
-
-
 def _is_known(reference: Any, label: Hashable) -> bool:
-    if hasattr(reference, "bandwidth") and not _is_summary(reference):
+    if hasattr(reference, "bandwidth") and not is_summary(reference):
         raise InputError(
             f"references[{label!r}] is a kernel estimate, whose own error could not be counted; "
             "pass the rows instead."
@@ -187,7 +183,7 @@ def _warnings(study: Study, analysis: Analysis) -> list[str]:
     notes = []
     if analysis.strangers:
         notes.append(
-            f"{percent(analysis.strangers)} of the mixed rows lie far beyond every reference. They "
+            f"{percent(analysis.strangers)} of the mixed rows lie {FAR_BEYOND}. They "
             "may be a missing group, or codes such as 999; the intervals allow for that."
         )
     if analysis.apart:

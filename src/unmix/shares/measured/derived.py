@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 from unmix._checks import Floats
 from unmix._result import Result, printable
 from unmix.posterior import Posterior
-from unmix.shares.joint import Shares
+from unmix.shares.joint import Shares, table_of
 from unmix.shares.measured.moments import Likelihood, Mixture, Moments
 from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.simplex import contrasts, curvature, precision
@@ -80,14 +80,7 @@ class Difference(Result, Mapping[Any, Posterior]):
 
     def table(self) -> dict[str, Any]:
         """Return one row a group: the mean difference and its shortest interval."""
-        low, high = zip(*(law.hpd(self.level) for law in self.values()), strict=True)
-        return {
-            "group": [str(group) for group in self],
-            "estimate": [law.mean() for law in self.values()],
-            "std": [law.std() for law in self.values()],
-            "low": list(low),
-            "high": list(high),
-        }
+        return table_of(self, self.level)
 
     def __str__(self) -> str:
         first, second = map(printable, self.samples)

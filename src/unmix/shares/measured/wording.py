@@ -15,6 +15,7 @@ SAMPLINGS = {
     "random": "references are a random subset of the same population",
     "by_score": "references are a subset of the same population, chosen by their markers",
 }
+FAR_BEYOND = "far beyond every reference"  # marks the note that a report puts at its top
 _MOST_LINES = 40
 
 
@@ -40,6 +41,11 @@ def overlap_sentence(result: Estimate) -> str:
     return f"The closest groups, {' and '.join(map(printable, pair))}, overlap by {overlap:.0%}."
 
 
+def pvalue_text(pvalue: float) -> str:
+    """Write a p-value as a journal would."""
+    return "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.2g}"
+
+
 def fit_sentence(result: Estimate) -> str:
     """Say whether the references explain the sample, and what follows."""
     fit = result.fit
@@ -47,7 +53,7 @@ def fit_sentence(result: Estimate) -> str:
         return "The fit cannot be checked: references chosen by their markers need not match."
     if fit.pvalue is None:
         return "The fit cannot be checked: the marker has too few distinct values."
-    pvalue = "p < 0.001" if fit.pvalue < 0.001 else f"p = {fit.pvalue:.2g}"
+    pvalue = pvalue_text(fit.pvalue)
     allowed = f"drift of the groups, with probability {min(fit.drift_probability, 0.99):.0%}"
     if fit.ok:
         extra = f" The answer still allows for {allowed}." if fit.drift_probability > 0.3 else ""
