@@ -31,6 +31,12 @@ nav:
   - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
   - adapters.md
   - large-data.md
-  - figures.md
+  - Figures:
+      - figures.md
+      - figures/shares.md
+      - figures/counts.md
+      - figures/separation.md
+      - figures/densities.md
+      - figures/commands.md
   - Reference: [reference/shares.md, reference/separation.md, reference/densities.md, reference/other.md]
   - architecture.md

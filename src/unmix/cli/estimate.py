@@ -124,7 +124,7 @@ def estimate(
 
 
 def _sample(group: Any) -> Any:
-    from unmix.shares.measured.sample import Reduced, Sample
+    from unmix.data.sample import Reduced, Sample
 
     design = {part: column for part, column in group.design.items() if part != "strata"}
     if group.summarised:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, Ints
+from unmix.data.dataset import Dataset
+from unmix.data.rows import Rows, effective_sizes, totals_by
+from unmix.scores.reading import softmax
 from unmix.shares.measured.drift import Drift, infer_drift
 from unmix.shares.measured.fit import Counts, Fit, check_fit, outlying_samples, tabulate
 from unmix.shares.measured.moments import Likelihood, Moments, Scored
 from unmix.shares.measured.parts import Parts
-from unmix.shares.measured.rows import Rows, effective_sizes, totals_by
-from unmix.shares.measured.scores.reading import softmax
-from unmix.shares.measured.study import Study
 
 _BACKING = 10  # about how many references lie in the thinnest tail that a score may rest on
 
@@ -33,7 +33,7 @@ class Analysis:
     apart: dict[int, Drift] = field(default_factory=dict)  # samples that drift on their own
 
 
-def analyse(study: Study, parts: Parts, *, may_drift: bool) -> Analysis:
+def analyse(study: Dataset, parts: Parts, *, may_drift: bool) -> Analysis:
     """Score the rows, test the fit, and learn how the groups may have drifted."""
     groups = len(study.labels)
     mixed = compact(study, parts)
@@ -117,7 +117,7 @@ def _best_weights(shares: Floats, size: Floats, sizes: Floats) -> Floats:
     return weights + _BACKING * (weights / sizes).sum()
 
 
-def compact(study: Study, parts: Parts) -> Scored:
+def compact(study: Dataset, parts: Parts) -> Scored:
     """Return the mixed rows with logits, merging those that share a reading and have no design."""
     rows, reading = study.mixed, parts.mixed
     plain = rows.cluster is None and rows.stratum is None and study.sample is None

@@ -11,6 +11,8 @@ import numpy as np
 from unmix._checks import InputError, as_choice, as_level, plural
 from unmix._chunks import is_lazy, is_summary
 from unmix._result import percent, printable
+from unmix.data.dataset import MOST_GROUPS, Dataset
+from unmix.data.sample import Known, Plan, Sample
 from unmix.shares import priors
 from unmix.shares.measured import subset
 from unmix.shares.measured.analysis import Analysis, analyse
@@ -18,8 +20,6 @@ from unmix.shares.measured.model import Model
 from unmix.shares.measured.parts import Parts, Prepared
 from unmix.shares.measured.posteriors import Integrator
 from unmix.shares.measured.result import Estimate
-from unmix.shares.measured.sample import Known, Plan, Sample
-from unmix.shares.measured.study import MOST_GROUPS, Study
 from unmix.shares.measured.wording import FAR_BEYOND, SAMPLINGS
 
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
@@ -179,7 +179,7 @@ def _as_sample(rows: Any, known: bool = False) -> Sample:
     return rows if isinstance(rows, Sample) else Sample(rows)
 
 
-def _warnings(study: Study, analysis: Analysis) -> list[str]:
+def _warnings(study: Dataset, analysis: Analysis) -> list[str]:
     notes = []
     if analysis.strangers:
         notes.append(
@@ -195,7 +195,7 @@ def _warnings(study: Study, analysis: Analysis) -> list[str]:
     return notes
 
 
-def _unused_references(study: Study, parts: Parts) -> list[str]:
+def _unused_references(study: Dataset, parts: Parts) -> list[str]:
     if parts.count == 1 and not study.has_missing and not study.batches:
         return []
     notes = []

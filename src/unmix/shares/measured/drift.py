@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from unmix._checks import Floats, Ints
+from unmix.scores.reading import softmax
 from unmix.shares.measured.drift_kinds import (
     ANY,
     FAR,
@@ -30,7 +31,6 @@ from unmix.shares.measured.drift_kinds import (
 )
 from unmix.shares.measured.fit import Counts, Fit
 from unmix.shares.measured.moments import Likelihood, Mixture, Scored
-from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.simplex import centres, contrasts, curvature, precision
 
 # The prior: (kind of one group, kind of the others, probability shared among the groups).

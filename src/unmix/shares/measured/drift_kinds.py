@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from unmix._checks import Floats
+from unmix.scores.reading import margins, softmax
 from unmix.shares.measured.moments import Scored
-from unmix.shares.measured.scores.reading import margins, softmax
 
 
 def _kind(mean: float, sd: float, spread: float, skew: float) -> tuple[Floats, Floats]:

@@ -16,13 +16,13 @@ import numpy as np
 from unmix._checks import Floats, InputError, Ints, as_numbers, as_weights, require_finite
 from unmix._chunks import CHUNK_VALUES, Chunk, Stream, join
 from unmix._codes import combinations
+from unmix.data.columns import factorise
+from unmix.data.dataset import Dataset, make_dataset
+from unmix.data.rows import sums_by
+from unmix.data.sample import Plan, Reduced, Sample
+from unmix.scores.reading import Reading, softmax
 from unmix.shares.measured.analysis import analyse
-from unmix.shares.measured.columns import factorise
 from unmix.shares.measured.parts import PartReader, Parts, Prepared, learn_parts
-from unmix.shares.measured.rows import sums_by
-from unmix.shares.measured.sample import Plan, Reduced, Sample
-from unmix.shares.measured.scores.reading import Reading, softmax
-from unmix.shares.measured.study import Study, make_study
 
 PILOT_ROWS = 2**16
 MOST_ENTRIES = 2**20
@@ -88,14 +88,16 @@ def read_entries(stream: Stream, plan: Plan) -> Prepared:
     return Prepared(study, parts, shown)
 
 
-def _log_weights(study: Study, parts: Parts, plan: Plan) -> Floats:
+def _log_weights(study: Dataset, parts: Parts, plan: Plan) -> Floats:
     """Return the logarithms of the weights that the analysis gives the groups in its score."""
     weights = analyse(study, parts, may_drift=plan.sampling == "by_group").weights
     assert weights is not None
     return np.log(weights)
 
 
-def _studies(stream: Stream, entries: _Entries, pilot: Chunk, plan: Plan) -> tuple[Study, Study]:
+def _studies(
+    stream: Stream, entries: _Entries, pilot: Chunk, plan: Plan
+) -> tuple[Dataset, Dataset]:
     """Return the studies of the entries and of the pilot rows."""
     # One table holds both, so that categories have the same codes in both.
     table = join([entries.chunk, pilot])
@@ -104,7 +106,7 @@ def _studies(stream: Stream, entries: _Entries, pilot: Chunk, plan: Plan) -> tup
     if "weights" in design:
         design["weights"] = mass / np.maximum(counts, 1)
         design["unevenness"] = counts * squares / np.where(mass > 0, mass, 1) ** 2
-    study = make_study(*_sample(stream, table, design, Reduced), plan)
+    study = make_dataset(*_sample(stream, table, design, Reduced), plan)
     drawn = table.options.get("counts", 1.0) * (np.arange(table.rows) >= len(entries.sums))
     return study, _rough_study(stream, table, table.options | {"counts": drawn}, plan)
 
@@ -116,13 +118,13 @@ def _sample(
     return kind(stream.values(chunk), **design), {key: options.get(key) for key in _SPLITS}
 
 
-def _rough_study(stream: Stream, chunk: Chunk, options: dict[str, Any], plan: Plan) -> Study:
+def _rough_study(stream: Stream, chunk: Chunk, options: dict[str, Any], plan: Plan) -> Dataset:
     """Return the study of pilot rows, without totals if they miss a stratum."""
     try:
-        return make_study(*_sample(stream, chunk, options), plan)
+        return make_dataset(*_sample(stream, chunk, options), plan)
     except InputError:
         labelled = options | {"strata": None}
-        return make_study(*_sample(stream, chunk, labelled), replace(plan, totals=None))
+        return make_dataset(*_sample(stream, chunk, labelled), replace(plan, totals=None))
 
 
 def _draw(most: int, chunk: Chunk) -> _Pilot:

@@ -9,8 +9,8 @@ from scipy.special import chdtrc
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
+from unmix.data.rows import error_terms, totals_by
 from unmix.shares.measured.moments import Scored
-from unmix.shares.measured.rows import error_terms, totals_by
 from unmix.shares.measured.simplex import centres, curvature
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError
+from unmix.data.dataset import Dataset
+from unmix.data.rows import Rows
 from unmix.shares.measured.model import Model
-from unmix.shares.measured.rows import Rows
-from unmix.shares.measured.study import Study
 
 
-def density(study: Study, rows: Rows) -> Any:
+def density(study: Dataset, rows: Rows) -> Any:
     """Return the `Density` of the rows that have every numeric marker."""
     from unmix.density import kde
 

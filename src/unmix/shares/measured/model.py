@@ -6,18 +6,18 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from unmix.data.dataset import Dataset
 from unmix.shares.measured.analysis import Analysis
 from unmix.shares.measured.moments import Likelihood, Mixture
 from unmix.shares.measured.parts import Parts
 from unmix.shares.measured.posteriors import Integrator
-from unmix.shares.measured.study import Study
 
 
 @dataclass(frozen=True)
 class Model:
     """What the estimates of a study and of its samples have in common."""
 
-    study: Study
+    study: Dataset
     parts: Parts
     analysis: Analysis
     integrator: Integrator
@@ -26,7 +26,7 @@ class Model:
     known: dict[Hashable, Any]  # the references that are distributions
     design: tuple[str, ...]
     notes: tuple[str, ...]
-    pilot: Study | None  # a random sample of mixed rows that were only summed
+    pilot: Dataset | None  # a random sample of mixed rows that were only summed
 
     def mixture(self, likelihood: Likelihood, sample: int | None = None) -> Mixture:
         """Return a likelihood without and with drift, each with its probability."""

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.shares.measured.rows import Rows, error_terms, small_sample_factor, sums_by, totals_by
+from unmix.data.rows import Rows, error_terms, small_sample_factor, sums_by, totals_by
 from unmix.shares.measured.simplex import centres, curvature
 
 # A group's references may by chance hold no row that looks like another group. This much of such a

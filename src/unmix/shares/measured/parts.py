@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unmix._checks import InputError, Ints, plural
+from unmix.data.dataset import Dataset, make_dataset
+from unmix.data.rows import Rows
+from unmix.data.sample import Plan, Sample
+from unmix.scores.choice import learn
+from unmix.scores.reading import Reading, Scorer
 from unmix.shares.measured.moments import Scored
-from unmix.shares.measured.rows import Rows
-from unmix.shares.measured.sample import Plan, Sample
-from unmix.shares.measured.scores.folds import FoldScorer
-from unmix.shares.measured.scores.reading import Reading, Scorer
-from unmix.shares.measured.scores.spline import SplineScorer
-from unmix.shares.measured.study import Study, make_study
 
 LEAST_REFERENCES = 2
 _MOST_SCORES = 4000  # parts times groups: the references' errors take its square in memory
@@ -42,18 +41,18 @@ class PartReader(NamedTuple):
 class Prepared(NamedTuple):
     """A study, its readings and, if the mixed rows were only summed, a random sample of them."""
 
-    study: Study
+    study: Dataset
     parts: Parts
-    pilot: Study | None = None
+    pilot: Dataset | None = None
 
     @classmethod
     def of(cls, mixed: Sample, splits: dict[str, Any], plan: Plan) -> Prepared:
         """Check and read samples that are in memory."""
-        study = make_study(mixed, splits, plan)
+        study = make_dataset(mixed, splits, plan)
         return cls(study, learn_parts(study, plan.classifier)[0])
 
 
-def learn_parts(study: Study, classifier: Any) -> tuple[Parts, list[PartReader]]:
+def learn_parts(study: Dataset, classifier: Any) -> tuple[Parts, list[PartReader]]:
     """Learn a score for each part, and read its references and its mixed rows."""
     groups, mixed = len(study.references), study.mixed
     plan = _plan(study)
@@ -99,19 +98,6 @@ def learn_parts(study: Study, classifier: Any) -> tuple[Parts, list[PartReader]]
     ), readers
 
 
-def learn(
-    rows: list[Rows], categorical: Any, cell_count: int, classifier: Any, lone: bool
-) -> Scorer:
-    """Fit the learner that suits the markers to each group's rows, whose weights sum to 1."""
-    group = np.repeat(np.arange(len(rows)), [len(r) for r in rows])
-    pooled = Rows.joined(rows)
-    if pooled.cluster is not None:
-        pooled = replace(pooled, cluster=pooled.cluster * len(rows) + group)
-    if lone and classifier is None and not categorical[0]:
-        return SplineScorer(pooled, group, cell_count)
-    return FoldScorer(pooled, group, categorical, cell_count, classifier, lone)
-
-
 def _batch(mixed: Rows, chosen: Any) -> int | None:
     return None if mixed.batch is None else int(mixed.batch[chosen][0])
 
@@ -126,7 +112,7 @@ def _joined(pieces: list[Scored]) -> Scored:
     return Scored(Rows.joined([_narrowed(piece.rows, []) for piece in pieces]), **columns)
 
 
-def _plan(study: Study) -> list[tuple[Any, Any, list[Ints]]]:
+def _plan(study: Dataset) -> list[tuple[Any, Any, list[Ints]]]:
     """Return each part's markers, its mixed rows, and the rows of each group that it can use."""
     mixed, references = study.mixed, study.references
     if mixed.batch is None:
@@ -141,7 +127,7 @@ def _plan(study: Study) -> list[tuple[Any, Any, list[Ints]]]:
 
 
 def _by_markers(
-    study: Study, chosen: Any, controls: list[Ints], where: str
+    study: Dataset, chosen: Any, controls: list[Ints], where: str
 ) -> list[tuple[Any, Any, list[Ints]]]:
     """Split mixed rows by the markers that they have; rare patterns fall back on fewer markers.
 

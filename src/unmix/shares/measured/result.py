@@ -11,13 +11,13 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, as_fraction
 from unmix._result import Result
+from unmix.data.rows import Rows
+from unmix.scores.reading import softmax
 from unmix.shares.joint import Shares
 from unmix.shares.measured import derived, groups, rules, wording
 from unmix.shares.measured.fit import Fit
 from unmix.shares.measured.model import Model
 from unmix.shares.measured.posteriors import Integrator
-from unmix.shares.measured.rows import Rows
-from unmix.shares.measured.scores.reading import softmax
 from unmix.shares.measured.subset import log_frequencies
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_number
 from unmix._result import Result, percent, printable
+from unmix.data.dataset import Dataset
+from unmix.data.rows import Rows, effective_sizes
+from unmix.scores.reading import softmax
 from unmix.shares.joint import Shares
 from unmix.shares.measured.parts import Parts
-from unmix.shares.measured.rows import Rows, effective_sizes
-from unmix.shares.measured.scores.reading import softmax
-from unmix.shares.measured.study import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -173,7 +173,7 @@ class Classical(Result):
 
 
 def classical(
-    study: Study,
+    study: Dataset,
     parts: Parts,
     mixed: Rows,
     places: Any,

@@ -10,12 +10,12 @@ import numpy as np
 
 from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
+from unmix.data.columns import Table
+from unmix.data.sample import DESIGN, Plan, Reduced, Sample
 from unmix.density.stream import summarise
 from unmix.density.summary import MAX_CELLS, Summary, stand_ins
-from unmix.shares.measured.columns import Table
 from unmix.shares.measured.entries import CannotStream, read_entries
 from unmix.shares.measured.parts import Prepared
-from unmix.shares.measured.sample import DESIGN, Plan, Reduced, Sample
 
 _MOST_REPEATED = 2**20  # rows that are written out again from a summary that holds them exactly
 # With more references than this, shares are so precise that the usual cells would blur them.

@@ -7,18 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from unmix._checks import Floats, InputError
+from unmix.data.dataset import Dataset
+from unmix.data.rows import Rows, effective_sizes, error_terms, small_sample_factor
+from unmix.scores.choice import learn
+from unmix.scores.reading import softmax
 from unmix.shares.measured.analysis import Analysis, compact
 from unmix.shares.measured.fit import Fit
 from unmix.shares.measured.moments import Likelihood
-from unmix.shares.measured.parts import Parts, learn
-from unmix.shares.measured.rows import Rows, effective_sizes, error_terms, small_sample_factor
-from unmix.shares.measured.scores.reading import softmax
-from unmix.shares.measured.study import Study
+from unmix.shares.measured.parts import Parts
 
 _MOST_MIXED = 20_000  # rows from which to learn how likely a row was to be labelled
 
 
-def label_counts(study: Study) -> Floats:
+def label_counts(study: Dataset) -> Floats:
     """Return how many independent labels of each group a random subset is worth."""
     rows = Rows.joined(study.references).normalised()
     groups = len(study.labels)
@@ -27,12 +28,12 @@ def label_counts(study: Study) -> Floats:
     return size * rows.weight @ labels
 
 
-def log_frequencies(study: Study) -> Floats:
+def log_frequencies(study: Dataset) -> Floats:
     """Return what turns logits into the log odds of the groups among the labelled rows."""
     return np.log([group.weight.sum() for group in study.references])
 
 
-def analyse_by_score(study: Study, parts: Parts) -> Analysis:
+def analyse_by_score(study: Dataset, parts: Parts) -> Analysis:
     """Estimate the shares when the markers decided which rows were labelled.
 
     The groups' densities among such rows are distorted, but each group's probability given the
@@ -95,7 +96,7 @@ def analyse_by_score(study: Study, parts: Parts) -> Analysis:
     return Analysis(pooled, None, None, Fit(None, 0.0, 0, 0.0, empty, empty, empty), None)
 
 
-def _density_ratio(study: Study, labelled: Rows) -> Floats:
+def _density_ratio(study: Dataset, labelled: Rows) -> Floats:
     """Return the density of mixed rows over that of labelled rows, at each labelled row."""
     lone = len(study.markers) == 1
     some = np.arange(len(study.mixed))

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.shares.measured.rows import Rows
-from unmix.shares.measured.scores import members
-from unmix.shares.measured.scores.bumps import Bumps
-from unmix.shares.measured.scores.members import FOLDS
-from unmix.shares.measured.scores.reading import (
+from unmix.data.rows import Rows
+from unmix.scores import members
+from unmix.scores.bumps import Bumps
+from unmix.scores.members import FOLDS
+from unmix.scores.reading import (
     Reading,
     fit_softmax,
     leave_out,

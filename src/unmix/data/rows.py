@@ -9,6 +9,8 @@ import numpy as np
 
 from unmix._checks import Floats, Ints
 
+FOLDS = 5  # of cross-fitting
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -12,8 +12,8 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled
-from unmix.shares.measured.scores.members import FOLDS, Training, evenly
-from unmix.shares.measured.simplex import solve_in_place
+from unmix.numerics.linear import solve_in_place
+from unmix.scores.members import FOLDS, Training, evenly
 
 _CENTRES = 144
 _RIDGES = np.array([0.02, 0.2])  # for the wide bumps and the narrow

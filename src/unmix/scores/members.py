@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
-from unmix.shares.measured.scores.reading import softmax
+from unmix.data.rows import FOLDS
+from unmix.scores.reading import softmax
 
-FOLDS = 5
 _MOST_CATEGORIES = 100  # of one marker among several; rarer ones are pooled
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.shares.measured.rows import Rows, sums_by
+from unmix.data.rows import Rows, sums_by
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_number, as_positive
-from unmix.shares.measured.rows import Rows
+from unmix.data.rows import Rows
 
 
 def once_each(rows: Rows, individual: Ints | None) -> Rows:

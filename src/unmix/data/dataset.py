@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_weights, plural
-from unmix.shares.measured.columns import Markers, Table, common_codes, factorise, match_markers
-from unmix.shares.measured.limits import apply_limits, as_limits
-from unmix.shares.measured.rows import Rows
-from unmix.shares.measured.sample import DESIGN, Known, Plan, Reduced, Sample
-from unmix.shares.measured.scores.members import FOLDS
-from unmix.shares.measured.weighting import as_totals, once_each, post_stratified
+from unmix.data.columns import Markers, Table, common_codes, factorise, match_markers
+from unmix.data.limits import apply_limits, as_limits
+from unmix.data.rows import FOLDS, Rows
+from unmix.data.sample import DESIGN, Known, Plan, Reduced, Sample
+from unmix.data.weighting import as_totals, once_each, post_stratified
 
 MOST_GROUPS = 50
 MOST_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
-class Study:
+class Dataset:
     """Checked input. Groups are sorted by label, so that their order cannot change a result."""
 
     labels: list[Hashable]
@@ -50,7 +49,7 @@ class Study:
         return np.array([j in self.categories for j in range(len(self.markers))])
 
 
-def make_study(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Study:
+def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
     """Check the samples. `splits` may hold the strata and the by of the mixed one."""
     labels = sorted(plan.references, key=str)
     samples = [mixed, *(plan.references[label] for label in labels)]
@@ -106,7 +105,7 @@ def make_study(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Study:
         by_sample = post_stratified(within, sizes, stratum_labels, sample, sample_labels)
         by_sample = by_sample.scaled(1 / np.bincount(sample, by_sample.weight)[sample])
     notes += _unseen_categories(markers)
-    return Study(
+    return Dataset(
         labels=labels,
         markers=markers.names,
         categories=markers.categories,

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import InputError, as_number, plural
-from unmix.shares.measured.columns import Markers
-from unmix.shares.measured.rows import Rows
+from unmix.data.columns import Markers
+from unmix.data.rows import Rows
 
 
 def as_limits(markers: Markers, limits: Any) -> dict[int, tuple[float, float]]:

@@ -11,8 +11,8 @@ import numpy as np
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
 from unmix._threads import map_threads
-from unmix.shares.measured.rows import Rows, totals_by
-from unmix.shares.measured.scores.reading import Reading, fit_softmax, leave_out, on_row_scale
+from unmix.data.rows import Rows, totals_by
+from unmix.scores.reading import Reading, fit_softmax, leave_out, on_row_scale
 
 _RANK_BINS = 64
 _EVEN_BINS = 40
