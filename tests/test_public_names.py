@@ -15,6 +15,6 @@ def test_type_checkers_see_the_names_that_load_on_use(name):
     assert sorted(declared) == ast.literal_eval(exports.value) == package.__all__
     assert set(declared) <= set(dir(package))
     for item, home in declared.items():
-        assert package.__getattr__(item) is getattr(import_module(home), item)
-    with pytest.raises(AttributeError, match="no attribute 'estimat'"):
+        assert package.__getattr__(item) is getattr(import_module(f".{home or ''}", name), item)
+    with pytest.raises(AttributeError, match="estimat"):
         package.__getattr__("estimat")

@@ -1,10 +1,10 @@
-from unmix import density, integrations, kernels, risk, separation, shares
-from unmix._checks import InputError
-from unmix._threads import set_threads
-from unmix.density import Density, Summary, kde
-from unmix.posterior import Interval, Posterior
-from unmix.separation import Comparison, compare
-from unmix.shares import (
+from . import density, integrations, kernels, risk, separation, shares
+from ._checks import InputError
+from ._threads import set_threads
+from .density import Density, Summary, kde
+from .posterior import Interval, Posterior
+from .separation import Comparison, compare
+from .shares import (
     Estimate,
     Sample,
     Shares,

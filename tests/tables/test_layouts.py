@@ -64,14 +64,14 @@ def test_refusals(study, rest, options, message):
 
 def test_design_columns(study):
     text = "group,x,w,who\na,1,,p\na,2,,p\nb,3,,\nb,4,,\n,5,2,q\n,6,,r\n,7,1,\n"
-    data = study(text, design={"weights": "w", "clusters": "who"})
+    data = study(text, design={"weights": ["w"], "clusters": ["who"]})
     assert data.mixed.design["weights"].tolist() == [2, 1]
     assert np.isnan(data.mixed.design["clusters"]).tolist() == [False, True]
     assert (list(data.groups["a"].design), data.groups["b"].design) == (["clusters"], {})
     assert skipped(data) == {"no value of w": 1}
     assert roles(data)["(empty)"] == ("mixed", 2)
     with pytest.raises(InputError, match="row 6, column 'w': -2 is negative"):
-        study(text.replace("5,2", "5,-2"), design={"weights": "w"})
+        study(text.replace("5,2", "5,-2"), design={"weights": ["w"]})
 
 
 def test_rows_with_some_markers(study):

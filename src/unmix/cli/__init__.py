@@ -16,7 +16,6 @@ from importlib import import_module
 import click
 
 from unmix import __version__
-from unmix.cli.command import build
 
 _COMMANDS = ("estimate", "counts", "compare", "density", "plan")
 _ABOUT = """Estimate how much of each group is in an unlabelled sample, and how sure that is.
@@ -28,7 +27,7 @@ Example:
 
 
 class _Commands(click.Group):
-    """Builds a command only when it is called or listed."""
+    """Imports a command only when it is called or listed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -36,7 +35,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return build(getattr(import_module(f"unmix.cli.{cmd_name}"), cmd_name))
+        return getattr(import_module(f"unmix.cli.{cmd_name}"), cmd_name)
 
 
 @click.group(

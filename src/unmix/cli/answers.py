@@ -13,7 +13,8 @@ from unmix.report import records
 from unmix.shares.measured.wording import fit_sentence, sample_lines
 
 if TYPE_CHECKING:
-    from unmix.cli.options import Extras, Saved
+    from unmix.cli.estimate import Extras
+    from unmix.cli.options import Saved
     from unmix.tables.dataset import Dataset
 
 
@@ -124,6 +125,6 @@ def membership_table(result: Any, data: Dataset, found: list[Answer]) -> dict[st
     for answer in found:
         if answer.key == "classification":
             added["assigned"] = answer.sections[0].labels
-    for name, column in (data.mixed.by | data.mixed.values).items():
+    for name, column in (data.mixed.carried | data.mixed.by | data.mixed.values).items():
         table[f"{name} (input)" if name in table or name in added else name] = column
     return table | added

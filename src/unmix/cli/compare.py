@@ -1,41 +1,44 @@
 """`unmix compare`: how well groups can be told apart."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-from unmix.cli.command import Option
-from unmix.cli.options import (
-    Grouped,
-    Known,
-    Level,
-    Measured,
-    OptionalFiles,
-    Outputs,
-    Prior,
-    Saved,
-    Share,
+import click
+
+from unmix.cli import options
+from unmix.cli.options import Command, Grouped, Measured, Outputs, Saved
+
+
+@click.command(cls=Command, epilog=options.FILES)
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@options.measured
+@options.grouped
+@options.known
+@options.share
+@options.prior
+@click.option(
+    "--power", metavar="NUMBER", default=2.0, help="The r of the Lissack-Fu bounds; 2 by default."
 )
-
-
+@options.level
+@options.outputs
+@options.saved
 def compare(
-    words: list[str],
-    files: OptionalFiles = None,
     *,
+    files: Sequence[str],
     measured: Measured,
     grouped: Grouped,
-    known: Known = None,
-    share: Share = None,
-    prior: Prior = None,
-    power: Annotated[
-        float, Option("--power", "NUMBER", "The r of the Lissack-Fu bounds; 2 by default.")
-    ] = 2.0,
-    level: Level = 0.95,
-    out: Outputs,
+    known: Sequence[str],
+    share: float | None,
+    prior: str | None,
+    power: float,
+    level: float,
+    outputs: Outputs,
     saved: Saved,
 ) -> None:
     """Measure the overlap of groups, and the least rate of mistakes.
 
-    Examples
-    --------
+    \b
+    Examples:
       unmix compare penguins.csv --value body_mass_g --label species
       unmix compare ill.csv well.csv --value titre --positive ill --share 0.1
       unmix compare --known H1=normal:5,9 --known H2=normal:18,6
@@ -46,16 +49,14 @@ def compare(
     from unmix.cli.job import Job
     from unmix.report import records
 
-    job = Job(words, out, level, files or ())
+    job = Job(outputs, level, files)
     at = 0.5 if share is None else as_fraction(share, "--share")
     as_positive(power, "--power")
     groups, design = {}, dict[str, Any]()
     if files:
         from unmix.tables.reading import read_groups
 
-        request = parsing.request(
-            files, measured, grouped, saved, known=len(known or ()), complete=True
-        )
+        request = parsing.request(files, measured, grouped, saved, known=len(known), complete=True)
         data = job.read(read_groups, request)
         for label, group in data.groups.items():
             groups[label], own = data.measurements(group)

@@ -1,45 +1,47 @@
 """`unmix counts`: a share from the counts of an imperfect test."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-from unmix.cli.command import Argument, Option
-from unmix.cli.options import (
-    Level,
-    Mixed,
-    Outputs,
-    Prior,
-    Saved,
-    Sensitivity,
-    Specificity,
-    Text,
+import click
+
+from unmix.cli import options
+from unmix.cli.options import Command, Outputs, Saved
+
+
+@click.command(cls=Command)
+@click.argument("tested", metavar="POSITIVES/TOTAL", required=False)
+@options.sensitivity
+@options.specificity
+@options.prior
+@options.level
+@click.option(
+    "--confusion",
+    metavar="FILE",
+    help="For any number of groups: a table of counts with one row a test result, one column a "
+    "group, and one column for the --mixed sample.",
 )
-
-
+@options.mixed
+@options.outputs
+@options.saved
 def counts(
-    words: list[str],
-    tested: Annotated[Text, Argument("POSITIVES/TOTAL", "The counts, such as 50/3330.")] = None,
     *,
-    sensitivity: Sensitivity = None,
-    specificity: Specificity = None,
-    prior: Prior = None,
-    level: Level = 0.95,
-    confusion: Annotated[
-        Text,
-        Option(
-            "--confusion",
-            "FILE",
-            "For any number of groups: a table of counts with one row a test result, one column a "
-            "group, and one column for the --mixed sample.",
-        ),
-    ] = None,
-    mixed: Mixed = None,
-    out: Outputs,
+    tested: str | None,
+    sensitivity: str | None,
+    specificity: str | None,
+    prior: str | None,
+    level: float,
+    confusion: str | None,
+    mixed: Sequence[str],
+    outputs: Outputs,
     saved: Saved,
 ) -> None:
     """Estimate a share from the counts of an imperfect test.
 
-    Examples
-    --------
+    POSITIVES/TOTAL: The counts, such as 50/3330.
+
+    \b
+    Examples:
       unmix counts 50/3330 --sensitivity 103/122 --specificity 399/401
       unmix counts 5/20 --sensitivity 0.75 --specificity 0.87 --prior beta:4,16
       unmix counts --confusion calls.csv --mixed survey
@@ -50,17 +52,17 @@ def counts(
     from unmix.cli.job import Job
     from unmix.report import records
 
-    job = Job(words, out, level, [confusion] if confusion else [])
+    job = Job(outputs, level, [confusion] if confusion else [])
     if confusion:
         if tested or sensitivity or specificity:
             raise InputError("--confusion holds all the counts and rates; pass no others with it.")
-        return _several_groups(job, confusion, mixed or [], prior, level, saved)
+        return _several_groups(job, confusion, mixed, prior, level, saved)
     if tested is None or mixed:
         raise InputError("Pass the counts, as in 50/3330, or --confusion with --mixed.")
     positives, total = parsing.ratio(tested, "POSITIVES/TOTAL")
-    options = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
+    settings = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
     with job.working("Estimating"):
-        result = unmix.from_counts(positives, total, **options)
+        result = unmix.from_counts(positives, total, **settings)
     job.deliver(
         result,
         lambda: [_summary(result, level)],
@@ -107,7 +109,7 @@ def _summary(result: Any, level: float) -> str:
 
 
 def _several_groups(
-    job: Any, file: str, mixed: list[str], prior: str | None, level: float, saved: Saved
+    job: Any, file: str, mixed: Sequence[str], prior: str | None, level: float, saved: Saved
 ) -> None:
     from collections import Counter
 

@@ -1,11 +1,14 @@
 """`unmix density`: a kernel density estimate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from unmix.cli.command import Option
-from unmix.cli.options import Files, Grouped, Level, Measured, Outputs, Saved, Text, Texts
+import click
+
+from unmix.cli import options
+from unmix.cli.options import Command, Grouped, Measured, Option, Outputs, Saved
 
 _FAMILIES = {"pinsker": 1, "spline": 1, "legendre": 1, "gegenbauer": 2}
 
@@ -14,50 +17,61 @@ _FAMILIES = {"pinsker": 1, "spline": 1, "legendre": 1, "gegenbauer": 2}
 class Smoothing:
     """How to estimate the density."""
 
-    bandwidth: Annotated[
-        str,
-        Option(
-            "--bandwidth",
-            "RULE",
-            "auto (default), cv, sj, isj, scott, silverman, or a number for each --value.",
-        ),
-    ] = "auto"
-    kernel: Annotated[
-        str,
-        Option(
-            "--kernel",
-            "NAME",
-            "gaussian (default), rectangular, triangular, epanechnikov, biweight, silverman, sinc, "
-            "or a family's member such as legendre:4.",
-        ),
-    ] = "gaussian"
-    bounds: Annotated[
-        Texts, Option("--bounds", "LOW:HIGH", "Where values can lie, such as 0:; one a --value.")
-    ] = None
-    periodic: Annotated[bool, Option("--periodic", None, "Join the bounds, as for angles.")] = False
-    adaptive: Annotated[bool, Option("--adaptive", None, "Vary the smoothing with place.")] = False
+    bandwidth: str
+    kernel: str
+    bounds: Sequence[str]
+    periodic: bool
+    adaptive: bool
 
 
+@click.command(cls=Command, epilog=options.FILES)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.measured
+@options.section(
+    Smoothing,
+    Option(
+        "--bandwidth",
+        "RULE",
+        "auto (default), cv, sj, isj, scott, silverman, or a number for each --value.",
+        default="auto",
+    ),
+    Option(
+        "--kernel",
+        "NAME",
+        "gaussian (default), rectangular, triangular, epanechnikov, biweight, silverman, sinc, "
+        "or a family's member such as legendre:4.",
+        default="gaussian",
+    ),
+    Option(
+        "--bounds", "LOW:HIGH", "Where values can lie, such as 0:; one a --value.", multiple=True
+    ),
+    Option("--periodic", None, "Join the bounds, as for angles."),
+    Option("--adaptive", None, "Vary the smoothing with place."),
+)
+@click.option(
+    "--points", metavar="NUMBER", type=int, help="The grid's points along each axis in --output."
+)
+@click.option(
+    "--at", metavar="X,X,...", help="Also give the density and the mass below at these values."
+)
+@options.level
+@options.outputs
+@options.saved
 def density(
-    words: list[str],
-    files: Files,
     *,
+    files: Sequence[str],
     measured: Measured,
     smoothing: Smoothing,
-    points: Annotated[
-        int | None, Option("--points", "NUMBER", "The grid's points along each axis in --output.")
-    ] = None,
-    at: Annotated[
-        Text, Option("--at", "X,X,...", "Also give the density and the mass below at these values.")
-    ] = None,
-    level: Level = 0.95,
-    out: Outputs,
+    points: int | None,
+    at: str | None,
+    level: float,
+    outputs: Outputs,
     saved: Saved,
 ) -> None:
     """Estimate the density of one column or several.
 
-    Examples
-    --------
+    \b
+    Examples:
       unmix density penguins.csv --value body_mass_g --plot mass.png
       unmix density 'logs/*.parquet' --value wait --bounds 0: --output grid.csv
     """
@@ -70,10 +84,10 @@ def density(
     from unmix.report import records
     from unmix.tables.reading import read_sample
 
-    job = Job(words, out, level, files)
+    job = Job(outputs, level, files)
     columns = len(measured.value or [None])
     with job.working("Checking"):
-        options = _options(smoothing, columns)
+        chosen = _options(smoothing, columns)
     places = [parsing.number(text, "--at") for text in at.split(",")] if at else []
     if places and columns > 1:
         raise InputError("--at is for one --value; --output gives a grid of several.")
@@ -83,7 +97,7 @@ def density(
     sample, design = data.measurements(data.mixed)
     with job.working("Estimating"):
         rows = np.column_stack(list(sample.values())) if columns > 1 else sample
-        settings: dict[str, Any] = {**options, **design}
+        settings: dict[str, Any] = {**chosen, **design}
         result = unmix.kde(rows, **settings)
 
     def record() -> dict[str, Any]:
@@ -91,7 +105,7 @@ def density(
         return records.density(result, level, columns) | ({"at": found} if found else {})
 
     table = {"--output": lambda: _grid(result, list(data.account.values), points, level)}
-    shared: dict[str, Any] = {name: options[name] for name in ("kernel", "bounds", "periodic")}
+    shared: dict[str, Any] = {name: chosen[name] for name in ("kernel", "bounds", "periodic")}
     shared |= design
     curve = partial(unmix.density.cross_validate, rows, **shared)
     job.deliver(

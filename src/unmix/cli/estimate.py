@@ -1,23 +1,14 @@
 """`unmix estimate`: each group's share of an unlabelled sample, from measurements."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from unmix.cli.command import Option
-from unmix.cli.options import (
-    Design,
-    Extras,
-    Files,
-    Grouped,
-    Known,
-    Level,
-    Measured,
-    Mixed,
-    Outputs,
-    Prior,
-    Saved,
-    Texts,
-)
+import click
+
+from unmix.cli import options
+from unmix.cli.options import TARGET, Command, Grouped, Measured, Option, Outputs, Saved
 
 # Past so many rows, a summary gives the same shares sooner.
 _EXACT_ROWS = 1 << 20
@@ -25,33 +16,114 @@ _SAMPLINGS = ("by-group", "random", "by-score")
 _CLASSIFIERS = ("logistic", "forest", "boosting")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """How the rows were sampled."""
+
+    by: Sequence[str]
+    cluster: Sequence[str]
+    individual: str | None
+    batch: str | None
+    source: str | None
+    stratum: Sequence[str]
+    totals: str | None
+    sampling: str
+    classifier: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extras:
+    """Further answers."""
+
+    sum: Sequence[str]
+    difference: tuple[str, str] | None
+    these_rows: bool
+    classical: bool
+    cutoff: float | None
+    error: float | None
+    membership: Path | None
+    id: Sequence[str]
+
+
+@click.command(cls=Command, epilog=options.FILES)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.measured
+@options.grouped
+@options.mixed
+@click.option(
+    "--references",
+    metavar="FILE",
+    multiple=True,
+    help="References kept apart; FILE is then all mixed. Repeatable.",
+)
+@options.known
+@options.prior
+@options.level
+@options.section(
+    Design,
+    Option("--by", "COLUMN", "Give shares for each week, site or so. Repeatable.", multiple=True),
+    Option(
+        "--cluster",
+        "COLUMN",
+        "Labels of rows that are not independent. Repeat it for nested ones, largest first.",
+        multiple=True,
+    ),
+    Option("--individual", "COLUMN", "Labels of repeats; each individual counts once."),
+    Option("--batch", "COLUMN", "Match each batch to its own references."),
+    Option("--source", "COLUMN", "The year, site or kit that each reference comes from."),
+    Option(
+        "--stratum",
+        "COLUMN",
+        "Each mixed row's stratum. Repeat it to cross columns.",
+        multiple=True,
+    ),
+    Option(
+        "--totals",
+        "FILE",
+        "The strata's sizes: a table, or north=900,south=300, or if crossed north:f=450,...",
+    ),
+    Option(
+        "--sampling",
+        "HOW",
+        "Of the references: by-group (default), random or by-score.",
+        default="by-group",
+    ),
+    Option("--classifier", "NAME", "Score by logistic, forest or boosting instead."),
+)
+@options.section(
+    Extras,
+    Option("--sum", "A+B", "Also give the joint share of some groups. Repeatable.", multiple=True),
+    Option("--difference", "A B", "Compare two samples of --by.", nargs=2),
+    Option("--these-rows", None, "Also give the shares among these very rows."),
+    Option("--classical", None, "Also classify, count and correct."),
+    Option("--cutoff", "NUMBER", "As --classical, at your own cut-off.", type=float),
+    Option("--error", "FRACTION", "Assign rows to groups at this error rate.", type=float),
+    Option("--membership", "FILE", "Write each mixed row's probabilities.", type=TARGET),
+    Option("--id", "COLUMN", "A column to copy into --membership. Repeatable.", multiple=True),
+)
+@options.outputs
+@options.saved
 def estimate(
-    words: list[str],
-    files: Files,
     *,
+    files: Sequence[str],
     measured: Measured,
     grouped: Grouped,
-    mixed: Mixed = None,
-    references: Annotated[
-        Texts,
-        Option(
-            "--references", "FILE", "References kept apart; FILE is then all mixed. Repeatable."
-        ),
-    ] = None,
-    known: Known = None,
-    prior: Prior = None,
-    level: Level = 0.95,
+    mixed: Sequence[str],
+    references: Sequence[str],
+    known: Sequence[str],
+    prior: str | None,
+    level: float,
     design: Design,
     extras: Extras,
-    out: Outputs,
+    outputs: Outputs,
     saved: Saved,
 ) -> None:
     """Estimate each group's share of a sample from measurements.
 
     Rows with a label are references, and rows without one are the mixed sample.
 
-    Examples
-    --------
+    \b
+    Examples:
       unmix estimate penguins.csv --value body_mass_g --label species
       unmix estimate elisa.xlsx --value spike --label status --by week --report elisa.html
     """
@@ -60,17 +132,21 @@ def estimate(
     from unmix.cli import answers, parsing
     from unmix.cli.job import Job
     from unmix.tables.reading import read_sample, read_study
+    from unmix.tables.request import Carried
 
-    totals_file = [design.totals] if design.totals and _is_file(design.totals) else []
-    inputs = [*files, *(references or ()), *totals_file]
-    job = Job(words, out, level, inputs, {"--membership": extras.membership})
+    totals_file = [design.totals] if design.totals and parsing.is_file(design.totals) else []
+    inputs = [*files, *references, *totals_file]
+    job = Job(outputs, level, inputs, {"--membership": extras.membership})
     sampling = as_choice(design.sampling.replace("_", "-"), _SAMPLINGS, "--sampling")
     if design.totals and not design.stratum:
         raise InputError("--totals needs --stratum, the column of each mixed row's stratum.")
+    if extras.id and not extras.membership:
+        raise InputError("--id needs --membership with the file to write.")
     columns = {
         "clusters": design.cluster,
         "individuals": design.individual,
         "batches": design.batch,
+        "sources": design.source,
         "strata": design.stratum,
     }
     request = parsing.request(
@@ -79,10 +155,11 @@ def estimate(
         grouped,
         saved,
         columns,
-        references=references or (),
-        mixed=mixed or (),
-        by=design.by or (),
-        known=len(known or ()),
+        references=references,
+        mixed=mixed,
+        by=design.by,
+        carried=[Carried("--id", column, "text") for column in extras.id],
+        known=len(known),
         exact_rows=None if extras.membership else _EXACT_ROWS,
     )
     labelled = references or grouped.label or grouped.wide or grouped.tally
@@ -91,10 +168,10 @@ def estimate(
     assert sample is not None
     groups = {label: _sample(group) for label, group in data.groups.items()}
     groups = parsing.positive_first(groups | parsing.known(known, groups), grouped.positive, saved)
-    options = {
+    settings = {
         "prior": parsing.group_prior(prior, list(groups), grouped.positive, saved),
         "level": level,
-        "totals": _totals(design.totals, sample.design.get("strata"), request, saved),
+        "totals": parsing.totals(design.totals, sample.design.get("strata"), request),
         "limits": data.limits or None,
         "sampling": sampling.replace("-", "_"),
         "categorical": data.categorical,
@@ -104,7 +181,7 @@ def estimate(
     splits: list[Any] = list(sample.by.values())
     with job.working("Estimating"):
         results = [
-            unmix.estimate(_sample(sample), groups, by=by, **options) for by in splits or [None]
+            unmix.estimate(_sample(sample), groups, by=by, **settings) for by in splits or [None]
         ]
         split = dict(zip(sample.by, results, strict=False))
         found = answers.gather(results[0], split, extras, saved)
@@ -130,25 +207,6 @@ def _sample(group: Any) -> Any:
     if group.summarised:
         return Reduced(group.values, **design, unevenness=group.unevenness)
     return Sample(group.values, **design)
-
-
-def _is_file(totals: str) -> bool:
-    return "=" not in totals or Path(totals).exists()
-
-
-def _totals(text: str | None, strata: Any, request: Any, saved: Saved) -> dict[str, float] | None:
-    """Read the strata's sizes, under the strata's own spellings."""
-    from unmix.cli import parsing
-    from unmix.tables.reading import read_totals
-    from unmix.tables.spelling import label_keys
-
-    if text is None:
-        return None
-    given = read_totals(text, request) if _is_file(text) else parsing.settings(text, "--totals")
-    labels = list(set(strata))
-    own = dict(zip(label_keys(map(str, labels), saved.match_case), labels, strict=True))
-    keys = label_keys(given, saved.match_case)
-    return {own.get(key, name): given[name] for key, name in zip(keys, given, strict=True)}
 
 
 def _classifier(name: str | None) -> Any:

@@ -72,8 +72,6 @@ class Job:
 
     Parameters
     ----------
-    words : sequence of str
-        The command line.
     inputs : sequence of str
         The files and patterns that will be read.
     tables : mapping
@@ -82,13 +80,12 @@ class Job:
 
     def __init__(
         self,
-        words: Sequence[str],
         out: Outputs,
         level: float,
         inputs: Sequence[str] = (),
         tables: Mapping[str, Path | None] | None = None,
     ) -> None:
-        self._words, self._out = words, out
+        self._out = out
         self._level = as_fraction(level, "--level", strict=True)
         self._tables = {"--output": out.output, **(tables or {})}
         self._account: Account | None = None
@@ -186,7 +183,7 @@ class Job:
         if out.report:
             from unmix.report.page import page
 
-            command = shlex.join(["unmix", *self._words])
+            command = shlex.join(["unmix", *click.get_current_context().obj])
             html = page(result, command=command, rows=account, more=more, by=by, level=self._level)
             yield out.report, html.encode(errors="replace")
 

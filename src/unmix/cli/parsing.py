@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unmix._checks import InputError, as_choice, as_number, as_positive, as_whole
@@ -180,12 +181,49 @@ def positive_first(groups: Mapping[str, Any], positive: str | None, saved: Saved
     return {label: groups[label] for label in [*first, *groups]}
 
 
+def is_file(totals: str) -> bool:
+    """Tell whether --totals names a file."""
+    return "=" not in totals or Path(totals).exists()
+
+
+def totals(text: str | None, strata: Any, request: Request) -> dict[Any, float] | None:
+    """Read the strata's sizes, under the strata's own spellings. Crossed strata are tuples."""
+    from unmix.tables.reading import read_totals
+    from unmix.tables.spelling import label_keys
+
+    if text is None:
+        return None
+    columns = list(strata.values()) if isinstance(strata, dict) else [strata]
+    if is_file(text):
+        given = read_totals(text, request)
+    else:
+        items = (pair(item, "--totals", "NAME=NUMBER,NAME=NUMBER") for item in text.split(","))
+        given = [(name.split(":", len(columns) - 1), number(n, "--totals")) for name, n in items]
+    spellings = []
+    for column in columns:
+        labels = list(set(column))
+        keys = label_keys(map(str, labels), request.format.match_case)
+        spellings.append(dict(zip(keys, labels, strict=True)))
+    found: dict[Any, float] = {}
+    for names, total in given:
+        shown = ":".join(names)
+        if len(names) != len(columns):
+            raise InputError(f"--totals: {shown!r} needs a label for each --stratum, as north:f.")
+        keys = label_keys(names, request.format.match_case)
+        own = tuple(map(dict.get, spellings, keys, names))
+        stratum = own if len(own) > 1 else own[0]
+        if stratum in found:
+            raise InputError(f"--totals has {shown!r} twice; give each stratum one total.")
+        found[stratum] = total
+    return found
+
+
 def request(
     files: Sequence[str],
     measured: Measured,
     grouped: Grouped,
     saved: Saved,
-    design: Mapping[str, str | None] | None = None,
+    design: Mapping[str, str | Sequence[str] | None] | None = None,
     **more: Any,
 ) -> Request:
     """Gather the options that say what to read."""
@@ -199,18 +237,18 @@ def request(
     header_row = None if saved.header_row is None else as_whole(saved.header_row, "--header-row")
     decimal = _MARKS.get(saved.decimal or "")
     columns = {"weights": measured.weight, "counts": measured.count, **(design or {})}
-    limits = (text.rpartition("=") for text in measured.limits or ())
+    limits = (text.rpartition("=") for text in measured.limits)
     return Request(
         files,
-        values=measured.value or (),
+        values=measured.value,
         label=grouped.label,
         wide=grouped.wide,
         tally=grouped.tally,
-        groups=grouped.group or (),
-        ignore=grouped.ignore or (),
-        categorical=grouped.categorical or (),
-        design={part: column for part, column in columns.items() if column is not None},
-        where=[pair(text, "--where", "COLUMN=LABEL") for text in measured.where or ()],
+        groups=grouped.group,
+        ignore=grouped.ignore,
+        categorical=grouped.categorical,
+        design={part: [c] if isinstance(c, str) else c for part, c in columns.items() if c},
+        where=[pair(text, "--where", "COLUMN=LABEL") for text in measured.where],
         limits={column or None: span(text, "--limits") for column, _, text in limits},
         format=Format(
             saved.sheet, header_row, separator, decimal, saved.encoding, saved.match_case

@@ -1,36 +1,44 @@
 """`unmix plan`: how large a study must be."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from unmix.cli.command import Option
-from unmix.cli.options import Level, Outputs, Prior, Sensitivity, Share, Specificity
+import click
+
+from unmix.cli import options
+from unmix.cli.options import Command, Outputs
 
 
+@click.command(cls=Command)
+@click.option(
+    "--width", metavar="FRACTION", type=float, help="The wanted width of the interval, end to end."
+)
+@click.option(
+    "--total",
+    metavar="NUMBER",
+    type=int,
+    help="The mixed rows in hand. Without --width, show what so many are expected to give.",
+)
+@options.sensitivity
+@options.specificity
+@options.share
+@options.prior
+@options.level
+@options.outputs
 def plan(
-    words: list[str],
     *,
-    width: Annotated[
-        float | None, Option("--width", "FRACTION", "The wanted width of the interval, end to end.")
-    ] = None,
-    total: Annotated[
-        int | None,
-        Option(
-            "--total",
-            "NUMBER",
-            "The mixed rows in hand. Without --width, show what so many are expected to give.",
-        ),
-    ] = None,
-    sensitivity: Sensitivity = None,
-    specificity: Specificity = None,
-    share: Share = None,
-    prior: Prior = None,
-    level: Level = 0.95,
-    out: Outputs,
+    width: float | None,
+    total: int | None,
+    sensitivity: str | None,
+    specificity: str | None,
+    share: float | None,
+    prior: str | None,
+    level: float,
+    outputs: Outputs,
 ) -> None:
     """Find how many samples give an interval of a wanted width.
 
-    Examples
-    --------
+    \b
+    Examples:
       unmix plan --width 0.05 --share 0.1 --sensitivity 103/122 --specificity 399/401
       unmix plan --total 20 --sensitivity 0.75 --specificity 0.87 --prior beta:4,16
     """
@@ -40,17 +48,17 @@ def plan(
     from unmix.cli.job import Job
     from unmix.report import records
 
-    job = Job(words, out, level)
+    job = Job(outputs, level)
     if width is None and (total is None or share is not None):
         raise InputError("Pass --width, such as 0.05; or --total without --share, for a forecast.")
-    options = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
+    settings = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
     result: Any
     with job.working("Planning"):
         if width is None:
             assert total is not None
-            result = unmix.shares.predictive(total, **options)
+            result = unmix.shares.predictive(total, **settings)
         else:
-            result = unmix.plan(width, share=share, total=total, level=level, **options)
+            result = unmix.plan(width, share=share, total=total, level=level, **settings)
     job.deliver(
         result,
         lambda: [result, *_at_level(result, level)] if width is None else [result],

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from unmix._lazy import load_on_use
+import lazy_loader
+
 from unmix.density.api import kde
 from unmix.density.band import Band
 from unmix.density.bandwidth import Atom, CrossValidation, cross_validate, like
@@ -25,4 +26,4 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a density of one column starts without it.
-__getattr__ = load_on_use(globals(), {"multi": ["JointDensity"]})[0]
+__getattr__ = lazy_loader.attach(__name__, submod_attrs={"multi": ["JointDensity"]})[0]

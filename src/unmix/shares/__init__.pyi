@@ -1,13 +1,13 @@
-from unmix.shares.counts.api import from_counts
-from unmix.shares.counts.closed_forms import BetaMixture, beta_mixture
-from unmix.shares.counts.elicit import beta_prior, truncated_exponential, truncated_normal
-from unmix.shares.counts.planning import Plan, plan
-from unmix.shares.counts.presampling import Predictive, predictive
-from unmix.shares.counts.rates import Validation
-from unmix.shares.counts.result import CountsPosterior
-from unmix.shares.counts.widths import Design
-from unmix.shares.joint import Shares
-from unmix.shares.measured import (
+from .counts.api import from_counts
+from .counts.closed_forms import BetaMixture, beta_mixture
+from .counts.elicit import beta_prior, truncated_exponential, truncated_normal
+from .counts.planning import Plan, plan
+from .counts.presampling import Predictive, predictive
+from .counts.rates import Validation
+from .counts.result import CountsPosterior
+from .counts.widths import Design
+from .joint import Shares
+from .measured import (
     Classical,
     Classification,
     Difference,

@@ -180,6 +180,14 @@ def _given(values: Iterable[Any]) -> list[float]:
     return [value for value in values if value is not None]
 
 
+class Texts:
+    """Reads a column as it was written. Empty cells become None."""
+
+    def read(self, cells: pl.Series) -> NDArray[np.object_]:
+        """Return the text of a batch."""
+        return cells.to_numpy()
+
+
 @dataclass(frozen=True)
 class Names:
     """The distinct labels of a column, in natural order, and each raw code's place among them."""

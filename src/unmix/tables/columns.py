@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables import limits
-from unmix.tables.cells import Labels, Names, Numbers
+from unmix.tables.cells import Labels, Names, Numbers, Texts
 from unmix.tables.pile import (
     COUNT,
     LABEL,
@@ -26,7 +26,7 @@ from unmix.tables.pile import (
     Pile,
     blank_of,
 )
-from unmix.tables.request import DESIGN_OPTIONS, Request, Span
+from unmix.tables.request import DESIGN_OPTIONS, Carried, Request, Span
 from unmix.tables.spelling import is_number, quoted
 from unmix.tables.table import Reader, Table
 
@@ -62,6 +62,7 @@ class Columns:
     arrays: Arrays = field(default_factory=dict)
     titles: dict[Key, str] = field(default_factory=dict)
     names: dict[Key, Names] = field(default_factory=dict)
+    carried: dict[Key, str] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
     origins: list[tuple[str, int, int]] = field(default_factory=list)
     summaries: list[Summary | None] = field(default_factory=list)
@@ -120,15 +121,18 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
         blanks = {REPEATS: 1.0, UNEVENNESS: 1.0, SUMMARY: -1}
         columns.arrays = {key: pile.take(key, blank) for key, blank in blanks.items()}
     for key, reader in readers.items():
-        _finish(
-            columns, key, reader, pile.take(key, blank_of(isinstance(reader, Numbers))), request
-        )
+        if isinstance(reader, Texts):
+            columns.arrays[key] = pile.take(key, None)
+        else:
+            array = pile.take(key, blank_of(isinstance(reader, Numbers)))
+            _finish(columns, key, reader, array, request)
+    columns.carried = {key: each.column for key, each in _carried(request).items()}
     return columns
 
 
 def _can_summarise(readers: dict[Key, Reader], request: Request) -> bool:
     """Tell whether there is one marker, of numbers or of unweighted categories, and no clusters."""
-    if len(request.values) > 1 or {"clusters", "individuals"} & set(request.design):
+    if request.values[1:] or request.carried or {"clusters", "individuals"} & set(request.design):
         return False
     return isinstance(readers[VALUE], Numbers) or "weights" not in request.design
 
@@ -139,11 +143,17 @@ def require_room(cells: float, name: str) -> None:
     limits.require_within(cells, limits.CELLS, name, "cells in the columns used", way_out)
 
 
+def _carried(request: Request) -> dict[Key, Carried]:
+    return {(each.option, i): each for i, each in enumerate(request.carried)}
+
+
 def _named(request: Request) -> Iterator[tuple[Key, str]]:
     yield from ((("--value", i), name) for i, name in enumerate(request.values))
-    yield from (((DESIGN_OPTIONS[part], 0), name) for part, name in request.design.items())
+    for part, names in request.design.items():
+        yield from (((DESIGN_OPTIONS[part], i), name) for i, name in enumerate(names))
     yield from ((("--by", i), name) for i, name in enumerate(request.by))
     yield from ((("--where", i), name) for i, (name, _) in enumerate(request.where))
+    yield from ((key, each.column) for key, each in _carried(request).items())
 
 
 def _locate(table: Table, source: Input, request: Request) -> dict[Key, int]:
@@ -169,6 +179,10 @@ def _locate(table: Table, source: Input, request: Request) -> dict[Key, int]:
 def _reader(key: Key, table: Table, place: int, request: Request) -> Reader:
     if key in (WEIGHT, COUNT):
         return Numbers(request.format.decimal, non_negative=True, whole=key == COUNT)
+    if carried := _carried(request).get(key):
+        if carried.kind != "marker":
+            return Texts() if carried.kind == "text" else Numbers(request.format.decimal)
+        return marker_reader(table, place, replace(request, limits={}, numeric=False))
     if key[0] == "--value":
         return marker_reader(table, place, request)
     return Labels(request.format.match_case)
@@ -187,7 +201,9 @@ def marker_reader(table: Table, place: int, request: Request) -> Reader:
     return Numbers(request.format.decimal, *(spans[0] if spans else (None, None)))
 
 
-def _finish(columns: Columns, key: Key, reader: Reader, array: Any, request: Request) -> None:
+def _finish(
+    columns: Columns, key: Key, reader: Numbers | Labels, array: Any, request: Request
+) -> None:
     title = columns.titles.get(key, "file names")
     if isinstance(reader, Numbers):
         columns.arrays[key] = array

@@ -24,9 +24,12 @@ class Group:
     values : dict
         Each marker by name: floats with NaN, or labels with None, where a value is missing.
     design : dict
-        Weights, counts, clusters and so on, under the library's names for them.
+        Weights, counts, clusters and so on, under the library's names for them. A part of
+        several columns is a dict of them.
     by : dict
         The columns that split the mixed sample, by name.
+    carried : dict
+        The further columns of the request, under the names by which it asked for them.
     places : ndarray
         Which of the rows that were read these are, as a mask or as indices.
     summarised : bool
@@ -38,8 +41,9 @@ class Group:
     """
 
     values: dict[str, NDArray[Any]]
-    design: dict[str, NDArray[Any]] = field(default_factory=dict)
+    design: dict[str, Any] = field(default_factory=dict)
     by: dict[str, NDArray[Any]] = field(default_factory=dict)
+    carried: dict[str, NDArray[Any]] = field(default_factory=dict)
     places: Any = None
     summarised: bool = False
     unevenness: NDArray[Any] | None = None

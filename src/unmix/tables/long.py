@@ -108,22 +108,22 @@ def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
     """Take a group's rows from the columns."""
     design = {}
     for part, option in DESIGN_OPTIONS.items():
-        key = (option, 0)
-        if key not in columns.arrays or (part == "strata" and not is_mixed):
+        keys = columns.keys(option)
+        if not keys or part == ("sources" if is_mixed else "strata"):
             continue
-        absent = columns.absent(key)
+        absent = (np.any if part in _NEEDED else np.all)(list(map(columns.absent, keys)), axis=0)
         lacking = absent[places]
         if lacking.all() and part != "batches" and not (is_mixed and part in _NEEDED):
             continue
         if part in _NEEDED and lacking.any():
-            title = columns.titles[key]
+            title = " or ".join(columns.titles[key] for key in keys)
             if lacking.all():
                 raise InputError(f"{option}: column {quoted(title)} is empty for {name}.")
             lost = np.zeros(len(absent), bool)
             lost[places] = lacking
             columns.skipped[f"no value of {title}"] += columns.count(lost)
             places = places & ~absent if places.dtype == bool else places[~lacking]
-        design[part] = key
+        design[part] = keys
     rows = slice(None) if places.dtype == bool and places.all() else places
 
     def column(key: Any, empty: str | None = None) -> NDArray[Any]:
@@ -136,8 +136,14 @@ def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
 
     group = Group(
         {columns.titles[key]: column(key) for key in columns.keys("--value")},
-        {part: column(key) for part, key in design.items()},
+        {
+            part: {columns.titles[key]: column(key) for key in keys}
+            if keys[1:]
+            else column(keys[0])
+            for part, keys in design.items()
+        },
         {columns.titles[key]: column(key, EMPTY) for key in columns.keys("--by") if is_mixed},
+        {name: column(key) for key, name in columns.carried.items()},
         places,
     )
     return _summarised(group, columns, rows, name) if columns.summaries else group

@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from unmix._checks import InputError
 from unmix.tables.columns import Input
 from unmix.tables.dataset import Dataset
 from unmix.tables.long import read_long
 from unmix.tables.request import DESIGN_OPTIONS, Request
 from unmix.tables.sources import STANDARD_INPUT, expand, require_distinct
-from unmix.tables.spelling import label_keys, quoted
 from unmix.tables.wide import read_wide
 
 # Columns that a file of references need not have.
@@ -52,23 +49,24 @@ def read_study(request: Request) -> Dataset:
     if request.mixed:
         raise InputError("--mixed has no use with --references: all of FILE is the mixed sample.")
     name = "standard input" if request.files[0] == STANDARD_INPUT else request.files[0]
-    mixed = [Input(file, name, ("--cluster", "--individual")) for file in expand(request.files)]
-    references = _labelled(request.references, request, _OF_THE_MIXED_SAMPLE)
+    mixed = [
+        Input(file, name, ("--cluster", "--individual", "--source"))
+        for file in expand(request.files)
+    ]
+    optional = (*_OF_THE_MIXED_SAMPLE, *(each.option for each in request.carried))
+    references = _labelled(request.references, request, optional)
     return _long(references + mixed, request, [name])
 
 
-def read_totals(file: str, request: Request) -> dict[str, float]:
-    """Read a table of two columns, stratum and total. Keys are those of `label_keys`."""
+def read_totals(file: str, request: Request) -> list[tuple[list[str], float]]:
+    """Read a table with a column for each --stratum and then one of totals."""
     format = replace(request.format, sheet=None, header_row=None, separator=None)
-    wanted = Request([file], ["1"], categorical=["1"], design={"weights": "2"}, format=format)
+    *strata, total = (str(place + 1) for place in range(len(request.design["strata"]) + 1))
+    wanted = Request([file], strata, categorical=strata, design={"weights": [total]}, format=format)
     table = read_sample(wanted).mixed
     assert table is not None
-    (strata,) = table.values.values()
-    keys = label_keys(map(str, strata), format.match_case)
-    if keys.is_duplicated().any():
-        twice = str(strata[int(np.argmax(keys.is_duplicated().to_numpy()))])
-        raise InputError(f"--totals: {file} has {quoted(twice)} twice; give each stratum one row.")
-    return dict(zip(keys, table.design["weights"].tolist(), strict=True))
+    rows = zip(*table.values.values(), table.design["weights"].tolist(), strict=True)
+    return [(list(map(str, labels)), size) for *labels, size in rows]
 
 
 def _labelled(patterns: Sequence[str], request: Request, optional: tuple[str, ...]) -> list[Input]:
@@ -97,6 +95,7 @@ def _wide(request: Request, mixed: Sequence[str] | None) -> Dataset:
         "--value": request.values[request.tally :],
         "--wide": request.wide and request.tally,
         "--limits with a column": not request.tally and set(request.limits) - {None},
+        **{each.option: True for each in request.carried},
         **{DESIGN_OPTIONS[part]: True for part in request.design},
     }
     for option, given in others.items():

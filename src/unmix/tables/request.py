@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from itertools import chain
+from typing import Literal, NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[float | None, float | None]
 
@@ -15,8 +16,21 @@ DESIGN_OPTIONS = {
     "clusters": "--cluster",
     "individuals": "--individual",
     "batches": "--batch",
+    "sources": "--source",
     "strata": "--stratum",
 }
+
+
+class Carried(NamedTuple):
+    """A further column that an option asks for. A file of references need not have it.
+
+    A "marker" is read as --value is: as numbers or, if it holds words or is named by
+    --categorical, as labels. "text" is left as it was written.
+    """
+
+    option: str
+    column: str
+    kind: Literal["marker", "numbers", "text"] = "marker"
 
 
 @dataclass(frozen=True)
@@ -39,7 +53,7 @@ class Request:
     Attributes
     ----------
     design : mapping
-        The column for each key of `DESIGN_OPTIONS` that is in use.
+        The columns for each key of `DESIGN_OPTIONS` that is in use.
     limits : mapping
         Detection limits by column; those under None are for every marker.
     known : int
@@ -65,8 +79,9 @@ class Request:
     groups: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    design: Mapping[str, str] = field(default_factory=dict)
+    design: Mapping[str, Sequence[str]] = field(default_factory=dict)
     by: Sequence[str] = ()
+    carried: Sequence[Carried] = ()
     where: Sequence[tuple[str, str]] = ()
     limits: Mapping[str | None, Span] = field(default_factory=dict)
     format: Format = Format()
@@ -79,7 +94,13 @@ class Request:
     @property
     def columns(self) -> list[str]:
         """Every name that should be in the header."""
-        named = [*self.values, *self.by, *self.design.values(), *(name for name, _ in self.where)]
+        named = [
+            *self.values,
+            *self.by,
+            *chain(*self.design.values()),
+            *(name for name, _ in self.where),
+        ]
+        named += [each.column for each in self.carried]
         if self.wide or self.tally:
             named += [*self.mixed, *self.groups, *self.ignore]
         return named + ([self.label] if self.label else [])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables import spelling
-from unmix.tables.cells import BadCell, Labels, Numbers
+from unmix.tables.cells import BadCell, Labels, Numbers, Texts
 from unmix.tables.grid import SURPLUS
 from unmix.tables.layout import find_layout
 from unmix.tables.request import Format
@@ -18,7 +18,7 @@ from unmix.tables.separators import SPACES
 from unmix.tables.sources import open_grid
 from unmix.tables.spelling import listed, name_key, quoted
 
-Reader: TypeAlias = Numbers | Labels
+Reader: TypeAlias = Numbers | Labels | Texts
 
 BATCH_ROWS = 1 << 18
 
@@ -144,7 +144,9 @@ class Table:
         for parsed in (plain, set()):
             scan = self._grid.scan(self._layout.start, len(self.names), numeric, parsed)
             chosen = [
-                (pl.col(str(i)) if isinstance(r, Numbers) else _as_labels(i, r)).alias(f"_{place}")
+                (pl.col(str(i)) if not isinstance(r, Labels) else _as_labels(i, r)).alias(
+                    f"_{place}"
+                )
                 for place, (i, r) in enumerate(columns)
             ]
             query = scan.select(*chosen, pl.col(f"^{SURPLUS}$"))
