@@ -15,6 +15,7 @@ import click
 
 from unmix import __version__
 from unmix._checks import InputError, as_choice, as_fraction
+from unmix._terms import command_terms, term
 from unmix.cli.options import Outputs
 from unmix.report import outputs, records, terminal
 from unmix.tables.request import DESIGN_OPTIONS, Request
@@ -27,13 +28,13 @@ if TYPE_CHECKING:
 _OPTIONS = {
     **DESIGN_OPTIONS,
     "size": "--points",
-    "order": "The order of --kernel",
-    "beta": "The index of --kernel",
-    "gamma": "The gamma of --kernel",
+    "order": "the order of --kernel",
+    "beta": "the index of --kernel",
+    "gamma": "the gamma of --kernel",
     "r": "--power",
-    "x": "The sample",
-    "mixed": "The mixed sample",
-    "references": "The input",
+    "x": "the sample",
+    "mixed": "the mixed sample",
+    "references": "the input",
 }
 _REWORDINGS = [
     (r"references\[(.+?)\]", r"group \1"),
@@ -58,13 +59,13 @@ def reworded(message: str) -> str:
     """
     for pattern, replacement in _REWORDINGS:
         message = re.sub(pattern, replacement, message)
-    command = click.get_current_context().command
-    options = {name for parameter in command.params for name in parameter.opts}
+    return message
 
-    def known(word: re.Match[str]) -> str:
-        return f"--{word[0]}" if f"--{word[0]}" in options else _OPTIONS.get(word[0], word[0])
 
-    return re.sub(r"^\w+", known, message)
+def _terms() -> dict[str, str]:
+    """Return what the running command calls the library's arguments."""
+    parameters = click.get_current_context().command.params
+    return {str(each.name): each.opts[0] for each in parameters} | _OPTIONS
 
 
 class Job:
@@ -112,11 +113,14 @@ class Job:
     @contextmanager
     def working(self, task: str) -> Iterator[None]:
         """Call the library: show progress, and turn its messages into the commands' terms."""
-        try:
-            with terminal.progress(task):
+        with command_terms(_terms()), terminal.progress(task):
+            try:
                 yield
-        except InputError as error:
-            raise InputError(reworded(str(error))) from None
+            except InputError as error:
+                # The library opens a message with the name of the argument at fault.
+                argument, space, rest = reworded(str(error)).partition(" ")
+                message = term(argument) + space + rest
+                raise InputError(message[:1].upper() + message[1:]) from None
 
     def deliver(
         self,
