@@ -1,16 +1,25 @@
-"""The one way in which loops are compiled."""
+"""The one way in which loops are compiled, and the way round the compiler for a first small job."""
 
 from __future__ import annotations
 
+import functools
+import os
+import time
 from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-adds only: the other fast-math flags let the compiler drop checks for NaN.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+# Seconds that a loop may spend in the interpreter: about what it costs to compile one.
+_PATIENCE = 1.0
+_ALWAYS_COMPILE = "UNMIX_ALWAYS_COMPILE"
 
 
 def compiled(function: Function) -> Function:
@@ -23,3 +32,59 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def compiled_above(size: int) -> Callable[[Function], Function]:
+    """Like `compiled`, but leave small jobs to the interpreter until compiling would pay.
+
+    The loop is compiled once an array argument has over `size` items, or it has been interpreted
+    for `_PATIENCE`. Machine code that is already on disk is always used. The two ways agree to
+    rounding. Choose `size` so that one interpreted call takes at most a tenth of a second.
+    """
+
+    def decorate(function: Function) -> Function:
+        machine = compiled(function)
+        left: float | None = None
+
+        @functools.wraps(function)
+        def call(*args: Any) -> Any:
+            nonlocal left
+            if left == 0:
+                return machine(*args)
+            if left is None:
+                left = 0 if os.environ.get(_ALWAYS_COMPILE) or _on_disk(machine) else _PATIENCE
+            if left and all(arg.size <= size for arg in args if isinstance(arg, np.ndarray)):
+                start = time.thread_time()
+                try:
+                    with np.errstate(all="ignore"):
+                        result = interpreted(call)(*args)
+                    left = max(left - (time.thread_time() - start), 0)
+                    return result
+                except (ArithmeticError, ValueError):
+                    pass  # Python's floats raise where machine code gives infinity or NaN
+            left = 0
+            return machine(*args)
+
+        # With this type, other compiled loops call the machine code directly.
+        vars(call).update(py_func=function, _numba_type_=numba.typeof(machine))
+        return cast(Function, call)
+
+    return decorate
+
+
+@functools.cache
+def interpreted(loop: Any) -> Callable[..., Any]:
+    """Return a compiled loop as plain Python, which calls the loops that it uses likewise."""
+    function = loop.py_func
+    names = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if hasattr(names.get(name), "py_func"):
+            names[name] = interpreted(names[name])
+    return FunctionType(function.__code__, names, function.__name__, function.__defaults__)
+
+
+def _on_disk(machine: Any) -> bool:
+    """Tell whether Numba has stored code for a loop since its source last changed."""
+    folder, source = machine.stats.cache_path, Path(machine.py_func.__code__.co_filename)
+    stored = Path(folder).glob(f"{source.stem}.{machine.__name__}-*.nbi") if folder else ()
+    return any(index.stat().st_mtime >= source.stat().st_mtime for index in stored)
