@@ -6,21 +6,35 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix.data.rows import Rows
-from unmix.scores.folds import FoldScorer
-from unmix.scores.reading import Scorer
-from unmix.scores.spline import SplineScorer
+from unmix.scores.cells import Scorer
+from unmix.scores.ensemble import ClassifierLearner, EnsembleLearner
+from unmix.scores.frequencies import FrequencyLearner
+from unmix.scores.reading import Learner
+from unmix.scores.spline import SplineLearner
+from unmix.scores.training import Training
+
+
+def fit_learner(
+    references: list[Rows], categorical: NDArray[np.bool_], classifier: Any = None
+) -> Learner:
+    """Fit the learner that suits the markers to each group's rows."""
+    group = np.repeat(np.arange(len(references)), [len(rows) for rows in references])
+    pooled = Rows.joined(references)
+    if pooled.cluster is not None:
+        pooled = replace(pooled, cluster=pooled.cluster * len(references) + group)
+    values, train = pooled.values, Training.of(pooled, group)
+    if classifier is not None:
+        return ClassifierLearner(values, train, categorical, classifier)
+    if values.shape[1] > 1:
+        return EnsembleLearner(values, train, categorical)
+    return (FrequencyLearner if categorical[0] else SplineLearner)(values, train)
 
 
 def learn(
     rows: list[Rows], categorical: Any, cell_count: int, classifier: Any, lone: bool
 ) -> Scorer:
-    """Fit the learner that suits the markers to each group's rows, whose weights sum to 1."""
-    group = np.repeat(np.arange(len(rows)), [len(r) for r in rows])
-    pooled = Rows.joined(rows)
-    if pooled.cluster is not None:
-        pooled = replace(pooled, cluster=pooled.cluster * len(rows) + group)
-    if lone and classifier is None and not categorical[0]:
-        return SplineScorer(pooled, group, cell_count)
-    return FoldScorer(pooled, group, categorical, cell_count, classifier, lone)
+    """Fit a learner whose readings have cells for a test of fit."""
+    return Scorer(fit_learner(rows, categorical, classifier), rows, categorical, cell_count)

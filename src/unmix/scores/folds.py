@@ -1,190 +1,96 @@
-"""The score for several markers, a categorical marker or a user's classifier.
+"""Cross-fitting in folds, for a user's classifier and for references that come in clusters.
 
-Every model is fitted five times, each without one fold of the references. A reference row is read
-by the fit that did not see it, and mixed rows by each fit in turn, so both are read alike. A
-softmax regression on the held-out opinions decides how much each model counts.
+A reference is read by the fit that did not see its fold. A new row is read by one of the fits too,
+so that both have scores of the same law. Folds come from the rows' values, never from their order.
+
+References
+----------
+Chernozhukov and others (2018), Double/debiased machine learning for treatment and structural
+parameters, The Econometrics Journal 21, C1-C68.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.data.rows import Rows
-from unmix.scores import members
-from unmix.scores.bumps import Bumps
-from unmix.scores.members import FOLDS
-from unmix.scores.reading import (
-    Reading,
-    fit_softmax,
-    leave_out,
-    margins,
-    on_row_scale,
-)
+from unmix.data.rows import FOLDS
+from unmix.scores.training import Training
 
-_MOST_TRAINING_ROWS = 6000  # beyond these, further references only measure the score's means
-_MOST_STACKING_ROWS = 1500
-_BLOCK = 1000
-_FEW_VALUES = 24
+# With so few, each row or cluster is a fold, and nothing hangs on one split.
+_FEW_UNITS = 40
+_FEW_ROWS = 2000
+Data = TypeVar("Data")
 
 
-class FoldScorer:
-    """See the module, and `Scorer`."""
+class CrossFitted(Generic[Data]):
+    """A model fitted once without each fold.
+
+    Parameters
+    ----------
+    fit : callable
+        Takes some references and their `Training`, and returns a function from rows to their
+        (tables, groups, rows) logits.
+    data
+        The references.
+    train : Training
+    take : callable
+        Picks rows of such data by their places.
+    keys : callable
+        Gives rows of such data numbers that depend on their values alone.
+    """
 
     def __init__(
         self,
-        rows: Rows,
-        group: Ints,
-        categorical: Any,
-        cell_count: int,
-        classifier: Any,
-        lone: bool,
+        fit: Callable[[Data, Training], Callable[[Data], Floats]],
+        data: Data,
+        train: Training,
+        take: Callable[[Data, Ints], Data],
+        keys: Callable[[Data], Floats],
     ) -> None:
-        """`lone` says that the study has no other marker than the one column given here."""
-        self._groups = groups = int(group.max()) + 1
-        fold = _folds(rows, group)
-        most = len(rows) if classifier is not None or lone else _MOST_TRAINING_ROWS // groups
-        used = _some(group, fold, most)
-        sample = _balanced(rows.take(used), group[used])
-        train = members.Training(sample.values, group[used], sample.weight, fold[used])
-        self._encode = members.Encoder(sample.values, categorical)
-        self._frequencies = self._classifier = self._normals = self._bumps = self._few = None
-        if lone and (categorical[0] or len(np.unique(sample.values)) <= _FEW_VALUES):
-            self._few = members.commonest(sample.values[:, 0], _FEW_VALUES)
-        if classifier is None and lone:
-            self._frequencies = members.Frequencies(train)
-        else:
-            features = self._encode(sample.values)
-            self._normals = members.Normals(features, train)
-            if classifier is None:
-                self._bumps = Bumps(features, train)
-            else:
-                plain = self._encode.plain(sample.values)
-                self._classifier = members.Classifier(classifier, plain, train)
+        self._take, self._keys = take, keys
+        own = keys(data)
+        order, fold = train.in_order(own), assign_folds(train, own)
+        self._fits, found, places = [], [], []
+        for f in range(fold.max() + 1):
+            # A group that lies wholly in one fold cannot be left out.
+            outside = np.bincount(train.group, fold != f)[train.group]
+            kept = order[((fold != f) | (outside == 0))[order]]
+            self._fits.append(fit(take(data, kept), train.take(kept)))
+            places.append(np.flatnonzero(fold == f))
+            found.append(self._fits[-1](take(data, places[-1])))
+        self.held_out = np.concatenate(found, axis=2)[:, :, np.concatenate(places).argsort()]
+        # The references with a common value are spread over the folds, so all fits read it.
+        distinct, value = np.unique(own, return_inverse=True)
+        spread = np.bincount(np.unique(value * len(places) + fold) // len(places))
+        self._common = distinct[spread >= min(3, len(places))]
 
-        blocks = _blocks(fold)
-        found = [self._opinions(rows.values[block], f) for f, block in blocks]
-        back = np.argsort(np.concatenate([block for _, block in blocks]))
-        design = np.concatenate([opinions for opinions, _ in found])[back]
-        distances = np.concatenate([distance for _, distance in found])[back]
-
-        used = _some(group, fold, _MOST_STACKING_ROWS // groups)
-        sample = _balanced(rows.take(used), group[used])
-        targets = np.eye(groups)[group[used]] * sample.weight[:, None]
-        size = design.shape[2]
-        self._stack, inverse = fit_softmax(
-            design[used], targets, np.ones(size), np.ones(size) / size
-        )
-        logits = design @ self._stack
-
-        self.position = margins(logits, group)
-        # Cells: the likeliest group, by how clear a case the row is, or else by lying far from it.
-        self._levels = max(cell_count // groups - 1, 1)
-        self._cell_count, self._beyond = cell_count, 2 * distances.min(axis=1).max() + 10
-        best = logits.argmax(axis=1)
-        clear, far = margins(logits, best), distances[np.arange(len(best)), best]
-        self._cuts, self._far = np.zeros((groups, self._levels - 1)), np.full(groups, np.inf)
-        for k in np.unique(best):
-            cuts = np.arange(1, self._levels) / self._levels
-            self._cuts[k], self._far[k] = (
-                _above(clear[best == k], cuts),
-                _above(far[best == k], 0.9),
-            )
-        # Cells come first: leaving rows out would part values that are tied in the mixed sample.
-        cells = self._cells(rows.values, logits, distances)
-        logits[used] = leave_out(design[used], group[used], sample, self._stack, inverse)
-        self.held_out = Reading(logits, cells)
-
-    def read(self, values: Floats) -> Reading:
-        """Read new rows."""
-        logits, cells = np.empty((len(values), self._groups)), np.empty(len(values), dtype=np.intp)
-        for fold, block in _dealt(values):
-            rows = values[block]
-            design, distances = self._opinions(rows, fold)
-            logits[block] = found = design @ self._stack
-            cells[block] = self._cells(rows, found, distances)
-        return Reading(logits, cells)
-
-    def _opinions(self, values: Floats, fold: int) -> tuple[Floats, Floats]:
-        """Return the (rows, groups, models) opinions and the distances from the groups."""
-        if self._frequencies is not None:
-            opinions = self._frequencies.opinions(values, fold)
-            return np.stack(opinions, axis=2), np.zeros((len(values), self._groups))
-        assert self._normals is not None
-        features = self._encode(values)
-        distances = self._normals.distances(features, fold)
-        if self._classifier is not None:
-            opinions = self._classifier.opinions(self._encode.plain(values), fold)
-        else:
-            assert self._bumps is not None
-            opinions = self._normals.opinions(features, fold, distances)
-            opinions += self._bumps.opinions(features, fold)
-        return np.stack(opinions, axis=2), distances
-
-    def _cells(self, values: Floats, logits: Floats, distances: Floats) -> Ints:
-        if self._few is not None:
-            place = np.minimum(np.searchsorted(self._few, values[:, 0]), len(self._few) - 1)
-            found = np.where(self._few[place] == values[:, 0], place, len(self._few))
-            return self._cell_count + 2 + found
-        best = logits.argmax(axis=1)
-        level = (margins(logits, best)[:, None] > self._cuts[best]).sum(axis=1)
-        far = distances[np.arange(len(best)), best] > self._far[best]
-        cells = 1 + best * (self._levels + 1) + np.where(far, self._levels, level)
-        return np.where(distances.T.min(axis=0) > self._beyond, 0, cells)
+    def __call__(self, data: Data) -> Floats:
+        """Return the (tables, groups, rows) logits of new rows."""
+        keys, folds = self._keys(data), len(self._fits)
+        fold, common = (keys * 4099 // 1 % folds).astype(np.intp), np.isin(keys, self._common)
+        logits = np.zeros((*self.held_out.shape[:2], len(keys)))
+        for f, fitted in enumerate(self._fits):
+            if len(places := np.flatnonzero((fold == f) | common)):
+                logits[:, :, places] += fitted(self._take(data, places))
+        return logits / np.where(common, folds, 1)
 
 
-def _above(values: Floats, shares: Any) -> Any:
-    """Return points that a share of new values would lie under, clear of tied values."""
-    places = np.arange(1, len(values) + 1) / (len(values) + 1)
-    return np.interp(shares, places, np.sort(values)) + 1e-4
-
-
-def _dealt(values: Floats) -> list[tuple[int, Ints]]:
-    """Deal new rows to the folds in turn, and return them in blocks, each with its fold.
-
-    The turn skips a fold now and then, so that it cannot match a cycle in the data such as five
-    visits a person. It does not skip within a row's repeats, which should reach every fold.
-    """
-    count = len(values)
-    stretch = min(max(count // FOLDS, 1), _BLOCK)
-    skips = np.arange(stretch, count, stretch)
-    for _ in range(FOLDS - 1):
-        skips = skips[skips < count]
-        skips += (values[skips] == values[skips - 1]).all(axis=1)
-    fold = (np.arange(count) + np.cumsum(np.bincount(skips, minlength=count))[:count]) % FOLDS
-    return _blocks(fold)
-
-
-def _blocks(fold: Ints) -> list[tuple[int, Ints]]:
-    hands = [np.flatnonzero(fold == f) for f in range(FOLDS)]
-    return [
-        (f, hand[i : i + _BLOCK])
-        for f, hand in enumerate(hands)
-        for i in range(0, len(hand), _BLOCK)
-    ]
-
-
-def _folds(rows: Rows, group: Ints) -> Ints:
-    """Deal each group's rows, or whole clusters, to the folds in turn."""
-    fold = np.empty(len(rows), dtype=np.intp)
-    for k in range(int(group.max()) + 1):
-        mask = group == k
-        unit = np.arange(mask.sum())
-        if rows.cluster is not None:
-            unit = np.unique(rows.cluster[mask], return_inverse=True)[1]
-        fold[mask] = unit % FOLDS
-    return fold
-
-
-def _some(group: Ints, fold: Ints, most: int) -> Ints:
-    """Return the places of up to about `most` rows of each group, alike from each fold."""
-    key = group * FOLDS + fold
-    if np.bincount(group).max() <= most:
-        return np.arange(len(group))
-    return np.concatenate([members.evenly(key == k, most // FOLDS + 1) for k in np.unique(key)])
-
-
-def _balanced(rows: Rows, group: Ints) -> Rows:
-    return on_row_scale(rows.scaled(1 / np.bincount(group, rows.weight)[group]), group)
+def assign_folds(train: Training, keys: Floats) -> Ints:
+    """Deal each group's rows, or whole clusters, to the folds in the order of their keys."""
+    unit = np.arange(len(keys))
+    if train.cluster is not None:
+        unit = np.unique(train.cluster, return_inverse=True)[1]
+    rows = np.bincount(unit)
+    # Groups are known by their mean keys, since their numbers depend on how they were listed.
+    home = np.bincount(train.group, keys * train.weight)[train.group]
+    means = [np.round(np.bincount(unit, column) / rows, 9) for column in (keys, home)]
+    rank = np.lexsort((np.bincount(unit, train.weight), *means)).argsort()
+    if len(rows) <= (_FEW_UNITS if len(keys) <= _FEW_ROWS else FOLDS):
+        return rank[unit]
+    # Neighbours in the order are alike, and would flatter each other if they never shared a fold.
+    lots = np.random.default_rng(0).permutation(len(rows))[rank]
+    return np.lexsort((lots, means[1])).argsort()[unit] % FOLDS

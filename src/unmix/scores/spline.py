@@ -1,72 +1,78 @@
-"""The score for one numeric marker: a penalised softmax regression on fine bins.
+"""The score for one numeric marker: a penalised multinomial regression on fine bins.
 
 The logits are a line in the marker plus a smooth curve in its rank. The line carries the score
 across gaps and into the tails; the curve follows humps, heavy tails and atoms at any scale.
+
+References
+----------
+Rad and Maleki (2020), A scalable estimate of the out-of-sample prediction error via approximate
+leave-one-out cross-validation, JRSS B 82, 965-996.
 """
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
 from unmix._threads import map_threads
-from unmix.data.rows import Rows, totals_by
-from unmix.scores.reading import Reading, fit_softmax, leave_out, on_row_scale
+from unmix.data.rows import totals_by
+from unmix.scores.multinomial import Multinomial
+from unmix.scores.reading import Reading, softmax
+from unmix.scores.training import Training
 
 _RANK_BINS = 64
 _EVEN_BINS = 40
 _RIDGES = (30.0, 1.0, 0.06)  # on the curve, tried from the stiffest
 _LINE_RIDGE = 0.3
-_BLOCK = 1 << 18
+_TOLERANCE = 0.05
+_MOST_LEVERAGE = 0.8  # beyond it one Newton step overshoots
+_BLOCK = 1 << 18  # rows from which a compiled search pays for its compiling
 
 
-class SplineScorer:
-    """See the module, and `Scorer`."""
+class SplineLearner:
+    """A `Learner` that leaves out each reference, or its cluster, by one Newton step."""
 
-    def __init__(self, rows: Rows, group: Ints, cell_count: int) -> None:
-        self.position = values = rows.values[:, 0]
-        groups = int(group.max()) + 1
-        self._edges, line = _fine_bins(values, rows.weight)
-        index = self._bin(values)
-        mass = totals_by(index, rows.weight, len(line)) / groups
-        rank = np.cumsum(mass) - mass / 2
-        self._cells = 1 + np.minimum(rank * cell_count, cell_count - 1).astype(np.intp)
-        self._cells[[0, -1]] = 0, cell_count + 1
-
-        design, is_curve = _design(line, rank, groups)
-        rows = on_row_scale(rows, group)
-        pair = index * groups + group
-        shape = (len(line), groups)
-        targets = totals_by(pair, rows.weight, len(line) * groups).reshape(shape)
-        # Independent rows in one bin and group are alike, so one entry serves them all.
-        entries, entry = _entries(rows, pair)
-        bins, labels = np.divmod(pair[np.unique(entry, return_index=True)[1]], groups)
-        local = design[bins]
+    def __init__(self, values: Floats, train: Training) -> None:
+        values, groups = values[:, 0], train.groups
+        self._edges, line = _fine_bins(values, train.weight)
+        index, bins = self._bin(values), len(line)
+        pair = train.group * bins + index
+        shares = totals_by(pair, train.weight, groups * bins).reshape(groups, bins)
+        mass = shares.sum(axis=0) / groups
+        design, is_curve = _design(line, np.cumsum(mass) - mass / 2, groups)
+        entries, entry, places = _entries(train, pair, index)
+        local = design[:, :, places]
 
         best = np.inf
-        coefficients = np.zeros(design.shape[2])
+        coefficients = np.zeros(len(design))
         for ridge in _RIDGES:
-            penalty = np.where(is_curve, ridge, _LINE_RIDGE)
-            coefficients, inverse = fit_softmax(design, targets, penalty, coefficients)
-            logits = leave_out(local, labels, entries, coefficients, inverse)
-            own = logits[np.arange(len(labels)), labels]
-            loss = entries.weight @ (np.logaddexp.reduce(logits, axis=1) - own)
+            model = Multinomial(
+                design, shares * train.worth, np.where(is_curve, ridge, _LINE_RIDGE)
+            )
+            coefficients, inverse = model.fit(coefficients, _TOLERANCE)
+            logits = _leave_out(local, entries, train.worth, coefficients, inverse)
+            surprise = np.logaddexp.reduce(logits) - (logits * entries.labels).sum(axis=0)
+            loss = train.worth * entries.weight @ surprise
             # A freer curve has to gain more than chance would give it.
             if loss < best - 1:
-                best, self._logits = loss, design @ coefficients
-                self.held_out = Reading(logits[entry], self._cells[index])
+                best, self._logits, held_out = loss, model.logits(coefficients).T, logits
 
         # With so few values nothing can be overfitted, and leaving rows out would make up
         # differences between the groups that the values cannot have.
-        if np.count_nonzero(mass) <= groups + 1:
-            self.held_out = Reading(self._logits[index], self._cells[index])
+        few = np.count_nonzero(mass) <= groups + 1
+        self.held_out = Reading(self._logits[index] if few else held_out.T[entry])
 
     def read(self, values: Floats) -> Reading:
         """Read new rows."""
-        return Reading(self._logits, self._cells, self._bin(values[:, 0]), self._edges)
+        return Reading(self._logits, index=self._bin(values[:, 0]), edges=self._edges)
 
     def _bin(self, values: Floats) -> Ints:
+        if len(values) < _BLOCK:
+            return self._edges.searchsorted(values)
         index = np.empty(len(values), dtype=np.intp)
         edges = np.full(1 << len(self._edges).bit_length(), np.inf)
         edges[: len(self._edges)] = self._edges
@@ -115,27 +121,60 @@ def _fine_bins(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     edges = edges[(edges > ordered[0]) & (edges < ordered[-1])]
     ends = np.concatenate([[low], np.arcsinh((edges - centre) / scale), [high]])
     far = centre + scale * np.sinh([low - 1, high + 1])
-    line = np.pad(ends[1:] + ends[:-1], 1, "edge")
+    line = ends[1:] + ends[:-1]
+    line = np.concatenate([line[:1], line, line[-1:]])
     return np.concatenate([far[:1], edges, far[1:]]), line
 
 
-def _design(line: Floats, rank: Floats, groups: int) -> tuple[Floats, Floats]:
-    """Return the (bins, groups, features) design, and which features belong to the curve."""
+def _design(line: Floats, rank: Floats, groups: int) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return the (features, groups, bins) design, and which features belong to the curve."""
     knots = min(6 + 2 * groups, 20)
-    bumps = np.exp(-0.5 * (rank[:, None] * (knots - 1) - np.arange(knots)) ** 2)
-    basis = np.column_stack([np.ones_like(line), line, line**2 / 2, bumps])
-    # Orthonormal contrasts, so that the ridge treats every group alike.
-    moves = np.linalg.qr(np.eye(groups)[:, :-1] - 1 / groups)[0]
-    design = (moves[None, :, :, None] * basis[:, None, None, :]).reshape(len(line), groups, -1)
-    return design, np.tile(np.arange(basis.shape[1]) > 1, groups - 1)
+    radial = np.exp(-0.5 * (rank * (knots - 1) - np.arange(knots)[:, None]) ** 2)
+    basis = np.vstack([np.ones_like(line), line, line**2 / 2, radial])
+    design = _contrasts(groups)[:, None, :, None] * basis[:, None]
+    return design.reshape(-1, groups, len(line)), np.arange(design[..., 0, 0].size) % len(basis) > 1
 
 
-def _entries(rows: Rows, pair: Ints) -> tuple[Rows, Ints]:
-    """Merge rows with the same code and the same weight; return them and each row's entry."""
-    if rows.cluster is not None:
-        return rows, np.arange(len(rows))
-    each = np.rint(4 * np.log2(rows.square / rows.weight)).astype(np.intp)
+@cache
+def _contrasts(groups: int) -> Floats:
+    """Return orthonormal contrasts, one a row, so that the ridge treats every group alike."""
+    return np.linalg.qr(np.eye(groups)[:, :-1] - 1 / groups)[0].T
+
+
+def _entries(train: Training, pair: Ints, index: Ints) -> tuple[Training, Ints, Ints]:
+    """Merge independent rows of one group, bin and about one weight, which are left out alike.
+
+    Returns the entries, each row's entry and each entry's bin.
+    """
+    if train.cluster is not None:
+        return train, np.arange(len(pair)), index
+    each = np.rint(4 * np.log2(train.single)).astype(np.intp)
     each -= each.min()
-    entry = np.unique(pair * (each.max() + 1) + each, return_inverse=True)[1]
-    weight = totals_by(entry, rows.weight)
-    return Rows(np.empty((len(weight), 0)), weight, totals_by(entry, rows.square)), entry
+    _, first, entry = np.unique(pair * (each.max() + 1) + each, True, True)
+    weight = totals_by(entry, train.weight)
+    single = totals_by(entry, train.weight * train.single) / weight
+    return Training(train.group[first], weight, single), entry, index[first]
+
+
+def _leave_out(
+    design: Floats, train: Training, worth: float, coefficients: Floats, inverse: Floats
+) -> Floats:
+    """Return each entry's logits after one Newton step to the fit without its row or its cluster.
+
+    The other rows of its group take over the weight that leaves, or else a score that knows
+    nothing would still lean away from every row's own group.
+    """
+    logits = np.einsum("f,fkn->kn", coefficients, design)
+    fitted = softmax(logits.T).T
+    centred = design - np.einsum("fkn,kn->fn", design, fitted)[:, None]
+    solved = (inverse @ centred.reshape(len(design), -1)).reshape(design.shape)
+    leverage = (np.einsum("fkn,fkn->kn", centred, solved) * fitted).sum(axis=0)
+    gradient = np.einsum("fkn,kn->fn", centred, train.labels)
+    gradient -= gradient @ (train.labels * train.weight).T @ train.labels
+    if train.cluster is None:
+        gradient, leverage = gradient * train.single, leverage * train.single
+    else:
+        sums = [totals_by(train.cluster, row * train.weight) for row in (*gradient, leverage)]
+        gradient, leverage = np.array(sums[:-1])[:, train.cluster], sums[-1][train.cluster]
+    change = worth * np.einsum("fkn,fn->kn", solved, gradient)
+    return logits - change / (1 - np.minimum(worth * leverage, _MOST_LEVERAGE))
