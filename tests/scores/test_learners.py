@@ -144,6 +144,14 @@ def test_a_group_may_have_one_row(markers, options):
     assert chances(learner, one)[0, 1] > chances(learner, 1.0 * many)[:, 1].max()
 
 
+@pytest.mark.parametrize("options", [{}, {"classifier": LogisticRegression()}, {"pairs": True}])
+def test_common_values_score_alike_in_every_sample(options):
+    rng = np.random.default_rng(0)
+    groups = [1.0 * (rng.random((300, 2)) < rate) for rate in (0.4, 0.6)]
+    learner = learn(groups, **options)
+    assert learner.held_out.logits == pytest.approx(learner.read(np.vstack(groups)).logits)
+
+
 def test_very_many_references():
     rng = np.random.default_rng(0)
     groups = [rng.normal(0, spread, (10_000, 2)) for spread in (1, 3)]

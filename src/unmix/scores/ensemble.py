@@ -16,7 +16,7 @@ from unmix.scores.discriminants import MOST_QUADRATIC, Discriminant
 from unmix.scores.features import Features
 from unmix.scores.folds import CrossFitted
 from unmix.scores.nystrom import KernelRidge
-from unmix.scores.reading import Reading
+from unmix.scores.reading import Learner, Reading
 from unmix.scores.stacking import Member, Stack
 from unmix.scores.training import Training, row_keys
 
@@ -36,15 +36,31 @@ class EnsembleLearner:
     def __init__(self, values: Floats, train: Training, categorical: NDArray[np.bool_]) -> None:
         self.features = Features(values, train.spans, categorical)
         self._stack = _stack(features := self.features(values), train)
-        # With so few distinct rows nothing can be overfitted, and leaving rows out would make up
-        # differences between the groups that the values cannot have.
-        few = len(np.unique(row_keys(features))) <= train.groups + 1
-        self.held_out = self.read(values) if few else Reading(self._stack.held_out)
+        self.held_out = _with_common_values(self, self._stack.held_out, values, features, train)
 
     def read(self, values: Floats) -> Reading:
         """Read new rows."""
         blocks = [self._stack(self.features(values[block])) for block in _blocks(len(values))]
         return Reading(np.concatenate(blocks))
+
+
+def _with_common_values(
+    learner: Learner, held_out: Floats, values: Floats, features: Floats, train: Training
+) -> Reading:
+    """Return the held-out reading, but with rows of a common value read as new rows are.
+
+    Leaving one out would part it from its twins in other samples, and make up differences that
+    the values cannot have. A value that √n of n rows hold is hardly fitted to any one of them.
+    """
+    _, first, value = np.unique(row_keys(features), return_index=True, return_inverse=True)
+    repeats = train.weight / train.single
+    rows = np.bincount(value, repeats)
+    common = (rows >= repeats.sum() ** 0.5) | (len(rows) <= train.groups + 1)
+    if common.any():
+        twins = common[value]
+        logits = learner.read(values[first[common]]).logits
+        held_out[twins] = logits[common.cumsum()[value[twins]] - 1]
+    return Reading(held_out)
 
 
 def _blocks(count: int) -> list[slice]:
@@ -119,7 +135,8 @@ class ClassifierLearner:
         fit = partial(_OnMarkers, classifier, self.features)
         member = CrossFitted(fit, values, train, _rows, self._keys)
         self._stack = Stack(member, train)
-        self.held_out = Reading(self._stack.held_out)
+        features = self.features(values)
+        self.held_out = _with_common_values(self, self._stack.held_out, values, features, train)
 
     def _keys(self, values: Floats) -> Floats:
         return row_keys(self.features(values))
