@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -31,6 +31,42 @@ def plural(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
+def as_array(data: Any, name: str) -> NDArray[Any]:
+    """View anything as an array, keeping the items of a list that mixes text and numbers."""
+    if isinstance(data, np.ndarray):
+        return data
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths; pass a table.") from None
+    # NumPy turns numbers into text if one item of a list is text.
+    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+
+
+def require_same_index(columns: Mapping[str, Any]) -> None:
+    """Refuse pandas columns whose index says that their rows do not pair up by position.
+
+    A column that was given no index, and so has 0, 1, 2, ..., pairs with any other labels.
+    """
+    indexed = [(name, c.index) for name, c in columns.items() if hasattr(c, "iloc")]
+    indexed.sort(key=lambda item: _is_unlabelled(item[1]))
+    for name, index in indexed[1:]:
+        first, labels = indexed[0]
+        if len(index) != len(labels) or index.equals(labels):
+            continue
+        reordered = index.nlevels == labels.nlevels and labels.isin(index).all()
+        if reordered or not _is_unlabelled(index):
+            how = "the same index in another order" if reordered else "different indexes"
+            raise InputError(
+                f"{name} and {first} have {how}, but rows are matched by position; reindex one to "
+                "the other or, if the positions are right, pass arrays."
+            )
+
+
+def _is_unlabelled(index: Any) -> bool:
+    return type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
+
+
 def as_numbers(values: Any, name: str) -> NDArray[Any]:
     """View a number, list, array, or pandas or Polars object as a real array of any dtype.
 
@@ -38,10 +74,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
     """
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} has rows of different lengths; pass a table.") from None
+    array = np.asarray(as_array(values, name))
     if array.dtype.kind in "fiu":
         return array
     if array.dtype.kind == "b":
@@ -50,9 +83,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
         raise InputError(f"{name} holds dates or durations; convert them to a number of days.")
     if array.dtype.kind == "c":
         raise InputError(f"{name} holds complex numbers; pass real ones.")
-    # NumPy turns every number in a list into text if one item is text; go back to the items.
-    items = np.asarray(values, dtype=object).ravel()
-    numbers = [_as_real(item, name) for item in items]
+    numbers = [_as_real(item, name) for item in array.flat]
     return np.array(numbers, dtype=np.float64).reshape(array.shape)
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from unmix._checks import InputError
+from unmix._checks import InputError, require_same_index
 
 Part = TypeVar("Part")
 
@@ -83,6 +83,8 @@ class _Layout(NamedTuple):
         for key, (source, _) in (self.columns | self.options).items():
             if len(pieces[source]) != len(pieces[0]):
                 raise self.uneven(key)
+        if len(pieces) > 1:
+            require_same_index(self.titled(pieces))
 
         def column(source: int, key: Any) -> Any:
             piece = pieces[source]
@@ -94,6 +96,11 @@ class _Layout(NamedTuple):
 
         columns = {key: column(*place) for key, place in self.columns.items()}
         return Chunk(columns, {key: column(*place) for key, place in self.options.items()}, number)
+
+    def titled(self, sources: Sequence[Any]) -> dict[str, Any]:
+        """Return the sources, or pieces of them, by what messages call them."""
+        markers = {f"column {k!r} of {self.name}": sources[i] for k, (i, _) in self.columns.items()}
+        return markers | {key: sources[i] for key, (i, _) in self.options.items()}
 
     def uneven(self, key: Hashable) -> InputError:
         return InputError(
@@ -142,6 +149,8 @@ class Stream:
             raise InputError(f"{name} has no column of values; pass at least one.")
         self.types, self.options = types, tuple(found)
         self._layout = _Layout(name, {key: places[key] for key in types}, found)
+        in_memory = [None if is_lazy(source) else source for source in self._sources]
+        require_same_index(self._layout.titled(in_memory))
 
     @property
     def categorical(self) -> list[Hashable]:
@@ -241,7 +250,8 @@ class Stream:
             if _is_dask(source):
                 blocks.append(_delayed(da.rechunk(source, {0: sizes})))
             else:
-                blocks.append([source[a:b] for a, b in pairwise(np.cumsum([0, *sizes]))])
+                rows = getattr(source, "iloc", source)
+                blocks.append([rows[a:b] for a, b in pairwise(np.cumsum([0, *sizes]))])
         return blocks
 
 
@@ -253,7 +263,8 @@ class _Reader:
         if _is_polars(source):
             self._pieces = iter(source.collect_batches(chunk_size=rows))
         else:
-            self._pieces = (np.asarray(source[i : i + rows]) for i in range(0, len(source), rows))
+            source = np.asarray(source)
+            self._pieces = (source[i : i + rows] for i in range(0, len(source), rows))
 
     def take(self, rows: int | None = None) -> Any:
         """Return the next piece, or None; or, given `rows`, that many if so many are left."""
@@ -273,7 +284,7 @@ class _Reader:
 
 
 def _source(data: Any, name: str, single: bool = False) -> Any:
-    if not (_is_dask(data) or _is_polars(data)):
+    if not (_is_dask(data) or _is_polars(data) or (hasattr(data, "iloc") and data.ndim == 1)):
         data = np.asarray(data.filled(np.nan) if np.ma.is_masked(data) else data)
     if not _is_polars(data) and getattr(data, "ndim", 0) not in (1, 2):
         raise InputError(f"{name} must be an array, a column or a frame, with one entry a row.")

@@ -3,15 +3,45 @@
 from __future__ import annotations
 
 import html
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from unmix._checks import as_choice
 
 
-class Result(ABC):
-    """Base of every public result. A subclass gives its summary in words and its main table."""
+class _SealedWhenBuilt(ABCMeta):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        result = super().__call__(*args, **kwargs)
+        result.__dict__["_sealed"] = True
+        return result
+
+
+class Result(metaclass=_SealedWhenBuilt):
+    """Base of every public result. A subclass gives its summary in words and its main table.
+
+    Once built, a result refuses changes to its public attributes. Private ones may hold caches.
+    """
+
+    _sealed = False
+
+    if not TYPE_CHECKING:  # or a type checker would let any attribute be set
+
+        def __setattr__(self, name, value):
+            if self._sealed and name[0] != "_":
+                self._refuse_change(name)
+            object.__setattr__(self, name, value)
+
+        def __delattr__(self, name):
+            if name[0] != "_":
+                self._refuse_change(name)
+            object.__delattr__(self, name)
+
+    def _refuse_change(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"{name} cannot be changed, since results are immutable; make the call again with "
+            "the value that you want."
+        )
 
     @abstractmethod
     def __str__(self) -> str:

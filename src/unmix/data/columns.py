@@ -1,4 +1,4 @@
-"""Turn arrays, data frames and mappings into columns, and the samples' columns into one coding."""
+"""Turn arrays, data frames and mappings into columns, and columns of labels into codes."""
 
 from __future__ import annotations
 
@@ -7,69 +7,93 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unmix._checks import Floats, InputError, Ints, as_numbers, is_missing, plural, require_finite
+from unmix._checks import InputError, Ints, as_array, is_missing, require_same_index
 
 MOST_MARKERS = 500
 
 
 @dataclass(frozen=True)
 class Table:
-    """The columns of one sample. `name` is how messages call it."""
+    """The columns of one sample. `name` is how messages call it.
+
+    `matrix` holds the same columns, if they came as one array of real numbers.
+    """
 
     name: str
     columns: dict[Hashable, Any]
     named: bool
+    matrix: NDArray[Any] | None = None
 
     @classmethod
-    def of(cls, data: Any, name: str) -> Table:
-        """Split a sample into columns."""
-        if isinstance(data, Mapping) or hasattr(data, "columns"):
-            keys = list(data if isinstance(data, Mapping) else data.columns)
-            if len(set(keys)) < len(keys):
-                raise InputError(f"{name} has two columns of the same name; rename one.")
-            table = cls(name, {key: data[key] for key in keys}, True)
-        else:
-            array = _as_array(data, name)
-            if array.ndim not in (1, 2):
-                raise InputError(
-                    f"{name} must have shape (rows,) or (rows, markers), not {array.shape}."
-                )
-            if array.ndim == 2 and array.shape[1] > MOST_MARKERS:
-                raise InputError(
-                    f"{name} has shape {array.shape}, but at most {MOST_MARKERS} markers are "
-                    "allowed. Put the rows first, or pass a model's scores."
-                )
-            single = data if hasattr(data, "dtype") else array
-            columns = {0: single} if array.ndim == 1 else dict(enumerate(array.T))
-            table = cls(name, dict(columns.items()), False)
-        if any(np.ndim(column) != 1 for column in table.columns.values()):
-            raise InputError(f"Each column of {name} must hold one value a row.")
-        lengths = {len(column) for column in table.columns.values()}
-        if len(lengths) > 1:
-            raise InputError(f"The columns of {name} differ in length: {sorted(lengths)}.")
-        if not any(lengths):
+    def of(cls, data: Any, name: str, *, empty: bool = False) -> Table:
+        """Split a sample into columns. With `empty` it may have no rows."""
+        columns = named_columns(data, name)
+        table = cls._of_array(data, name) if columns is None else cls(name, columns, True)
+        if table.matrix is None:
+            table._check_columns()
+        if not empty and not len(table):
             raise InputError(f"{name} is empty; pass at least one row.")
         return table
 
+    @classmethod
+    def _of_array(cls, data: Any, name: str) -> Table:
+        if hasattr(data, "dtype") and len(getattr(data, "shape", ())) == 1:
+            return cls(name, {0: data}, False)
+        array = as_array(data, name)
+        if array.ndim not in (1, 2):
+            raise InputError(
+                f"{name} must have shape (rows,) or (rows, markers), not {array.shape}."
+            )
+        if array.ndim == 1:
+            return cls(name, {0: array}, False)
+        if array.shape[1] > MOST_MARKERS:
+            raise InputError(
+                f"{name} has shape {array.shape}, but at most {MOST_MARKERS} markers are allowed. "
+                "Put the rows first, by transposing it, or pass a model's scores."
+            )
+        real = array.dtype.kind in "fiu" and not np.ma.isMaskedArray(array)
+        return cls(name, dict(enumerate(array.T)), False, array if real else None)
+
+    def _check_columns(self) -> None:
+        if any(len(getattr(column, "shape", ())) != 1 for column in self.columns.values()):
+            raise InputError(f"Each column of {self.name} must hold one value a row.")
+        if len(lengths := set(map(len, self.columns.values()))) > 1:
+            raise InputError(f"The columns of {self.name} differ in length: {sorted(lengths)}.")
+        if len(self.columns) > 1:
+            require_same_index({f"column {k!r} of {self.name}": c for k, c in self.columns.items()})
+
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return len(next(iter(self.columns.values()), ()))
 
 
-def _as_array(data: Any, name: str) -> Any:
+def named_columns(data: Any, name: str) -> dict[Hashable, Any] | None:
+    """Return the columns of a frame, a mapping or a structured array; None for anything else."""
     if isinstance(data, np.ndarray):
-        return data
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise InputError(f"{name} has rows of different lengths; pass a table.") from None
-    # NumPy turns numbers into text if one item of a list is text.
-    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+        return {key: data[key] for key in data.dtype.names} if data.dtype.names else None
+    if isinstance(data, Mapping):
+        return {k: c if hasattr(c, "dtype") else as_array(c, name) for k, c in data.items()}
+    if not hasattr(data, "columns"):
+        return None
+    if hasattr(data, "iloc") or hasattr(data, "get_column"):
+        # pandas and Polars columns stay as they are, with their index, zone and categories.
+        keys, column = list(data.columns), data.__getitem__
+    else:
+        import narwhals as nw
+
+        frame = nw.from_native(data, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            raise InputError(f"{name} is a {type(data).__name__}; collect its rows in a frame.")
+        keys, column = frame.columns, lambda key: frame.get_column(key).to_polars()
+    if len(set(keys)) < len(keys):
+        raise InputError(f"{name} has two columns of the same name; rename one.")
+    return {key: column(key) for key in keys}
 
 
 def factorise(values: Any, name: str) -> tuple[Ints, list[Any]]:
     """Return a code for each item, -1 where it is missing, and the labels in order."""
-    array = _as_array(values, name)
+    array = as_array(values, name)
     if array.ndim == 2 and array.shape[1] > 1:
         array = np.fromiter(map(tuple, array.tolist()), dtype=object)
     if array.ndim != 1:
@@ -113,76 +137,3 @@ def common_codes(columns: list[Any], names: list[str]) -> tuple[list[Ints], list
         np.append(places[start : start + len(own)], -1)[codes]
         for (codes, own), start in zip(coded, starts, strict=False)
     ], labels
-
-
-@dataclass(frozen=True)
-class Markers:
-    """Every sample's values as floats, in one order of columns."""
-
-    names: list[Hashable]
-    categories: dict[int, list[Any]]  # the labels of each categorical column
-    values: list[Floats]
-
-
-def match_markers(tables: list[Table], categorical: Any) -> Markers:
-    """Match the references' columns to those of the mixed sample, which comes first."""
-    mixed = tables[0]
-    leader = next((table for table in tables if table.named), mixed)
-    names = list(leader.columns)
-    if not 0 < len(names) <= MOST_MARKERS:
-        raise InputError(f"{leader.name} has {len(names):,} markers; pass 1 to {MOST_MARKERS}.")
-    ordered = []
-    for table in tables:
-        if table.named and (lacking := [name for name in names if name not in table.columns]):
-            raise InputError(
-                f"{table.name} has no column {lacking[0]!r}, which {leader.name} has; "
-                f"its columns are {list(table.columns)}. Pass the same markers for every sample."
-            )
-        if not table.named and len(table.columns) != len(names):
-            raise InputError(
-                f"{table.name} has {plural(len(table.columns), 'marker')} but {leader.name} has "
-                f"{len(names):,}; each must have shape (rows, markers), with the same markers."
-            )
-        ordered.append([table.columns[name] for name in (names if table.named else table.columns)])
-    declared = _declared(categorical, names)
-    values = [np.empty((len(table), len(names))) for table in tables]
-    categories = {}
-    for j, name in enumerate(names):
-        columns = [own[j] for own in ordered]
-        titles = [t.name if len(names) == 1 else f"Column {name!r} of {t.name}" for t in tables]
-        if name in declared or _is_categorical(columns, titles):
-            codes, categories[j] = common_codes(columns, titles)
-            columns = [np.where(code < 0, np.nan, code) for code in codes]
-        for matrix, column, title in zip(values, columns, titles, strict=True):
-            matrix[:, j] = numbers = as_numbers(column, title)
-            require_finite(numbers if len(names) == 1 else numbers[np.isinf(numbers)], title)
-    return Markers(names, categories, values)
-
-
-def _declared(categorical: Any, names: list[Hashable]) -> list[Hashable]:
-    if categorical is None or isinstance(categorical, bool):
-        return names if categorical else []
-    declared = [categorical] if isinstance(categorical, str | int) else list(categorical)
-    if unknown := [name for name in declared if name not in names]:
-        raise InputError(f"categorical names {unknown[0]!r}, but the markers are {names}.")
-    return declared
-
-
-def _is_categorical(columns: list[Any], titles: list[str]) -> bool:
-    """Tell whether a marker has a categorical type, or holds only words in every sample."""
-    kinds = [str(getattr(column, "dtype", "")).lower() for column in columns]
-    if any(kind.startswith(("categor", "enum")) for kind in kinds):
-        return True
-    arrays = [_as_array(column, title) for column, title in zip(columns, titles, strict=True)]
-    if any(array.dtype.kind not in "OUS" for array in arrays):
-        return False
-    labels = common_codes(arrays, titles)[1]
-    if not labels or not all(isinstance(label, str) for label in labels):
-        return False
-    numbers = [label for label in labels if label.strip(" <>+-").replace(".", "", 1).isdecimal()]
-    if 2 * len(numbers) > len(labels):
-        raise InputError(
-            f"{titles[0]} holds numbers as text, such as {numbers[0][:40]!r}; convert them to "
-            "numbers or, if they are codes, pass categorical=True."
-        )
-    return True

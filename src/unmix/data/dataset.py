@@ -1,19 +1,21 @@
-"""Check what the user passed, and put it in one form."""
+"""The mixed sample and the references of `estimate`, checked and weighted."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, Ints, as_weights, plural
-from unmix.data.columns import Markers, Table, common_codes, factorise, match_markers
+from unmix._checks import Floats, InputError, Ints, plural
+from unmix.data.design import cluster_codes, crossed_codes
 from unmix.data.limits import apply_limits, as_limits
+from unmix.data.markers import Schema
+from unmix.data.reading import Measurements, read_samples
 from unmix.data.rows import FOLDS, Rows
-from unmix.data.sample import DESIGN, Known, Plan, Reduced, Sample
-from unmix.data.weighting import as_totals, once_each, post_stratified
+from unmix.data.sample import SPLITS, Known, Plan, Reduced, Sample
+from unmix.data.weighting import as_totals, once_each, post_stratified, weighted_by_sample
 
 MOST_GROUPS = 50
 MOST_SAMPLES = 100_000
@@ -42,6 +44,11 @@ class Dataset:
     limits: dict[int, tuple[float, float]]
     reduced: bool  # whether the mixed rows only stand for the user's
     notes: list[str]
+    schema: Schema
+    strata: list[Any] = field(default_factory=list)  # the labels behind `Rows.stratum`
+    sources: list[Any] = field(default_factory=list)  # the labels behind `Rows.source`
+    unsampled: list[Hashable] = field(default_factory=list)  # groups without references, as given
+    references_by_sample: list[Rows] | None = None  # a labelled subset, weighted as `by_sample`
 
     @property
     def categorical(self) -> Any:
@@ -49,178 +56,256 @@ class Dataset:
         return np.array([j in self.categories for j in range(len(self.markers))])
 
 
+class _Used(NamedTuple):
+    """The rows of one sample that count."""
+
+    read: Measurements
+    rows: Rows
+    places: Any  # of the rows among those read
+    counts: Floats | None  # their repeats
+
+
 def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
     """Check the samples. `splits` may hold the strata and the by of the mixed one."""
-    labels = sorted(plan.references, key=str)
-    samples = [mixed, *(plan.references[label] for label in labels)]
+    unsampled = [k for k, rows in plan.references.items() if getattr(rows, "values", None) is None]
+    labels = sorted((label for label in plan.references if label not in unsampled), key=str)
+    mixed = replace(mixed, **{key: value for key, value in splits.items() if value is not None})
+    given = [mixed, *(plan.references[label] for label in labels)]
     names = ["mixed", *(f"references[{label!r}]" for label in labels)]
-    tables, designs = _tables_and_designs(samples, names, splits)
-    markers = match_markers(tables, plan.categorical)
-    limits, notes = as_limits(markers, plan.limits), list[str]()
-    batch_codes, batches = _batch_codes(designs, names)
-    _check_subset(plan, designs)
-    _rescale_weights(designs, names, tables)
+    subset = plan.sampling != "by_group"
+    read = read_samples(given, names, categorical=plan.categorical, empty=subset)
+    _check_options(given, read, plan)
+    schema, notes = read[0].schema, read[0].notes
+    markers = list(schema.names if schema.named else range(len(schema.names)))
+    limits = as_limits(replace(schema, names=tuple(markers)), plan.limits)
+    # The groups keep their weights' proportions to each other, and to the mixed rows' if all are
+    # weighted to totals together.
+    alike = [read] if subset and plan.totals is not None else [read[:1], read[1:]]
+    units = [_largest_weight(samples) for samples in alike for _ in samples]
+    used = [_usable(*each, notes) for each in zip(read, given, units, strict=True)]
+    real = [0 if isinstance(s, Known) else u.counts for s, u in zip(given, used, strict=True)]
+    notes[:0] = apply_limits(markers, [each.rows for each in used], real, limits)
+    sizes = [len(u.rows) if u.counts is None else round(u.counts.sum()) for u in used]
 
-    kept, every, repeats = [], [], []
-    for values, design, name, batch, cluster, given in zip(
-        markers.values, designs, names, batch_codes, _clusters(designs, names), samples, strict=True
-    ):
-        rows, keep, counts = _rows(values, design, name, getattr(given, "unevenness", None), notes)
-        every.append(replace(rows, batch=batch, cluster=cluster).take(keep))
-        kept.append(keep)
-        repeats.append(counts if "counts" in design else None)
-    real = [0 if isinstance(s, Known) else c for s, c in zip(samples, repeats, strict=True)]
-    notes[:0] = apply_limits(markers.names, every, real, limits)
-    used = [len(r) if c is None else round(c.sum()) for r, c in zip(every, repeats, strict=True)]
-    source, design = kept[0], designs[0]
-    people = [_individuals(d, n, k) for d, n, k in zip(designs, names, kept, strict=True)]
-    members = [
-        n if who is None else len(np.unique(who)) for n, who in zip(used, people, strict=True)
+    surveyed = len(used) if subset else 1
+    batch, batches = _batches(used)
+    origin, sources = _sources(used)
+    stratum, strata = _split(used, surveyed, "strata", plan.totals is not None)
+    sample, samples = _segments(used, surveyed)
+    people = [_individuals(each) for each in used]
+    cluster = _clusters(used[:surveyed], people) + _clusters(used[surveyed:], people[surveyed:])
+    every = [
+        Rows(u.rows.values, u.rows.weight, u.rows.square, *codes)
+        for u, *codes in zip(used, cluster, stratum, batch, origin, sample, strict=True)
     ]
-    groups = [once_each(rows, who) for rows, who in zip(every[1:], people[1:], strict=True)]
-    rows, who = every[0], people[0]
-    stratum, stratum_labels = _labelled(design, "strata", source)
-    rows = replace(rows, stratum=stratum)
-    sample, sample_labels = _labelled(design, "by", source)
-    if len(sample_labels) > MOST_SAMPLES:
-        raise InputError(f"by has {len(sample_labels):,} labels; at most {MOST_SAMPLES:,} may be.")
-    sample_rows = None if sample is None else np.rint(np.bincount(sample, repeats[0])).astype(int)
+    members = [n if p is None else len(np.unique(p)) for n, p in zip(sizes, people, strict=True)]
+    sample_rows = None if sample[0] is None else np.rint(np.bincount(sample[0], used[0].counts))
 
-    if plan.classifier is not None or markers.categories or len(markers.names) > 1:
-        # Repeats of a row must reach every fold, as that many separate rows would.
-        groups = [
-            g.split_repeats(FOLDS)[0] if "counts" in d else g
-            for g, d in zip(groups, designs[1:], strict=True)
+    source = _followed(read[0].origin, used[0].places)
+    if plan.classifier is not None or schema.categories or len(markers) > 1:
+        # Repeats of a row must reach every fold, as that many separate rows would. But entries of
+        # several markers come with their scores.
+        scored = isinstance(mixed, Reduced) and len(markers) > 1
+        for place in range(scored, len(used)):
+            if used[place].counts is not None:
+                every[place], pieces = every[place].split_repeats(FOLDS)
+                people[place] = None if (who := people[place]) is None else who[pieces]
+                source = source if place else _followed(source, pieces)
+    totals = as_totals(plan.totals, strata)
+    pooled = list(map(once_each, every, people))
+    pooled[:surveyed] = post_stratified(pooled[:surveyed], totals, strata)
+    by_sample = []
+    if samples:
+        within = [
+            once_each(r, p if p is None or r.sample is None else p * (len(samples) + 1) + r.sample)
+            for r, p in zip(every[:surveyed], people, strict=False)
         ]
-        # Entries of several markers come with their scores.
-        if "counts" in design and not (isinstance(mixed, Reduced) and len(markers.names) > 1):
-            rows, origin = rows.split_repeats(FOLDS)
-            source = np.arange(len(tables[0]))[source][origin]
-            sample, who = (None if codes is None else codes[origin] for codes in (sample, who))
-    sizes = as_totals(plan.totals, stratum_labels)
-    pooled = post_stratified(once_each(rows, who), sizes, stratum_labels, None, [])
-    by_sample = None
-    if sample is not None:
-        within = once_each(rows, None if who is None else who * len(sample_labels) + sample)
-        by_sample = post_stratified(within, sizes, stratum_labels, sample, sample_labels)
-        by_sample = by_sample.scaled(1 / np.bincount(sample, by_sample.weight)[sample])
-    notes += _unseen_categories(markers)
+        by_sample = weighted_by_sample(within, totals, strata, samples)
+    split = read[0].origin
     return Dataset(
         labels=labels,
-        markers=markers.names,
-        categories=markers.categories,
-        references=groups,
-        mixed=pooled,
+        markers=markers,
+        categories=schema.categories,
+        references=pooled[1:],
+        mixed=replace(pooled[0], sample=None),
         source=source,
-        length=len(tables[0]),
+        length=len(read[0].values) if isinstance(split, slice) else int(split.max()) + 1,
         batches=batches,
-        samples=sample_labels,
-        sample=sample,
-        by_sample=by_sample,
-        has_missing=len(markers.names) > 1 and any(np.isnan(r.values).any() for r in every),
-        options={key for each in designs for key in each},
-        rows=dict(zip([None, *labels], used, strict=True)),
+        samples=samples,
+        sample=every[0].sample,
+        by_sample=replace(by_sample[0], sample=None) if by_sample else None,
+        has_missing=len(markers) > 1 and any(np.isnan(rows.values).any() for rows in every),
+        options={key for each in read for key in each.design},
+        rows=dict(zip([None, *labels], sizes, strict=True)),
         members=members,
-        sample_rows=sample_rows,
+        sample_rows=None if sample_rows is None else sample_rows.astype(int),
         limits=limits,
         reduced=isinstance(mixed, Reduced),
-        notes=notes,
+        notes=notes + _unseen_categories(read),
+        schema=schema,
+        strata=strata,
+        sources=sources,
+        unsampled=unsampled,
+        references_by_sample=by_sample[1:] if any(s is not None for s in sample[1:]) else None,
     )
 
 
-def _tables_and_designs(
-    samples: list[Sample], names: list[str], splits: dict[str, Any]
-) -> tuple[list[Table], list[dict[str, Any]]]:
-    """Part each sample's markers from its design. `splits` are for the first, the mixed one."""
-    named = {key: value for key in DESIGN if isinstance(value := getattr(samples[0], key), str)}
-    found = []
-    for place, (sample, name) in enumerate(zip(samples, names, strict=True)):
-        table = Table.of(sample.values, name)
-        given = {key: getattr(sample, key) for key in DESIGN} | (splits if place == 0 else {})
-        design = {key: column for key, column in named.items() if column in table.columns}
-        found.append(
-            _take_design(table, design | {k: v for k, v in given.items() if v is not None})
+def _followed(first: Ints | slice, second: Ints | slice) -> Ints | slice:
+    """Return the one index that picks what two pick in turn. A slice picks everything."""
+    return second if isinstance(first, slice) else first[second]
+
+
+def _check_options(given: list[Sample], read: list[Measurements], plan: Plan) -> None:
+    """Refuse options on a sample that cannot use them."""
+    if "sources" in read[0].design:
+        raise InputError(
+            "mixed has sources, which say where references come from. Put them on the references, "
+            "or pass by to get the shares of each of its years or sites."
         )
-    return [table for table, _ in found], [design for _, design in found]
-
-
-def _take_design(table: Table, design: dict[str, Any]) -> tuple[Table, dict[str, Any]]:
-    """Replace the names of columns by the columns, which then are no longer markers."""
-    found, length = {}, len(table)
-    for key, value in design.items():
-        if isinstance(value, str) and value not in table.columns:
-            raise InputError(f"{key} names the column {value!r}, which {table.name} does not have.")
-        found[key] = table.columns[value] if isinstance(value, str) else value
-        if _is_reordered(found[key], next(iter(table.columns.values()))):
+    subset = plan.sampling != "by_group"
+    for sample, each in zip(given[1:], read[1:], strict=True):
+        if subset and "sources" in each.design:
             raise InputError(
-                f"{key} and {table.name} have the same index in another order, but rows are "
-                "matched by position; reindex one to the other."
+                f"{each.name} has sources, but with sampling={plan.sampling!r} the labelled rows "
+                "come from the mixed rows' own population and cannot drift; leave sources out."
             )
-        if np.ndim(found[key]) == 0 or len(found[key]) != length:
-            raise InputError(
-                f"{key} of {table.name} must hold one entry for each of {plural(length, 'row')}."
-            )
-    taken = {value for value in design.values() if isinstance(value, str)}
-    columns = {name: column for name, column in table.columns.items() if name not in taken}
-    return replace(table, columns=columns), found
-
-
-def _is_reordered(first: Any, second: Any) -> bool:
-    """Tell whether two pandas columns have the same labels in different orders."""
-    if not (hasattr(first, "iloc") and hasattr(second, "iloc")):
-        return False
-    a, b = first.index, second.index
-    return not a.equals(b) and len(a) == len(b) and a.isin(b).all()
-
-
-def _check_subset(plan: Plan, designs: list[dict[str, Any]]) -> None:
-    """Refuse to weight the mixed rows alone, when the labels must describe the same population."""
-    weighted = {"weights" in design for design in designs}
-    if plan.sampling != "by_group" and (plan.totals is not None or len(weighted) > 1):
+        for key in SPLITS:
+            if getattr(sample, key) is not None and not (subset and key in read[0].design):
+                raise InputError(
+                    f"{each.name} has {key}, which references can have only if the mixed rows "
+                    "do too and sampling is 'random' or 'by_score'; leave it out."
+                )
+    if subset and len({"weights" in each.design for each in read if len(each.values)}) > 1:
         raise InputError(
             f"With sampling={plan.sampling!r} the labelled rows describe the population too, so "
-            "they need the same weighting as the mixed rows. Give every sample its weights, "
-            "those for post-stratification included, in place of totals."
+            "they need the same weighting as the mixed rows. Give every sample its weights."
         )
 
 
-def _rescale_weights(designs: list[dict[str, Any]], names: list[str], tables: list[Table]) -> None:
-    """Check the weights and bring them near 1. The groups keep their proportions to each other."""
-    for design, name, table in zip(designs, names, tables, strict=True):
-        if "weights" in design:
-            design["weights"] = as_weights(design["weights"], len(table), f"weights of {name}")
-    for alike in (designs[:1], designs[1:]):
-        weighted = [design for design in alike if "weights" in design]
-        unit = max((design["weights"].max() for design in weighted), default=1)
-        for design in weighted:
-            design["weights"] = design["weights"] / unit
+def _largest_weight(samples: list[Measurements]) -> float:
+    return max((each.weights.max() for each in samples if each.weights is not None), default=1.0)
 
 
-def _rows(
-    values: Floats, design: dict[str, Any], name: str, unevenness: Any, notes: list[str]
-) -> tuple[Rows, Any, Floats]:
-    """Return the rows, those of them that can be used, and the repeats of those."""
-    length = len(values)
-    weight = square = counts = np.broadcast_to(1.0, length)
-    if "weights" in design:
-        weight = design["weights"]
-        square = weight**2 if unevenness is None else weight**2 * unevenness
-    if "counts" in design:
-        counts = as_weights(design["counts"], length, f"counts of {name}", whole=unevenness is None)
-        weight, square = weight * counts, square * counts
+def _usable(read: Measurements, given: Sample, unit: float, notes: list[str]) -> _Used:
+    """Copy the rows that count, with their weights in some unit, and note those that do not."""
+    values = np.array(read.matrix, dtype=np.float64, order="C")
+    weight = square = counts = np.broadcast_to(1.0, len(values))
     unusable = {}
-    if "weights" in design:
+    if read.weights is not None:
+        weight = read.weights / unit
+        square = weight**2
+        if isinstance(given, Reduced) and given.is_uneven:
+            square *= np.asarray(given.unevenness)[read.origin]
+    if read.counts is not None:
+        counts = read.counts
+        weight, square = weight * counts, square * counts
+    if read.weights is not None:
         unusable["weight 0"] = (square == 0) & (counts > 0)
     if values.shape[1] > 1:
         unusable["no value of any marker"] = np.isnan(values).all(axis=1) & (square > 0)
-    keep: Any = square > 0 if "counts" in design else slice(None)
+    keep: Any = slice(None) if read.counts is None else square > 0
     for reason, mask in unusable.items():
         if mask.any():
-            notes.append(f"Left out {plural(counts[mask].sum(), 'row')} of {name} with {reason}.")
+            lost = plural(counts[mask].sum(), "row")
+            notes.append(f"Left out {lost} of {read.name} with {reason}.")
             keep = ~mask if isinstance(keep, slice) else keep & ~mask
     if not isinstance(keep, slice) and not len(keep := np.flatnonzero(keep)):
-        raise InputError(f"{name} has no usable row: each has weight 0 or no value.")
-    return Rows(values, weight, square), keep, counts[keep]
+        raise InputError(f"{read.name} has no usable row: each has weight 0 or no value.")
+    rows = Rows(values[keep], weight[keep], square[keep])
+    return _Used(read, rows, keep, None if read.counts is None else counts[keep])
+
+
+def _option(used: list[_Used], key: str) -> tuple[list[int], list[Any], list[str]]:
+    """Return the samples that have an option, its columns there, and what messages call them."""
+    having = [place for place, each in enumerate(used) if key in each.read.design]
+    titles = [f"{key} of {used[place].read.name}" for place in having]
+    return having, [used[place].read.design[key] for place in having], titles
+
+
+def _coded(used: list[_Used], key: str) -> tuple[list[Ints | None], list[Any]]:
+    """Return an option's codes in each sample that has it, and the labels that are in use."""
+    found: list[Ints | None] = [None] * len(used)
+    having, columns, titles = _option(used, key)
+    if not having:
+        return found, []
+    coded, labels = crossed_codes(columns, titles)
+    present = np.zeros(len(labels), dtype=bool)
+    for place, codes in zip(having, coded, strict=True):
+        each, codes = used[place], codes[used[place].places]
+        if (missing := codes < 0).any():
+            count = missing.sum() if each.counts is None else each.counts[missing].sum()
+            name = each.read.name
+            rows = (
+                plural(count, "mixed row")
+                if name == "mixed"
+                else f"{plural(count, 'row')} of {name}"
+            )
+            raise InputError(f"{key} has no label for {rows}; label them or leave them out.")
+        found[place], present[codes] = codes, True
+    rank = present.cumsum() - 1
+    found = [None if codes is None else rank[codes] for codes in found]
+    for place, each in enumerate(used):
+        if not len(each.rows):
+            found[place] = np.empty(0, dtype=np.intp)
+    return found, [label for label, kept in zip(labels, present, strict=True) if kept]
+
+
+def _batches(used: list[_Used]) -> tuple[list[Ints | None], list[Any]]:
+    codes, labels = _coded(used, "batches")
+    for each, own in zip(used, codes, strict=True):
+        if labels and own is None:
+            raise InputError(
+                f"{each.read.name} has no batches; the mixed sample and every group need them, "
+                "so that each batch meets its own controls. Use unmix.Sample(..., batches=)."
+            )
+    return codes, labels
+
+
+def _sources(used: list[_Used]) -> tuple[list[Ints | None], list[Any]]:
+    codes, labels = _coded(used, "sources")
+    if labels and all(own is None or own.min() == own.max() for own in codes):
+        raise InputError(
+            f"sources gives each group's references only one source, such as {labels[0]!r}, and "
+            "it takes two to show how far a group moves; leave sources out."
+        )
+    return codes, labels
+
+
+def _split(
+    used: list[_Used], surveyed: int, key: str, needed: bool
+) -> tuple[list[Ints | None], list[Any]]:
+    """Code strata or segments in the first `surveyed` samples, or in the mixed one alone.
+
+    Labelled rows may go without, unless the codes are `needed`; but then all of them must.
+    """
+    if key not in used[0].read.design:
+        return [None] * len(used), []
+    lacking = [each for each in used[1:surveyed] if len(each.rows) and not _is_labelled(each, key)]
+    if lacking and (needed or len(lacking) < sum(len(u.rows) > 0 for u in used[1:surveyed])):
+        why = "to be weighted to totals with the mixed rows" if needed else "as the other groups do"
+        raise InputError(
+            f"{lacking[0].read.name} has no {key}, which labelled rows need {why}. Give them the "
+            f"same column, or use unmix.Sample(..., {key}=)."
+        )
+    codes, labels = _coded(used[: 1 if lacking else surveyed], key)
+    return codes + [None] * (len(used) - len(codes)), labels
+
+
+def _is_labelled(each: _Used, key: str) -> bool:
+    _, columns, titles = _option([each], key)
+    return bool(crossed_codes(columns, titles)[1])
+
+
+def _segments(used: list[_Used], surveyed: int) -> tuple[list[Ints | None], list[Any]]:
+    """Code `by`. Its labels are those of the mixed rows; any other segment is -1."""
+    codes, labels = _split(used, surveyed, "by", False)
+    if len(labels) > MOST_SAMPLES:
+        raise InputError(f"by has {len(labels):,} labels; at most {MOST_SAMPLES:,} may be.")
+    if codes[0] is None or (present := np.bincount(codes[0], minlength=len(labels)) > 0).all():
+        return codes, labels
+    rank = np.where(present, present.cumsum() - 1, -1)
+    labels = [label for label, kept in zip(labels, present, strict=True) if kept]
+    return [None if own is None else rank[own] for own in codes], labels
 
 
 def _alone(codes: Ints, first: int) -> Ints:
@@ -228,70 +313,31 @@ def _alone(codes: Ints, first: int) -> Ints:
     return np.where(codes < 0, first + np.cumsum(codes < 0) - 1, codes)
 
 
-def _individuals(design: dict[str, Any], name: str, keep: Any = slice(None)) -> Ints | None:
-    if "individuals" not in design:
-        return None
-    codes, labels = factorise(design["individuals"], f"individuals of {name}")
-    return _alone(codes, len(labels))[keep]
+def _individuals(each: _Used) -> Ints | None:
+    _, columns, titles = _option([each], "individuals")
+    codes, labels = crossed_codes(columns, titles)
+    return _alone(codes[0], len(labels))[each.places] if codes else None
 
 
-def _clusters(designs: list[dict[str, Any]], names: list[str]) -> list[Ints | None]:
-    """Return each sample's units. A cluster may span the groups, but an individual cannot."""
-    found: list[Ints | None] = [None] * len(designs)
-    for places in (range(1), range(1, len(designs))):
-        spanning = [i for i in places if "clusters" in designs[i]]
-        columns = [designs[i]["clusters"] for i in spanning]
-        coded, labels = common_codes(columns, [f"clusters of {names[i]}" for i in spanning])
-        used = len(labels)
-        for i in places:
-            if i in spanning:
-                found[i] = codes = _alone(coded[spanning.index(i)], used)
-            elif (people := _individuals(designs[i], names[i])) is not None:
-                found[i] = codes = people + used
-            else:
-                continue
-            used = max(used, int(codes.max()) + 1)
+def _clusters(used: list[_Used], people: list[Ints | None]) -> list[Ints | None]:
+    """Return each sample's units. A cluster may span the samples, but an individual cannot."""
+    having, columns, titles = _option(used, "clusters")
+    coded, count = cluster_codes(columns, titles)
+    found: list[Ints | None] = []
+    for place, (each, who) in enumerate(zip(used, people, strict=False)):
+        codes = None if who is None else who + count
+        if place in having:
+            codes = _alone(coded[having.index(place)], count)[each.places]
+        found.append(codes)
+        count = count if codes is None else max(count, int(codes.max()) + 1)
     return found
 
 
-def _labelled(design: dict[str, Any], key: str, keep: Any) -> tuple[Ints | None, list[Any]]:
-    """Return the codes and labels of strata or samples, which every used row must have."""
-    if key not in design:
-        return None, []
-    codes, labels = factorise(design[key], key)
-    present, codes = np.unique(codes[keep], return_inverse=True)
-    if present[0] < 0:
-        counts = np.asarray(design["counts"])[keep] if "counts" in design else None
-        lacking = plural(np.bincount(codes, counts)[0], "mixed row")
-        raise InputError(f"{key} has no label for {lacking}; label them or leave them out.")
-    return codes, [labels[code] for code in present]
-
-
-def _batch_codes(designs: list[dict[str, Any]], names: list[str]) -> tuple[list[Any], list[Any]]:
-    given = ["batches" in design for design in designs]
-    if not any(given):
-        return [None] * len(designs), []
-    if not all(given):
-        raise InputError(
-            f"{names[given.index(False)]} has no batches; the mixed sample and every group need "
-            "them, so that each batch meets its own controls. Use unmix.Sample(..., batches=)."
-        )
-    codes, labels = common_codes(
-        [d["batches"] for d in designs], [f"batches of {n}" for n in names]
-    )
-    for code, name in zip(codes, names, strict=True):
-        if code.min() < 0:
-            raise InputError(
-                f"batches has no label for {plural((code < 0).sum(), 'row')} of {name}."
-            )
-    return codes, labels
-
-
-def _unseen_categories(markers: Markers) -> list[str]:
+def _unseen_categories(read: list[Measurements]) -> list[str]:
     notes = []
-    for j, labels in markers.categories.items():
-        column = markers.values[0][:, j]
-        known = np.concatenate([values[:, j] for values in markers.values[1:]])
+    for j, labels in read[0].schema.categories.items() if len(read) > 1 else ():
+        column = read[0].matrix[:, j]
+        known = np.concatenate([each.matrix[:, j] for each in read[1:]])
         unseen = np.setdiff1d(column[~np.isnan(column)], known).astype(int)
         if len(unseen):
             names = ", ".join(repr(labels[code]) for code in unseen[:8])

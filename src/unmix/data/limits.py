@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from unmix._checks import InputError, as_number, plural
-from unmix.data.columns import Markers
+from unmix._checks import InputError, plural
+from unmix.data.markers import Schema
 from unmix.data.rows import Rows
 
+_WHOLE_IN_FLOAT32 = 2**24  # below this, a limit's float32 is the limit but for round-off
 
-def as_limits(markers: Markers, limits: Any) -> dict[int, tuple[float, float]]:
+
+def as_limits(markers: Schema, limits: Any) -> dict[int, tuple[float, float]]:
     """Return the detection limits of each column that has any."""
     if limits is None:
         return {}
@@ -25,13 +27,14 @@ def as_limits(markers: Markers, limits: Any) -> dict[int, tuple[float, float]]:
             raise InputError(f"limits names {name!r}, but the numeric markers are {numeric}.")
         if np.ndim(pair) != 1 or len(pair) != 2:
             raise InputError(f"limits must be (low, high), with None for no limit; not {pair!r}.")
+        j = markers.names.index(name)
         low, high = (
-            end if limit is None or limit == end else as_number(limit, "limits")
+            end if limit is None or limit == end else markers.encode_one(limit, "limits", j)
             for limit, end in zip(pair, (-np.inf, np.inf), strict=True)
         )
         if low >= high:
             raise InputError(f"limits must have low < high, not {low:g} and {high:g}.")
-        found[markers.names.index(name)] = low, high
+        found[j] = low, high
     return found
 
 
@@ -44,6 +47,9 @@ def apply_limits(
         beyond = 0.0
         for rows, counts in zip(samples, repeats, strict=True):
             column = rows.values[:, j]
+            for limit in (low, high):
+                if abs(limit) < _WHOLE_IN_FLOAT32:
+                    column[column == float(np.float32(limit))] = limit
             outside = (column <= low) | (column >= high)
             beyond += outside.sum() if counts is None else (counts * outside).sum()
             np.clip(column, low, high, out=column)

@@ -26,6 +26,8 @@ class Rows:
     cluster: Ints | None = None
     stratum: Ints | None = None
     batch: Ints | None = None
+    source: Ints | None = None  # of references
+    sample: Ints | None = None  # of a labelled subset; -1 for a segment without mixed rows
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -40,7 +42,9 @@ class Rows:
         codes = np.concatenate(
             [np.full(len(p), -1) if p.cluster is None else p.cluster for p in pieces]
         )
-        return replace(rows, cluster=np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes))
+        return replace(
+            rows, cluster=np.where(codes < 0, codes.max(initial=-1) + np.cumsum(codes < 0), codes)
+        )
 
     def take(self, index: Any) -> Rows:
         """Return the rows that an index or a mask picks."""
@@ -75,6 +79,8 @@ class Rows:
 
     def units(self) -> float:
         """Return the effective number of independent units, (Σw)²/Σw², clusters taken whole."""
+        if not len(self):
+            return 0.0
         if self.cluster is None:
             return float(self.weight.sum() ** 2 / self.square.sum())
         totals = np.bincount(self.cluster, self.weight)

@@ -6,7 +6,8 @@ from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-DESIGN = ("weights", "counts", "clusters", "individuals", "batches")
+DESIGN = ("weights", "counts", "clusters", "individuals", "batches", "sources")
+SPLITS = ("strata", "by")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,19 @@ class Sample:
         Relative weights, such as survey weights.
     counts : array_like or str, optional
         How many independent rows each row stands for.
-    clusters : array_like or str, optional
-        Labels of rows that are not independent. Each row keeps its weight.
+    clusters : array_like, str or several of them, optional
+        Labels of rows that are not independent. Each row keeps its weight. Of nested columns,
+        such as ``["village", "household"]`` in any order, the outermost sets the variance.
     individuals : array_like or str, optional
         Labels of repeated measurements. Each individual counts once.
     batches : array_like or str, optional
         Labels that match these rows to the mixed rows of the same batch.
+    sources : array_like or str, optional
+        The year, site or kit of each row, if there are several. How far they differ shows how far
+        the mixed sample may have drifted.
+    strata, by : array_like, str or several of them, optional
+        For a labelled subset: each row's stratum and segment, labelled as the mixed rows' are.
+        Several columns are crossed, and their labels are tuples.
 
     Examples
     --------
@@ -46,6 +54,9 @@ class Sample:
     clusters: Any = None
     individuals: Any = None
     batches: Any = None
+    sources: Any = None
+    strata: Any = None
+    by: Any = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,6 +68,11 @@ class Reduced(Sample):
 
     unevenness: Any = None
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the rows had weights, in which case `counts` need not be whole."""
+        return self.unevenness is not None
+
 
 class Known(Sample):
     """Quantiles that stand for a distribution, with counts so large that they have no error."""
@@ -66,7 +82,7 @@ class Known(Sample):
 class Plan:
     """All that `estimate` was given to read a mixed sample by."""
 
-    references: dict[Hashable, Sample]
+    references: dict[Hashable, Sample]  # values are None for a group that has none
     totals: Any
     limits: Any
     categorical: Any
