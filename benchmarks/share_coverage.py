@@ -78,7 +78,11 @@ def simulate(job):
         if drift:
             cases = shape + DRIFTS[drift](cases - shape)
         mixed = np.concatenate([cases, draw(negative, m - count, rng)])
-        r = unmix.estimate(mixed, {"yes": draw(positive, n, rng), "no": draw(negative, n, rng)})
+        r = unmix.estimate(
+            mixed,
+            {"yes": draw(positive, n, rng), "no": draw(negative, n, rng)},
+            drift="usual" if drift else 0,
+        )
         low, high = r.shares["yes"].hpd(0.95)
         found.append((low <= p <= high, high - low, not r.fit.ok))
     return np.mean(found, axis=0)

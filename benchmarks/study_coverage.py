@@ -7,12 +7,16 @@ The test suite runs the same scenarios a few times each.
 """
 
 import argparse
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 import unmix
-from unmix import Sample, estimate
+from unmix import Sample
+
+# Every study is run with exact references, but for the one about drift.
+estimate = partial(unmix.estimate, drift=0)
 
 
 def members(rng, p, m):
@@ -129,8 +133,8 @@ def difference_of_samples(rng):
 
 def drift_shared_by_samples(rng):
     week, mixed, references = weeks(rng, np.linspace(0.1, 0.6, 20), 400, 1000, weaker=0.8)
-    together = estimate(mixed, references, by=week).samples[4].shares["yes"]
-    return 0.1 + 0.5 * 4 / 19, together, lambda: yes(mixed[week == 4], references)
+    together = unmix.estimate(mixed, references, by=week).samples[4].shares["yes"]
+    return 0.1 + 0.5 * 4 / 19, together, lambda: yes(mixed[week == 4], references, drift="usual")
 
 
 def batches(rng):

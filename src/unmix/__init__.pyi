@@ -1,12 +1,12 @@
 from . import density, integrations, kernels, risk, separation, shares
 from ._checks import InputError
 from ._threads import set_threads
+from .data.sample import Sample
 from .density import Density, Summary, kde
 from .posterior import Interval, Posterior
 from .separation import Comparison, compare
 from .shares import (
     Estimate,
-    Sample,
     Shares,
     Validation,
     beta_prior,

@@ -164,7 +164,7 @@ def test_table_agrees_with_each_sample_under_drift():
         np.random.default_rng(0), [0, 0.1, 0.5, 1], 1500, 300, weaker=1
     )
     r = estimate(mixed, references, by=week)
-    assert r.fit.drift_probability > 0.99
+    assert not r.fit.ok
     each = np.hstack([ends(sample) for sample in r.samples.values()])
     assert ends(r) == pytest.approx(each, abs=2e-3)
 
@@ -185,7 +185,7 @@ def test_many_small_plates_raise_no_false_alarm():
     rng, plate, control = np.random.default_rng(0), np.arange(3000) % 40, np.arange(320) % 40
     controls = {g: Sample(x, batches=control) for g, x in pair(rng, 320).items()}
     r = estimate(marker(rng, members(rng, 0.1, 3000)), controls, batches=plate)
-    low, high = r.shares["yes"].hpd()
+    low, high = r.without_drift.shares["yes"].hpd()
     assert r.fit.ok
     assert low < 0.1 < high < low + 0.12
 

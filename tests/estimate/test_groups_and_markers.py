@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 
 import unmix
 from unmix import estimate
-from unmix.shares.measured.simplex import centres
+from unmix.numerics.simplex import centres
 
 CENTRES = {"a": [0, 0], "b": [3, 0], "c": [0, 3]}
 
@@ -43,7 +43,7 @@ def test_the_centre_is_the_constrained_maximum():
 @pytest.mark.parametrize("alpha", [(1, 1, 1), (5, 0.5, 20)])
 def test_separate_groups_give_the_dirichlet_posterior(alpha):
     counts = np.array([35, 14, 1])
-    r = estimate(*study(counts=counts, n=2000, scale=10), prior=stats.dirichlet(alpha))
+    r = estimate(*study(counts=counts, n=2000, scale=10), prior=stats.dirichlet(alpha), drift=0)
     exact = stats.dirichlet(counts + alpha)
     assert r.shares.mean() == pytest.approx(exact.mean(), abs=0.003)
     assert np.diag(r.shares.cov()) == pytest.approx(exact.var(), rel=0.1)
@@ -102,7 +102,7 @@ def test_noise_markers_do_not_pass_for_information():
 
 @pytest.mark.parametrize("model", [RandomForestClassifier(10), LinearSVC()])
 def test_a_classifier_is_used_out_of_sample_and_left_unfitted(model):
-    first, second = (estimate(*study(), classifier=model) for _ in range(2))
+    first, second = (estimate(*study(), classifier=model, drift=0) for _ in range(2))
     assert holds(first, [0.5, 0.3, 0.2])
     assert first.shares["a"].hpd().width < 0.15
     assert first.table() == second.table()

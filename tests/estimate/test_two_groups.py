@@ -56,9 +56,9 @@ def test_much_weaker_positives_in_the_gap_are_counted_and_reported(seed):
     mixed = np.concatenate([rng.lognormal(-2.4, 0.3, 1800), rng.normal(0.6, 0.2, 200)])
     r = unmix.estimate(mixed, {"no": rng.lognormal(-2.4, 0.3, 600), "yes": rng.normal(1, 0.2, 150)})
     _, low, high = numbers(r)
-    assert low < 0.1 < high < low + 0.13
+    assert low < 0.1 < high < low + 0.16
     assert "do not fit" in str(r)
-    assert r.fit.drift_probability > 0.99
+    assert r.fit.drift_probability > 0.8
     assert len(r.fit.edges) == len(r.fit.observed) - 1
     cells = np.searchsorted(r.fit.edges, mixed)
     assert np.allclose(np.bincount(cells, minlength=len(r.fit.observed)) / 2000, r.fit.observed)
@@ -78,7 +78,7 @@ def test_binary_marker_agrees_with_counts_and_has_no_fit_test():
     def ones(count, total):
         return np.arange(total) < count
 
-    r = unmix.estimate(ones(300, 1000), {"yes": ones(425, 500), "no": ones(50, 500)})
+    r = unmix.estimate(ones(300, 1000), {"yes": ones(425, 500), "no": ones(50, 500)}, drift=0)
     rates = {"sensitivity": unmix.Validation(425, 500), "specificity": unmix.Validation(450, 500)}
     assert numbers(r)[1:] == pytest.approx(unmix.from_counts(300, 1000, **rates).hpd(), abs=0.004)
     assert r.fit.pvalue is None
@@ -219,8 +219,9 @@ def test_an_outlier_changes_little():
         ({"strata": list("aab"), "totals": {"a": 1}}, "no entry for the stratum 'b'"),
         ({"batches": list("aab")}, "has no batches"),
         ({"limits": (2, 1)}, "low < high"),
-        ({"sampling": "by_score", "mixed": [1.0]}, "at least 2 mixed rows"),
-        ({"sampling": "by_score", "by": [1, 1, 2]}, "cannot be combined"),
+        ({"drift": -0.1}, "drift must be 'usual', or"),
+        ({"drift": "large"}, "drift must be 'usual', or"),
+        ({"drift": 0.3, "sampling": "random"}, "do not drift"),
         ({"sampling": "stratified"}, "must be one of"),
         ({"classifier": np.ones(3)}, "pass them as the markers"),
     ],

@@ -170,6 +170,7 @@ def test_a_mapped_array_is_never_converted_whole(tmp_path):
 def test_arrays_in_memory_import_neither_library():
     code = (
         "import sys, unmix; x = [0.0, 1, 2, 4]; unmix.Summary(x); import unmix.separation, "
-        "unmix.shares.measured.streamed; sys.exit('dask' in sys.modules or 'polars' in sys.modules)"
+        "unmix.shares.likelihoods.streamed; "
+        "sys.exit('dask' in sys.modules or 'polars' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -41,7 +41,7 @@ MIXED, GROUPS = draw(80_000, 0.2), {"yes": draw(600, 1), "no": draw(600, 0)}
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr("unmix._chunks.CHUNK_VALUES", 90_000)
-    monkeypatch.setattr("unmix.shares.measured.entries.PILOT_ROWS", 5000)
+    monkeypatch.setattr("unmix.shares.likelihoods.entries.PILOT_ROWS", 5000)
 
 
 def assert_agree(streamed, truth):
@@ -126,7 +126,7 @@ def test_known_distributions_take_a_summary():
 
 
 def test_a_pattern_that_the_pilot_misses_is_not_dropped(monkeypatch):
-    monkeypatch.setattr("unmix.shares.measured.entries.PILOT_ROWS", 200)
+    monkeypatch.setattr("unmix.shares.likelihoods.entries.PILOT_ROWS", 200)
     mixed = MIXED[["x", "y"]].copy()
     mixed.loc[7, "x"] = np.nan
     references = {label: rows[["x", "y"]] for label, rows in GROUPS.items()}

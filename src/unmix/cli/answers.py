@@ -10,11 +10,11 @@ from unmix._checks import InputError
 from unmix._result import printable
 from unmix.cli import parsing
 from unmix.report import records
-from unmix.shares.measured.wording import fit_sentence, sample_lines
 
 if TYPE_CHECKING:
     from unmix.cli.estimate import Extras
     from unmix.cli.options import Saved
+    from unmix.shares import Estimate
     from unmix.tables.dataset import Dataset
 
 
@@ -27,13 +27,15 @@ class Answer(NamedTuple):
     sections: list[Any]
 
 
-def gather(result: Any, split: Mapping[str, Any], extras: Extras, saved: Saved) -> list[Answer]:
+def gather(
+    result: Estimate, split: Mapping[str, Estimate], extras: Extras, saved: Saved
+) -> list[Answer]:
     """Compute the answers that were asked for. `split` has an estimate for each --by column."""
     return list(_answers(result, split, extras, saved))
 
 
 def _answers(
-    result: Any, split: Mapping[str, Any], extras: Extras, saved: Saved
+    result: Estimate, split: Mapping[str, Estimate], extras: Extras, saved: Saved
 ) -> Iterator[Answer]:
     level = result.level
     if extras.sum:
@@ -74,7 +76,9 @@ def _terms(text: str, labels: Any, saved: Saved) -> list[Any]:
     return [parsing.choose(term, labels, "--sum", saved) for term in terms]
 
 
-def _difference(split: Mapping[str, Any], pair: tuple[str, str], saved: Saved) -> tuple[str, Any]:
+def _difference(
+    split: Mapping[str, Estimate], pair: tuple[str, str], saved: Saved
+) -> tuple[str, Any]:
     """Compare two samples of the first --by column that has both."""
     refusals = []
     for column, result in split.items():
@@ -87,24 +91,24 @@ def _difference(split: Mapping[str, Any], pair: tuple[str, str], saved: Saved) -
     raise refusals[0] if refusals else InputError("--difference needs --by, to name the samples.")
 
 
-def paragraphs(result: Any, split: Mapping[str, Any], found: list[Answer]) -> list[str]:
+def paragraphs(result: Estimate, split: Mapping[str, Estimate], found: list[Answer]) -> list[str]:
     """Return the summary, then a table for each further --by column, then the other answers."""
-    first, *others = list(split.items()) or [("sample", result)]
-    texts = [str(result).replace("\nBy sample:\n", f"\nBy {printable(first[0])}:\n", 1)]
-    for column, other in others:
-        lines = [f"By {printable(column)}:", *sample_lines(other)[1:], fit_sentence(other)]
-        texts.append("\n".join(lines))
+    texts = [result.findings().text(next(iter(split), "sample"))]
+    for column, other in list(split.items())[1:]:
+        table = other.findings().samples
+        assert table is not None
+        texts.append("\n".join(table.lines(column)))
     return texts + [answer.text for answer in found]
 
 
-def record(result: Any, split: Mapping[str, Any], found: list[Answer]) -> records.Record:
+def record(result: Estimate, split: Mapping[str, Estimate], found: list[Answer]) -> records.Record:
     """Return the whole JSON record."""
     by = {column: records.samples(each) for column, each in split.items()}
     extras = {answer.key: answer.record for answer in found}
     return records.estimate(result) | ({"by": by} if by else {}) | extras
 
 
-def shares_table(result: Any, split: Mapping[str, Any]) -> dict[str, Any]:
+def shares_table(result: Estimate, split: Mapping[str, Estimate]) -> dict[str, Any]:
     """Return one row a group or, with --by, one for each column, sample and group."""
     if not split:
         return dict(result.table())
@@ -117,7 +121,7 @@ def shares_table(result: Any, split: Mapping[str, Any]) -> dict[str, Any]:
     return joined
 
 
-def membership_table(result: Any, data: Dataset, found: list[Answer]) -> dict[str, Any]:
+def membership_table(result: Estimate, data: Dataset, found: list[Answer]) -> dict[str, Any]:
     """Return each mixed row's place in its file, its values, and its probability of each group."""
     assert data.mixed is not None
     table = data.locate(data.mixed)

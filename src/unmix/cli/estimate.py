@@ -28,6 +28,7 @@ class Design:
     stratum: Sequence[str]
     totals: str | None
     sampling: str
+    drift: str
     classifier: str | None
 
 
@@ -87,6 +88,12 @@ class Extras:
         "HOW",
         "Of the references: by-group (default), random or by-score.",
         default="by-group",
+    ),
+    Option(
+        "--drift",
+        "SD",
+        "A group's typical shift from its references: usual (default), a number, or 0 for none.",
+        default="usual",
     ),
     Option("--classifier", "NAME", "Score by logistic, forest or boosting instead."),
 )
@@ -177,6 +184,9 @@ def estimate(
         "categorical": data.categorical,
         "classifier": _classifier(design.classifier),
         "strata": sample.design.get("strata"),
+        "drift": "usual"
+        if design.drift.lower() == "usual"
+        else parsing.number(design.drift, "--drift"),
     }
     splits: list[Any] = list(sample.by.values())
     with job.working("Estimating"):

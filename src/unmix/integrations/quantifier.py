@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unmix._checks import Floats
-from unmix.shares.measured import Estimate, estimate
+from unmix.shares import Estimate, estimate
 
 # Several markers may have missing values; `estimate` refuses those that it cannot use.
 _CHECKS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -20,7 +20,7 @@ class Quantifier(BaseEstimator):
 
     Parameters
     ----------
-    classifier, prior
+    classifier, prior, drift
         As in `unmix.estimate`.
 
     Attributes
@@ -38,8 +38,8 @@ class Quantifier(BaseEstimator):
     array([0.5, 0.5])
     """
 
-    def __init__(self, classifier: Any = None, *, prior: Any = None) -> None:
-        self.classifier, self.prior = classifier, prior
+    def __init__(self, classifier: Any = None, *, prior: Any = None, drift: Any = "usual") -> None:
+        self.classifier, self.prior, self.drift = classifier, prior, drift
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the labelled rows as references."""
@@ -52,7 +52,9 @@ class Quantifier(BaseEstimator):
         """Return the whole answer for an unlabelled sample, with its intervals and fit."""
         check_is_fitted(self)
         mixed = validate_data(self, X, reset=False, **_CHECKS)
-        return estimate(mixed, self.references_, prior=self.prior, classifier=self.classifier)
+        return estimate(
+            mixed, self.references_, prior=self.prior, drift=self.drift, classifier=self.classifier
+        )
 
     def predict(self, X: Any) -> Floats:
         """Return each class' estimated share of an unlabelled sample."""

@@ -6,9 +6,13 @@ import contextlib
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from unmix._checks import InputError
+
+if TYPE_CHECKING:
+    from unmix.posterior import Posterior
+    from unmix.shares import Classical, Classification, Estimate, Shares
 
 Record: TypeAlias = dict[str, Any]
 
@@ -30,18 +34,18 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def posterior(law: Any, level: float) -> Record:
+def posterior(law: Posterior, level: float) -> Record:
     """Return the mean, the standard deviation and the shortest interval."""
     low, high = law.hpd(level)
     return {"estimate": law.mean(), "low": low, "high": high, "std": law.std()}
 
 
-def posteriors(laws: Mapping[Any, Any], level: float) -> Record:
+def posteriors(laws: Mapping[Any, Posterior], level: float) -> Record:
     """Return `posterior` of each."""
     return {label: posterior(law, level) for label, law in laws.items()}
 
 
-def shares(result: Any, level: float) -> Record:
+def shares(result: Shares, level: float) -> Record:
     """Describe the joint `Shares` of several groups."""
     return {
         "shares": posteriors(result, level),
@@ -52,10 +56,14 @@ def shares(result: Any, level: float) -> Record:
     }
 
 
-def estimate(result: Any) -> Record:
+def estimate(result: Estimate) -> Record:
     """Describe an `Estimate`, without its samples."""
-    fit = result.fit
-    return shares(result.shares, result.level) | {
+    found = result.findings()
+    fit, exact = found.fit, found.without_drift or found.shares
+    return shares(found.shares, found.level) | {
+        "indistinguishable": exact.indistinguishable,
+        "drift": result.drift,
+        "without_drift": posteriors(exact, found.level),
         "fit": {
             "pvalue": fit.pvalue,
             "ok": fit.ok,
@@ -66,11 +74,11 @@ def estimate(result: Any) -> Record:
         "overlap": result.overlap,
         "sampling": result.sampling.replace("_", "-"),
         "effective_size": result.effective_size,
-        "notes": [*result.shares.notes, *result.notes],
+        "notes": [*found.cautions, *found.notes],
     }
 
 
-def samples(result: Any) -> Record:
+def samples(result: Estimate) -> Record:
     """Describe each sample of an `Estimate` that was split."""
     table, found = result.table(), dict[str, Any]()
     for i, (sample, group) in enumerate(zip(table["sample"], table["group"], strict=True)):
@@ -79,7 +87,7 @@ def samples(result: Any) -> Record:
     return found
 
 
-def classification(result: Any) -> Record:
+def classification(result: Classification) -> Record:
     """Describe a rule with an indeterminate zone."""
     return {
         "threshold": result.threshold,
@@ -89,7 +97,7 @@ def classification(result: Any) -> Record:
     }
 
 
-def classical(result: Any) -> Record:
+def classical(result: Classical) -> Record:
     """Describe the answer from classifying and counting."""
     return {
         "shares": posteriors(result.shares, result.level),

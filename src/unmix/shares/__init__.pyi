@@ -1,3 +1,4 @@
+from .api import estimate
 from .counts.api import from_counts
 from .counts.closed_forms import BetaMixture, beta_mixture
 from .counts.elicit import beta_prior, truncated_exponential, truncated_normal
@@ -6,16 +7,11 @@ from .counts.presampling import Predictive, predictive
 from .counts.rates import Validation
 from .counts.result import CountsPosterior
 from .counts.widths import Design
+from .difference import Difference
+from .fit import Fit
 from .joint import Shares
-from .measured import (
-    Classical,
-    Classification,
-    Difference,
-    Estimate,
-    Fit,
-    Sample,
-    estimate,
-)
+from .result import Estimate
+from .rules import Classical, Classification
 
 __all__ = [
     "BetaMixture",
@@ -28,7 +24,6 @@ __all__ = [
     "Fit",
     "Plan",
     "Predictive",
-    "Sample",
     "Shares",
     "Validation",
     "beta_mixture",

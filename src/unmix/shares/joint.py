@@ -66,11 +66,14 @@ class Shares(Result, Mapping[Any, Posterior]):
         weights: Floats | None,
         concentrations: Floats | None,
         notes: Iterable[str],
+        description: str | None = None,
+        rows: float = np.inf,
     ) -> None:
         if len(set(labels)) != len(labels):
             raise InputError("labels holds a repeat; give each group its own.")
         self._labels, self._marginals, self._notes = tuple(labels), marginals, tuple(notes)
         self._draws, self._weights = draws, weights
+        self._description, self._rows = description, rows
         self._alpha = np.ones(len(labels)) if concentrations is None else np.array(concentrations)
 
     @classmethod
@@ -82,15 +85,21 @@ class Shares(Result, Mapping[Any, Posterior]):
         weights: Any = None,
         concentrations: Floats | None = None,
         notes: Iterable[str] = (),
+        description: str | None = None,
+        rows: float = np.inf,
     ) -> Shares:
-        """Build it from draws of shape (draws, groups), made under a Dirichlet prior."""
-        rows = as_rows(draws, "draws")
-        if rows.shape[1] != len(labels):
-            raise InputError(f"draws has {rows.shape[1]} columns for {len(labels)} groups.")
+        """Build it from draws of shape (draws, groups), made under a Dirichlet prior.
+
+        `description` names any other prior, and `rows` is the size of the sample behind them.
+        """
+        table = as_rows(draws, "draws")
+        if table.shape[1] != len(labels):
+            raise InputError(f"draws has {table.shape[1]} columns for {len(labels)} groups.")
         if weights is not None:
-            weights = as_weights(weights, len(rows))
+            weights = as_weights(weights, len(table))
             weights = weights / weights.sum()
-        return cls(labels, {}, rows / rows.sum(axis=1)[:, None], weights, concentrations, notes)
+        table = table / table.sum(axis=1)[:, None]
+        return cls(labels, {}, table, weights, concentrations, notes, description, rows)
 
     @classmethod
     def from_posterior(
@@ -100,12 +109,13 @@ class Shares(Result, Mapping[Any, Posterior]):
         *,
         index: int = 0,
         notes: Iterable[str] = (),
+        rows: float = np.inf,
     ) -> Shares:
         """Build it for two groups from the posterior of the share of ``labels[index]``."""
         if len(labels) != 2:
             raise InputError(f"labels must name two groups, not {len(labels)}.")
         marginal = posterior.labelled(f"share of {labels[index]}")
-        return cls(labels, {index: marginal}, None, None, None, notes)
+        return cls(labels, {index: marginal}, None, None, None, notes, None, rows)
 
     @property
     def labels(self) -> tuple[Hashable, ...]:
@@ -121,7 +131,7 @@ class Shares(Result, Mapping[Any, Posterior]):
     def prior_description(self) -> str:
         """The prior in a few words."""
         if self._draws is not None:
-            return describe_dirichlet(self._alpha)
+            return self._description or describe_dirichlet(self._alpha)
         index, given = next(iter(self._marginals.items()))
         name = "uniform" if given.prior is None else given.prior.name
         return name if name == "uniform" else f"{name} for {printable(self._labels[index])}"
@@ -193,17 +203,18 @@ class Shares(Result, Mapping[Any, Posterior]):
         """Sets of groups that the data cannot tell apart; `sum` gives each set's total.
 
         Groups are joined, the most entangled first, while the split of their total keeps 40% of its
-        prior variance. Groups that are merely both rare are not joined.
+        the prior variance that knowing every row's group would remove. Groups that are merely both
+        rare are not joined.
         """
         if self._draws is None:
             given = next(iter(self._marginals.values()))
             before = 1 / 12 if given.prior is None else given.prior.var()
             unmoved = abs(given.mean() - (given.prior.mean() if given.prior else 0.5)) ** 2
-            kept = _CONFUSED if before > 8 * _NARROW else 0.999
+            kept = _confused(1 / (4 * before) - 1, self._rows) if before > 8 * _NARROW else 0.999
             return (self._labels,) if given.var() > kept * before > unmoved else ()
         sets = [[index] for index in range(len(self))]
         totals, alpha = self._draws.T.copy(), self._alpha.copy()
-        while len(sets) > 1 and (pair := _most_confused(totals, alpha, self._weights)):
+        while len(sets) > 1 and (pair := _most_confused(totals, alpha, self._weights, self._rows)):
             i, j = pair
             sets[i] += sets.pop(j)
             totals[i], alpha[i] = totals[i] + totals[j], alpha[i] + alpha[j]
@@ -216,13 +227,23 @@ class Shares(Result, Mapping[Any, Posterior]):
 
     def lines(self, level: float = 0.95) -> list[str]:
         """Return a line for each share, and one for each set that cannot be told apart."""
+        return self.share_lines(level) + self.confusions(level)
+
+    def share_lines(self, level: float = 0.95) -> list[str]:
+        """Return a line for each share."""
         names = [printable(label) for label in self._labels]
         pad = max(map(len, names))
-        lines = [
+        return [
             f"{name:<{pad}}  {share.describe(level)}"
             for name, share in zip(names, self.values(), strict=True)
         ]
-        for labels in self.indistinguishable:
+
+    def confusions(
+        self, level: float = 0.95, sets: Iterable[tuple[Hashable, ...]] | None = None
+    ) -> list[str]:
+        """Return a sentence for each set of groups that cannot be told apart."""
+        lines = []
+        for labels in self.indistinguishable if sets is None else sets:
             *first, last = map(printable, labels)
             line = f"The data can hardly tell {', '.join(first)} and {last} apart"
             together = f"; together: {self.sum(labels).describe(level)}"
@@ -236,7 +257,15 @@ class Shares(Result, Mapping[Any, Posterior]):
         )
 
 
-def _most_confused(totals: Floats, alpha: Floats, weights: Floats | None) -> tuple[int, int] | None:
+def _confused(concentration: float, rows: float) -> float:
+    """Return the part of its prior variance above which a split counts as left open."""
+    inevitable = concentration / (concentration + rows + 1e-300)
+    return inevitable + _CONFUSED * (1 - inevitable)
+
+
+def _most_confused(
+    totals: Floats, alpha: Floats, weights: Floats | None, rows: float
+) -> tuple[int, int] | None:
     """Return the most anticorrelated two rows of draws whose split the data leave open."""
     cov = np.cov(totals, aweights=weights, bias=True)
     variance = np.diag(cov) + 1e-300
@@ -247,7 +276,8 @@ def _most_confused(totals: Floats, alpha: Floats, weights: Floats | None) -> tup
     for i, j in pairs[correlation[tuple(pairs.T)].argsort()].tolist():
         split = totals[i] / np.maximum(totals[i] + totals[j], 1e-300)
         before = _beta_variance(alpha[i], alpha[j])
-        if before > _NARROW and np.cov(split, aweights=weights, bias=True) > _CONFUSED * before:
+        kept = _confused(alpha[i] + alpha[j], rows * (totals[i] + totals[j] + 1e-9).mean())
+        if before > _NARROW and np.cov(split, aweights=weights, bias=True) > kept * before:
             return i, j
     return None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,27 @@ def as_concentrations(prior: Any, labels: Sequence[Hashable]) -> Floats:
         )
     _require_labels(prior, labels)
     return np.array([as_positive(prior.get(label, 1), f"prior[{label!r}]") for label in labels])
+
+
+class DirichletMixture(NamedTuple):
+    """A prior of the shares: (parts, groups) concentrations, with the parts' weights."""
+
+    alphas: Floats
+    weights: Floats
+    description: str
+
+
+def dirichlet_mixture(prior: Any, labels: Sequence[Hashable]) -> DirichletMixture:
+    """Return the user's Dirichlet prior or else the default.
+
+    With K > 2 groups the uniform prior expects all of them to be present, and lets each absent one
+    take a little from the rest. So the default learns the concentration, between 1 and 1/K.
+    """
+    alpha = as_concentrations(prior, labels)
+    if prior is not None or len(labels) == 2:
+        return DirichletMixture(alpha[None], np.ones(1), describe_dirichlet(alpha))
+    alphas = alpha / len(labels) ** np.array([[0], [0.5], [1]])
+    return DirichletMixture(alphas, np.array([2, 1, 1]) / 4, "uniform to sparse Dirichlet")
 
 
 def _require_labels(prior: Mapping[Any, Any], labels: Sequence[Hashable]) -> None:

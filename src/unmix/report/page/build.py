@@ -18,6 +18,7 @@ from unmix.posterior import Posterior
 from unmix.report.page import counted, measured, shapes
 from unmix.report.page.story import Drawing, Section, Story, Table, capital, listed
 from unmix.report.plots.api import render
+from unmix.shares import Estimate
 from unmix.shares.joint import Shares
 
 if TYPE_CHECKING:
@@ -89,8 +90,8 @@ def page(
     names = _names(xlabel) or (list(rows.values) if rows else [])
     splits = iter(_names(by))
     kind = type(result).__name__
-    if kind == "Estimate":
-        split = next(splits, "Sample") if _has_samples(result) else ""
+    if isinstance(result, Estimate):
+        split = next(splits, "Sample") if result.samples else ""
         story = measured.estimate(result, level, names, split)
     elif kind in _COUNTED:
         story = _COUNTED[kind](result, level)
@@ -104,7 +105,7 @@ def page(
     sections = list(story.sections)
     for item in more:
         title, other = item if isinstance(item, tuple) else (_title(item), item)
-        if _has_samples(other):
+        if isinstance(other, Estimate) and other.samples:
             sections.append(measured.samples(other, next(splits, "Sample")))
         else:
             sections.append(_further(title, other, level, names))
@@ -124,10 +125,6 @@ def page(
 
 def _names(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
-
-
-def _has_samples(result: Any) -> bool:
-    return type(result).__name__ == "Estimate" and bool(result.samples)
 
 
 def _title(result: Result) -> str:

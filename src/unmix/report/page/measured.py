@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,11 @@ from unmix.report.page.story import (
     listed,
 )
 from unmix.report.plots.mixtures import misfit_runs
-from unmix.shares.measured import wording
+from unmix.shares import Estimate, Shares
+from unmix.shares.findings import Findings
 
 _MOST_MARKERS = 4
 _MOST_SAMPLES = 300
-_SAMPLINGS = {
-    "by_group": "References were taken to be sampled group by group, so their numbers were not "
-    "used as evidence about the shares.",
-    "random": "References were taken to be a random subset of the same population, so the counts "
-    "of their labels were used as evidence too.",
-    "by_score": "References were taken to be a subset of the same population, chosen according to "
-    "their measurements alone.",
-}
 _DESIGNS = {
     "weights": "Rows were weighted.",
     "clusters": "Variances allowed for the clustering of rows.",
@@ -43,32 +37,44 @@ _DESIGNS = {
 }
 
 
-def shares_answer(shares: Any, level: float) -> str:
+def shares_answer(shares: Shares, level: float) -> str:
     """Give the first of two groups' shares or, of more, the largest."""
     label = shares.labels[0 if len(shares) == 2 else int(np.argmax(shares.mean()))]
     share = shares[label].describe(level)
     if len(shares) == 2:
         return f"The share of {label} is estimated at {share}."
-    return f"Of {len(shares)} groups, {label} has the largest estimated share, {share}."
+    return f"Of {len(shares)} groups, the largest is group {label}, with an estimated {share}."
 
 
-def shares_table(shares: Any, level: float, rows: dict[Any, int] | None = None) -> Table:
-    """Tabulate every group's share, with the number of its references if that is known."""
-    head = ["Group", "Share", interval_head(level), *["References"] * bool(rows)]
+def shares_table(shares: Shares, level: float) -> Table:
+    """Tabulate every group's share."""
     body = [[str(label), *cells(law.mean(), *law.hpd(level))] for label, law in shares.items()]
-    for line, label in zip(body, shares if rows else (), strict=False):
-        line.append(f"{rows[label]:,}" if rows and label in rows else "known law")
-    return Table(head, body)
+    return Table(["Group", "Share", interval_head(level)], body)
 
 
-def confusions(shares: Any, level: float) -> str:
+def _main_table(result: Estimate, found: Findings) -> Table:
+    """Tabulate the shares with their intervals without drift, and the numbers of references."""
+    head, body, _ = shares_table(found.shares, found.level)
+    columns, note = {"References": [f"{result.rows.get(g, 0):,}" for g in found.shares]}, ""
+    if found.without_drift is not None:
+        exact = shares_table(found.without_drift, found.level).rows
+        columns = {"Without drift": [f"{share} ({ends})" for _, share, ends in exact]} | columns
+        note = (
+            "The intervals allow for groups drifting from their references. Those without drift "
+            f"hold only if the references represent their groups exactly. {found.drift_advice}"
+        )
+    rows = [[*line, *more] for line, *more in zip(body, *columns.values(), strict=True)]
+    return Table([*head, *columns], rows, note)
+
+
+def confusions(shares: Shares, level: float) -> str:
     """Say which groups the data cannot tell apart."""
-    return " ".join(shares.lines(level)[len(shares) :])
+    return " ".join(shares.confusions(level))
 
 
-def estimate(result: Any, level: float, names: Sequence[str], by: str) -> Story:
+def estimate(result: Estimate, level: float, names: Sequence[str], by: str) -> Story:
     """Tell an `Estimate`."""
-    markers = result.markers
+    markers, found = result.markers, replace(result.findings(), level=level)
     if len(names) != len(markers):
         names = [m if isinstance(m, str) else f"marker {m}" for m in markers]
         names = ["the measurement"] if names == ["marker 0"] else names
@@ -79,23 +85,22 @@ def estimate(result: Any, level: float, names: Sequence[str], by: str) -> Story:
         if all(len(result.column(marker, group)[0]) for group in (None, *result.shares))
     ]
     drawings.append(Drawing(result, {"kind": "posterior" if len(result.shares) == 2 else "shares"}))
-    sections = [_fit(result, names[0], labels)]
+    sections = [_fit(result, found, names[0], labels)]
     if result.samples:
         sections.insert(0, samples(result, by))
-    cautions = [] if result.fit.ok else [wording.fit_sentence(result)]
-    cautions += [note for note in result.notes if wording.FAR_BEYOND in note]
+    cautions = [found.fit_sentence] * (not found.fit.ok)
     return Story(
-        f"Shares in the population behind {plural(result.rows[None], 'mixed row')}",
+        found.title,
         shares_answer(result.shares, level),
-        " ".join([*cautions, confusions(result.shares, level)]).strip(),
-        [shares_table(result.shares, level, result.rows)],
+        " ".join([*cautions, *found.cautions, *found.confusions]),
+        [_main_table(result, found)],
         drawings,
         sections,
         _methods(result, level, names),
     )
 
 
-def samples(result: Any, by: str) -> Section:
+def samples(result: Estimate, by: str) -> Section:
     """Tell the shares in each sample of ``by``."""
     table, groups = result.table(), len(result.shares)
     places = range(min(len(result.samples), _MOST_SAMPLES) * groups)
@@ -123,25 +128,25 @@ def samples(result: Any, by: str) -> Section:
     )
 
 
-def _fit(result: Any, marker: str, labels: dict[str, Any]) -> Section:
+def _fit(result: Estimate, found: Findings, marker: str, labels: dict[str, Any]) -> Section:
     fit = result.fit
-    verdict = [wording.fit_sentence(result)]
+    verdict = [found.fit_sentence]
     if not result.categories:
         runs = sorted(misfit_runs(fit), key=lambda run: -abs(run[2] - run[3]))[:3]
         verdict += [_misfit_sentence(marker, *run) for run in sorted(runs)]
     if fit.ok and fit.pvalue is not None:
         verdict.append("Some mixture of the groups looks like the mixed sample, to within chance.")
-    if result.sampling == "by_group":
+    if result.drift:
         verdict.append(
             "No test can see every difference between the references and the population: where "
             "groups overlap, weaker members look like fewer members."
         )
     overlap = (
-        f"{wording.overlap_sentence(result)} At 0% every row could be assigned with certainty; at "
+        f"{found.overlap_sentence} At 0% every row could be assigned with certainty; at "
         "100% the measurements would say nothing."
     )
     drawings = [] if fit.ok else [Drawing(result, {"kind": "residuals", **labels})]
-    paragraphs = [" ".join(verdict), overlap, *result.notes]
+    paragraphs = [" ".join(verdict), overlap, *found.notes]
     return Section("How well the references fit", paragraphs, drawings)
 
 
@@ -155,36 +160,15 @@ def _misfit_sentence(marker: str, low: float, high: float, seen: float, expected
     )
 
 
-def _methods(result: Any, level: float, names: Sequence[str]) -> list[str]:
+def _methods(result: Estimate, level: float, names: Sequence[str]) -> list[str]:
     rows, shares, fit = result.rows, result.shares, result.fit
-    sources = [
-        f"{plural(rows[g], 'reference row')} of {g}" if g in rows else f"a given law for {g}"
-        for g in shares
-    ]
+    sources = [f"{plural(rows[g], 'reference row')} of {g}" for g in shares if g in rows]
     sentences = [
         f"The shares of {listed(shares)} in the population behind "
-        f"{plural(rows[None], 'unlabelled row')} were estimated from {listed(names)}, using "
-        f"{listed(sources)}."
+        f"{plural(rows[None], 'unlabelled row')} were estimated from {listed(names)}"
+        + (f", using {listed(sources)}." if sources else "."),
+        *result.methods(names),
     ]
-    if len(rows) == 1:
-        sentences.append("The groups' distributions were taken as known exactly.")
-    else:
-        model = "a penalised spline" if len(names) == 1 and not result.categories else ""
-        if "classifier" in result.design:
-            model = "the supplied classifier"
-        corrected = ""
-        if result.sampling == "by_score":
-            corrected = (
-                ", corrected by the references' weighted residuals (a doubly robust estimate)"
-            )
-        sentences += [
-            f"Each row was given a score for membership of each group by "
-            f"{model or 'a weighted combination of classifiers'} fitted to the references, which "
-            "were themselves scored out of sample. No cut-off was applied.",
-            f"The posterior of the shares was computed from the mean scores{corrected}, and counts "
-            "the sampling error of the references as well as that of the unlabelled rows.",
-            _SAMPLINGS[result.sampling],
-        ]
     sentences += [text for option, text in _DESIGNS.items() if option in result.design]
     if not {"clusters", "individuals"} & set(result.design):
         sentences.append("Rows were assumed independent.")
@@ -199,15 +183,9 @@ def _methods(result: Any, level: float, names: Sequence[str]) -> list[str]:
         f"{100 * level:g}% credible intervals."
     )
     if fit.pvalue is None:
-        return [*sentences, "The fit of the references could not be tested."]
-    pvalue = wording.pvalue_text(fit.pvalue)
-    sentences.append(
-        "The fit of the references to the unlabelled rows was checked with a minimum chi-square "
-        f"test (χ² = {fit.statistic:.1f}, {plural(fit.dof, 'degree')} of freedom, {pvalue})."
-    )
-    if fit.drift_probability >= 0.005:
-        sentences.append(
-            "The posterior averages over models with and without drift of the groups from their "
-            f"references; drift had a weight of {min(fit.drift_probability, 0.99):.0%}."
-        )
-    return sentences
+        return [*sentences, "The fit could not be tested."]
+    return [
+        *sentences,
+        "The fit to the unlabelled rows was checked with a chi-square test "
+        f"(χ² = {fit.statistic:.1f}, {plural(fit.dof, 'degree')} of freedom, {fit.pvalue_text()}).",
+    ]

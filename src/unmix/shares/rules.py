@@ -11,11 +11,10 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_number
 from unmix._result import Result, percent, printable
-from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows, effective_sizes
 from unmix.scores.reading import softmax
+from unmix.shares.analysis import Analysis
 from unmix.shares.joint import Shares
-from unmix.shares.measured.parts import Parts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,23 +73,17 @@ class Classification(Result):
 
 
 def classify(
-    probabilities: Floats,
-    parts: Parts,
-    offset: Floats,
-    shares: Floats,
-    labels: list[Any],
-    error: float,
+    probabilities: Floats, analysis: Analysis, offset: Floats, error: float
 ) -> Classification:
     """Assign as many rows as keeps the error low, by the probabilities and by the references."""
-    top = probabilities.max(axis=1)
+    members, reading, labels = analysis.members(), analysis.reading, analysis.settings.groups
+    top, shares = probabilities.max(axis=1), softmax(offset[None])[0]
     ordered = np.sort(top[~np.isnan(top)])[::-1]
     expected = np.cumsum(1 - ordered) / np.arange(1, len(ordered) + 1)
-    held_out = [softmax(group.scores + offset) for group in parts.references]
+    held_out = [softmax(group.logits + offset) for group in members]
     sure = np.concatenate([p.max(axis=1) for p in held_out])
     wrong = np.concatenate([p.argmax(axis=1) != k for k, p in enumerate(held_out)])
-    weight = np.concatenate(
-        [s * g.rows.weight for s, g in zip(shares, parts.references, strict=True)]
-    )
+    weight = np.concatenate([s * g.rows.weight for s, g in zip(shares, members, strict=True)])
     order = np.argsort(-sure)
     seen = np.append(0, np.cumsum((weight * wrong)[order]) / np.cumsum(weight[order]))
     rate = np.maximum(expected, seen[np.searchsorted(-sure[order], -ordered, "right")])
@@ -103,8 +96,8 @@ def classify(
         return np.where(p.max(axis=1) >= threshold * (1 - 1e-12), p.argmax(axis=1), len(labels))
 
     zones = []
-    if parts.mixed.edges is not None:
-        ranges = _ranges(parts.mixed.edges, calls(softmax(parts.mixed.logits + offset)))
+    if reading.edges is not None:
+        ranges = _ranges(reading.edges, calls(softmax(reading.logits + offset)))
         zones = [(low, high, names[k]) for low, high, k in ranges]
     called = calls(probabilities)
     open_share = float((called == len(labels)).mean())
@@ -163,7 +156,7 @@ class Classical(Result):
         lines = [
             f"Classified {f'at {where}' if where else 'by the likeliest group'} and corrected:"
         ]
-        for group, line in zip(self.shares, self.shares.lines(self.level), strict=False):
+        for group, line in zip(self.shares, self.shares.share_lines(self.level), strict=True):
             lines.append(f"  {line}; uncorrected {percent(self.counted[group])}")
         ratio = float(np.mean(list(self.width_ratio.values())))
         lines.append(
@@ -172,34 +165,27 @@ class Classical(Result):
         return "\n".join(lines)
 
 
-def classical(
-    study: Dataset,
-    parts: Parts,
-    mixed: Rows,
-    places: Any,
-    cutoff: Any,
-    prior: Any,
-    full: Shares,
-    level: float,
-) -> Classical:
+def classical(analysis: Analysis, mixed: Rows, places: Any, cutoff: Any, full: Shares) -> Classical:
     """Classify and count the `mixed` rows, which are at `places`; `full` is the answer to beat."""
     from unmix.shares import Validation, from_counts
 
-    groups = len(study.labels)
+    dataset, settings, reading = analysis.dataset, analysis.settings, analysis.reading
+    groups, prior, level = len(settings.groups), settings.prior, settings.level
     cutoffs: tuple[float, ...] = ()
     if cutoff is None:
-        calls = [group.scores.argmax(axis=1) for group in parts.references]
-        references = [group.rows for group in parts.references]
-        called = parts.mixed.by_row().logits[places].argmax(axis=1)
-        if parts.mixed.edges is not None:
-            ranges = _ranges(parts.mixed.edges, parts.mixed.logits.argmax(axis=1))
+        members = analysis.members()
+        calls = [group.logits.argmax(axis=1) for group in members]
+        references = [group.rows for group in members]
+        called = reading.by_row().logits[places].argmax(axis=1)
+        if reading.edges is not None:
+            ranges = _ranges(reading.edges, reading.logits.argmax(axis=1))
             cutoffs = tuple(high for _, high, _ in ranges[:-1])
     else:
-        if groups != 2 or len(study.markers) != 1 or study.categories or study.batches:
+        if groups != 2 or len(dataset.markers) != 1 or dataset.categories or dataset.batches:
             raise InputError(
                 "cutoff needs two groups, one numeric marker and no batches; leave it out."
             )
-        cutoffs, references = (as_number(cutoff, "cutoff"),), study.references
+        cutoffs, references = (as_number(cutoff, "cutoff"),), dataset.references
         above = [rows.values[:, 0] >= cutoffs[0] for rows in references]
         upper = int(
             np.argmax(
@@ -208,7 +194,7 @@ def classical(
         )
         calls = [np.where(a, upper, 1 - upper) for a in above]
         called = np.where(mixed.values[:, 0] >= cutoffs[0], upper, 1 - upper)
-    order = [study.labels.index(label) for label in full]
+    order = [settings.groups.index(label) for label in full]
     confusion = np.array([_tally(r, c, groups) for r, c in zip(references, calls, strict=True)])
     confusion, counts = confusion[np.ix_(order, order)], _tally(mixed, called, groups)[order]
     if groups == 2:

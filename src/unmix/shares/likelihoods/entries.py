@@ -18,15 +18,15 @@ from unmix._chunks import CHUNK_VALUES, Chunk, Stream, join
 from unmix._codes import combinations
 from unmix.data.columns import factorise
 from unmix.data.dataset import Dataset, make_dataset
+from unmix.data.markers import Schema
 from unmix.data.rows import sums_by
 from unmix.data.sample import Plan, Reduced, Sample
 from unmix.scores.reading import Reading, softmax
-from unmix.shares.measured.analysis import analyse
-from unmix.shares.measured.parts import PartReader, Parts, Prepared, learn_parts
+from unmix.shares.likelihoods.parts import Part, Prepared, read_dataset
+from unmix.shares.likelihoods.scoring import score
 
 PILOT_ROWS = 2**16
 MOST_ENTRIES = 2**20
-_SINGLES = 2**15  # rows that stay entries of their own: the model of drift needs real rows to go by
 _LEVELS = 16  # of the likeliest group's probability
 # Sums are exact for the groups' weights that they were made with. If the logarithms of those that
 # the analysis wants differ by less than this, a mean score is off by about 1e-5 at most.
@@ -64,35 +64,27 @@ def read_entries(stream: Stream, plan: Plan) -> Prepared:
     most = min(PILOT_ROWS, CHUNK_VALUES // len(stream.types))
     pilot = stream.reduce(partial(_draw, most), partial(_lowest, most))
     if pilot.rows <= most:
-        return Prepared.of(*_sample(stream, pilot.chunk, pilot.chunk.options), plan)
+        return Prepared(make_dataset(*_sample(stream, pilot.chunk, pilot.chunk.options), plan))
     trial = _rough_study(stream, pilot.chunk, pilot.chunk.options | {"by": None}, plan)
-    parts, readers = learn_parts(trial, plan.classifier)
+    readings = read_dataset(trial, plan.classifier, plan.sampling != "by_group")
     unit = float(np.max(pilot.chunk.options.get("weights", 1.0)))
-    tally = _Tally(trial.categories, trial.limits, trial.batches, readers, None, unit, 0.0)
-    if len(trial.markers) == 1 and not trial.categories and plan.classifier is None:
+    tally = _Tally(trial.schema, trial.limits, trial.batches, readings.parts, None, unit)
+    if all(part.cells.kind == "bins" for part in readings.parts):
         # Bins of one marker are exact for any weights of the groups, and any row of a bin serves.
-        study, shown = _studies(stream, stream.reduce(tally, _add), pilot.chunk, plan)
-        return Prepared(study, learn_parts(study, None)[0], shown)
+        dataset, shown = _studies(stream, stream.reduce(tally, _add), pilot.chunk, plan)
+        return Prepared(dataset, None, shown)
     as_many = replace(trial.mixed, square=trial.mixed.square * (most / pilot.rows))
-    weights = _log_weights(replace(trial, mixed=as_many), parts, plan)
-    single = _SINGLES / pilot.rows
-    for last in (False, True):
-        entries = stream.reduce(replace(tally, log_weights=weights, single=single), _add)
-        study, shown = _studies(stream, entries, pilot.chunk, plan)
-        kinds, sums = entries.kinds[study.source], entries.sums[study.source]
+    weights = np.log(score(as_many, readings).weights)
+    for _ in range(2):
+        entries = stream.reduce(replace(tally, log_weights=weights), _add)
+        dataset, shown = _studies(stream, entries, pilot.chunk, plan)
+        kinds, sums = entries.kinds[dataset.source], entries.sums[dataset.source]
         logits = np.log(sums[:, 3:] / sums[:, 1:2] + 1e-300) - weights
-        parts = replace(parts, mixed=Reading(logits, kinds[:, 1]), part=kinds[:, 0] - 1)
-        if last or np.ptp((wanted := _log_weights(study, parts, plan)) - weights) < _CLOSE_WEIGHTS:
+        readings = replace(readings, mixed=Reading(logits), cells=kinds[:, 1], part=kinds[:, 0] - 1)
+        used, weights = weights, np.log(score(dataset.mixed, readings).weights)
+        if np.ptp(weights - used) < _CLOSE_WEIGHTS:
             break
-        weights = wanted
-    return Prepared(study, parts, shown)
-
-
-def _log_weights(study: Dataset, parts: Parts, plan: Plan) -> Floats:
-    """Return the logarithms of the weights that the analysis gives the groups in its score."""
-    weights = analyse(study, parts, may_drift=plan.sampling == "by_group").weights
-    assert weights is not None
-    return np.log(weights)
+    return Prepared(dataset, readings, shown)
 
 
 def _studies(
@@ -161,66 +153,60 @@ def _factor(chunk: Chunk, key: str) -> Floats:
 class _Tally:
     """Turns a chunk into entries. `log_weights` are the groups', or None for bins of one marker."""
 
-    categories: dict[int, list[Any]]
+    schema: Schema
     limits: dict[int, tuple[float, float]]
     batches: list[Any]
-    readers: list[PartReader]
+    parts: list[Part]
     log_weights: Floats | None
     unit: float  # of the rows' weights
-    single: float  # the chance that a row stays alone
 
     def __call__(self, chunk: Chunk) -> _Entries:
         values = self._values(chunk)
         counts, weight = _factor(chunk, "counts"), _factor(chunk, "weights") / self.unit
         # What the notes count must be the same throughout an entry.
         flags = [counts > 0, weight > 0]
-        alone = np.random.default_rng(chunk.number).random(chunk.rows) < self.single
         for j, (low, high) in self.limits.items():
             flags.append((values[:, j] <= low) | (values[:, j] >= high))
             np.clip(values[:, j], low, high, out=values[:, j])
         groups = 0 if self.log_weights is None else len(self.log_weights)
-        kinds = np.zeros((4 + len(flags), chunk.rows), dtype=np.intp)
+        kinds = np.zeros((3 + len(flags), chunk.rows), dtype=np.intp)
         sums = np.zeros((3 + groups, chunk.rows))
-        kinds[3:-1], sums[0], sums[1] = flags, counts, counts * weight
-        kinds[-1, alone] = np.arange(alone.sum()) + 1
+        kinds[3:], sums[0], sums[1] = flags, counts, counts * weight
         sums[2] = sums[1] * weight
         missing = np.isnan(values.T)
         left = (sums[1] > 0) & ~missing.all(axis=0)
         batch = _coded(chunk.options["batches"], self.batches) if self.batches else None
-        for part, (markers, code, scorer) in enumerate(self.readers, 1):
-            own = left & ~missing[markers].any(axis=0) & (batch == code)
+        for place, part in enumerate(self.parts, 1):
+            own = left & ~missing[part.markers].any(axis=0) & (batch == part.batch)
             if not own.any():
                 continue
             rows: Any = slice(None) if own.all() else np.flatnonzero(own)
-            reading = scorer.read(values[rows] if markers.all() else values[rows][:, markers])
-            left, kinds[0, rows] = left & ~own, part
+            reading, cells = part.read(values[rows])
+            left, kinds[0, rows] = left & ~own, place
             if self.log_weights is None:
                 assert reading.index is not None
                 kinds[1, rows] = reading.index
                 continue
-            reading = reading.by_row()
             scores = softmax(reading.logits + self.log_weights).T
             level = (scores.max(axis=0) * _LEVELS).astype(np.intp) * groups + scores.argmax(axis=0)
-            kinds[1, rows], sums[3:, rows] = reading.cells, scores * sums[1, rows]
+            kinds[1, rows], sums[3:, rows] = cells, scores * sums[1, rows]
             kinds[2, rows] = level * groups + reading.logits.argmax(axis=1)
         if left.any():
             raise CannotStream("a very rare batch or set of missing markers")
-        entries = _grouped(_Entries(chunk, kinds.T, sums.T))
-        entries.kinds[:, -1] += (entries.kinds[:, -1] > 0) * (chunk.number * 2 * _SINGLES)
-        return entries
+        return _grouped(_Entries(chunk, kinds.T, sums.T))
 
     def _values(self, chunk: Chunk) -> Floats:
         values = np.empty((chunk.rows, len(chunk.columns)))
         for j, (name, column) in enumerate(chunk.columns.items()):
-            if j in self.categories:
-                codes = _coded(column, self.categories[j])
+            if j in self.schema.categories:
+                codes = _coded(column, self.schema.categories[j])
                 values[:, j] = np.where(codes < 0, np.nan, codes)
                 continue
             title = "mixed" if len(chunk.columns) == 1 else f"Column {name!r} of mixed"
             values[:, j] = numbers = as_numbers(column, title)
             bad = numbers if len(chunk.columns) == 1 else numbers[np.isinf(numbers)]
             require_finite(bad, f"{title}, in one of its chunks,")
-        return values
+        return self.schema.recorded(values)
 
 
 def _coded(column: Any, known: list[Any]) -> Ints:

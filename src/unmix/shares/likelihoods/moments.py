@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix.data.rows import Rows, error_terms, small_sample_factor, sums_by, totals_by
-from unmix.shares.measured.simplex import centres, curvature
-
-# A group's references may by chance hold no row that looks like another group. This much of such a
-# row is added to the error of its mean, as a prior adds part of a count to a rate of 0 in n.
-_UNSEEN_ROW = 0.25
-_SMALL_PART_BIAS = 0.15
+from unmix.data.rows import Rows, error_terms, small_sample_factor, totals_by
+from unmix.numerics.simplex import centres, curvature
+from unmix.shares import constants
 
 
 @dataclass(frozen=True)
@@ -26,12 +21,7 @@ class Scored:
     cells: Ints
     part: Ints
     origin: Ints | None = None  # of a reference: the row's place in its group
-    position: Floats | None = None  # of a reference: see `Scorer`
-
-    def take(self, places: Ints) -> Scored:
-        """Return some of the mixed rows."""
-        columns = self.scores[places], self.cells[places], self.part[places]
-        return Scored(self.rows.take(places), *columns)
+    rank: Floats | None = None  # of a reference: its mid-rank along the axis of drift, in (0, 1)
 
     def merged(self) -> Rows:
         """Return the rows with each one's appearances in the parts joined."""
@@ -86,24 +76,26 @@ class Moments:
             ]
             flat = joined.reshape(len(joined), -1)
             error[k] = (flat.T @ flat).reshape(error.shape[1:])
+        # The references may by chance hold no row that looks like another group. Part of such a row
+        # is added to their error, as a prior adds part of a count to a rate of 0 in n.
         gaps = means[:, None] - means[:, :, None]
         strays = np.einsum("pkls,pklt->pkst", gaps, gaps) / (groups - 1)
         for part in range(parts):
-            unseen = _UNSEEN_ROW / parts / units[part, :, None, None]
+            unseen = constants.UNSEEN_ROW / parts / units[part, :, None, None]
             error[:, part, :, part] += unseen / units[part, :, None, None] * strays[part]
             spread[part] += unseen * strays[part]
         if parts > 1:
             # A score learnt on n rows is off by a part of 1/n, and alike in every part.
-            scale = _SMALL_PART_BIAS / units.T
+            scale = constants.PART_BIAS / units.T
             error += np.einsum("kp,kst,kq->kpsqt", scale, strays.mean(axis=0), scale)
         if size == 1:
-            skew += _UNSEEN_ROW / parts * (gaps[..., 0].sum(axis=2) / units) ** 3
+            skew += constants.UNSEEN_ROW / parts * (gaps[..., 0].sum(axis=2) / units) ** 3
         return cls(means, spread, error, skew)
 
-    def shared_error(self, first: Floats, second: Floats) -> Floats:
-        """Return the (..., groups, scores, scores) covariance of two blends of the parts' means."""
-        half = np.einsum("...p,kpsqt->...ksqt", first, self.error)
-        return np.einsum("...ksqt,...q->...kst", half, second)
+    def blended_error(self, blend: Floats) -> Floats:
+        """Return the (..., groups, scores, scores) covariance of a weighted sum of the parts."""
+        half = np.einsum("...p,kpsqt->...ksqt", blend, self.error)
+        return np.einsum("...ksqt,...q->...kst", half, blend)
 
     def projected(self, matrix: Floats) -> Moments:
         """Return the moments of ``scores @ matrix``."""
@@ -120,7 +112,7 @@ class Moments:
         groups, size = self.means.shape[1:]
         means = np.tensordot(blend, self.means, 1)
         means = means - means.mean(axis=0)
-        values, vectors = np.linalg.eigh(self.shared_error(blend, blend).mean(axis=0))
+        values, vectors = np.linalg.eigh(self.blended_error(blend).mean(axis=0))
         kept = values > max(1e-12 * values[-1], 1e-26)
         whiten = vectors[:, kept] / np.sqrt(values[kept])
         if not kept.any():
@@ -136,66 +128,54 @@ class Moments:
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Mean scores of mixed samples, and their law given the shares."""
+    """The mean scores of mixed samples, which given the shares p are normal around Σ p_k μ_k."""
 
     observed: Floats  # (samples, scores)
     size: Floats  # (samples,) effective rows
-    blend: Floats  # (samples, parts) weight of each part
-    means: Floats  # (samples, groups, scores)
-    spread: Floats  # (samples, groups, scores, scores)
-    error: Floats  # (samples, groups, scores, scores)
-    skew: Floats  # (samples, groups)
-    drift: Floats | None = None  # (groups, groups, scores, scores), the same in every sample
+    means: Floats  # (samples, groups, scores): μ
+    spread: Floats  # (samples, groups, scores, scores): the covariance of one row
+    error: Floats  # (samples, groups, scores, scores): the covariance of μ_k
+    skew: Floats  # (samples, groups): see `Moments`
+    constant: Floats | float = 0.0  # (scores, scores): an error that is the same for any shares
 
     @classmethod
-    def of(cls, moments: Moments, mixed: Scored, sample: Ints, size: Floats) -> Likelihood:
-        """Join the references' moments to mixed rows whose weights sum to 1 in each sample."""
-        parts, weight = len(moments.means), mixed.rows.weight
-        blend = totals_by(sample * parts + mixed.part, weight, len(size) * parts)
-        blend = blend.reshape(-1, parts)
+    def of(cls, moments: Moments, blend: Floats, observed: Floats, size: Floats) -> Likelihood:
+        """Join the references' moments to samples whose parts have the weights `blend`."""
         return cls(
-            sums_by(sample, mixed.scores * weight[:, None]),
+            observed,
             size,
-            blend,
             np.einsum("jp,pks->jks", blend, moments.means),
             np.einsum("jp,pkst->jkst", blend, moments.spread),
-            moments.shared_error(blend, blend),
+            moments.blended_error(blend),
             blend**3 @ moments.skew,
         )
 
-    def pick(self, samples: slice) -> Likelihood:
+    def pick(self, samples: slice | Ints) -> Likelihood:
         """Return the likelihood of some of the samples."""
-        names = ("observed", "size", "blend", "means", "spread", "error", "skew")
+        names = ("observed", "size", "means", "spread", "error", "skew")
         return replace(self, **{name: getattr(self, name)[samples] for name in names})
 
-    def doubting(self, covariance: Floats) -> Likelihood:
-        """Return the likelihood with a further error of the means, shaped like `drift`."""
-        return replace(self, drift=covariance if self.drift is None else self.drift + covariance)
-
-    def noise(self, shares: Floats, doubt: Floats | float = 0.0) -> Floats:
+    def noise(self, shares: Floats, variances: Floats | float = 0.0) -> Floats:
         """Return the covariance of the mean scores, given the shares among these very rows.
 
-        With `doubt`, the covariance of those shares, it is averaged over them.
+        With the `variances` of those shares, it is averaged over them.
         """
-        products = shares[:, :, None] * shares[:, None] + doubt
-        total = np.einsum("jk,jkst->jst", shares / self.size[:, None], self.spread)
-        total += np.einsum("jkk,jkst->jst", products, self.error)
-        return total if self.drift is None else total + np.tensordot(products, self.drift, 2)
+        rows = np.einsum("jk,jkst->jst", shares / self.size[:, None], self.spread)
+        return rows + np.einsum("jk,jkst->jst", shares**2 + variances, self.error) + self.constant
+
+    def between(self, shares: Floats) -> Floats:
+        """Return the covariance of the mean scores of one row's group."""
+        gaps = self.means - shares[:, None] @ self.means
+        return np.swapaxes(gaps, 1, 2) * shares[:, None] @ gaps
 
     def covariance(self, shares: Floats) -> Floats:
         """Return the covariance of the mean scores, given the population's shares."""
-        gaps = self.means - shares[:, None] @ self.means
-        between = np.swapaxes(gaps, 1, 2) * (shares / self.size[:, None])[:, None] @ gaps
-        return self.noise(shares) + between
+        return self.noise(shares) + self.between(shares) / self.size[:, None, None]
 
-    def centre(self, rounds: int = 3, concentration: Floats | None = None) -> Floats:
+    def centre(self, concentration: Floats | None = None) -> Floats:
         """Return (samples, groups) shares near the posterior mean; the default prior is uniform."""
         shares = np.full(self.means.shape[:2], 1 / self.means.shape[1])
         barrier = np.ones(self.means.shape[1]) if concentration is None else concentration
-        for _ in range(rounds):
+        for _ in range(2):
             shares = centres(curvature(self.means, self.observed, self.covariance(shares)), barrier)
         return shares
-
-
-# The likelihood under each way of drifting, no drift included, with its probability.
-Mixture: TypeAlias = list[tuple[float, Likelihood]]

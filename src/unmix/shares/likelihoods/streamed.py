@@ -11,11 +11,12 @@ import numpy as np
 from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
 from unmix.data.columns import Table
+from unmix.data.dataset import make_dataset
 from unmix.data.sample import DESIGN, Plan, Reduced, Sample
 from unmix.density.stream import summarise
 from unmix.density.summary import MAX_CELLS, Summary, stand_ins
-from unmix.shares.measured.entries import CannotStream, read_entries
-from unmix.shares.measured.parts import Prepared
+from unmix.shares.likelihoods.entries import CannotStream, read_entries
+from unmix.shares.likelihoods.parts import Prepared
 
 _MOST_REPEATED = 2**20  # rows that are written out again from a summary that holds them exactly
 # With more references than this, shares are so precise that the usual cells would blur them.
@@ -23,7 +24,7 @@ _MANY_REFERENCES, _FINE_CELLS = 100_000, 2**19
 
 
 def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> Prepared:
-    """Check and score a study in which some sample is not in memory.
+    """Check a study in which some sample is not in memory.
 
     `splits` holds the mixed sample's strata and by; `exact` says that every group is a known law.
     """
@@ -35,17 +36,21 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
     plan = replace(plan, references=references)
     options = _options(mixed) | splits
     if isinstance(mixed.values, Summary):
-        return Prepared.of(_from_summary(mixed.values, "mixed", options, plan), {}, plan)
+        return Prepared(make_dataset(_from_summary(mixed.values, "mixed", options, plan), {}, plan))
     if not is_lazy(mixed.values):
-        return Prepared.of(mixed, splits, plan)
+        return Prepared(make_dataset(mixed, splits, plan))
     stream = Stream(mixed.values, "mixed", options)
     if _fits_summary(stream, plan):
         fine = max(map(_size, references.values())) > _MANY_REFERENCES
-        return Prepared.of(_summarised(stream, _FINE_CELLS if fine else MAX_CELLS), {}, plan)
+        return Prepared(
+            make_dataset(_summarised(stream, _FINE_CELLS if fine else MAX_CELLS), {}, plan)
+        )
     if whole := {"clusters", "individuals"} & set(stream.options):
         cause = " and ".join(sorted(whole))
     elif plan.sampling == "by_score":
         cause = "sampling='by_score' with these markers or strata"
+    elif plan.sampling == "random" and "by" in stream.options:
+        cause = "sampling='random' with by"
     elif exact:
         cause = "known distributions with by, strata or batches"
     else:
@@ -55,7 +60,9 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
             cause = str(error)
     values, design = stream.load(cause)
     splits = {key: design.pop(key) for key in splits if key in design}
-    return Prepared.of(Sample(values, **design), splits, plan.declaring(stream.categorical))
+    return Prepared(
+        make_dataset(Sample(values, **design), splits, plan.declaring(stream.categorical))
+    )
 
 
 def _options(sample: Sample) -> dict[str, Any]:

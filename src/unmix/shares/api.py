@@ -1,28 +1,26 @@
-"""`estimate`: check the call, then run each step."""
+"""`estimate`: check the call, choose the likelihood, and fit it."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from unmix._checks import InputError, as_choice, as_level, plural
+from unmix._checks import InputError, Seed, as_choice, as_level, as_number, plural
 from unmix._chunks import is_lazy, is_summary
-from unmix._result import percent, printable
-from unmix.data.dataset import MOST_GROUPS, Dataset
+from unmix._terms import setting
+from unmix.data.dataset import MOST_GROUPS, make_dataset
 from unmix.data.sample import Known, Plan, Sample
-from unmix.shares import priors
-from unmix.shares.measured import subset
-from unmix.shares.measured.analysis import Analysis, analyse
-from unmix.shares.measured.model import Model
-from unmix.shares.measured.parts import Parts, Prepared
-from unmix.shares.measured.posteriors import Integrator
-from unmix.shares.measured.result import Estimate
-from unmix.shares.measured.wording import FAR_BEYOND, SAMPLINGS
+from unmix.shares import constants, priors
+from unmix.shares.analysis import Analysis, Settings
+from unmix.shares.likelihoods.parts import Prepared
+from unmix.shares.result import Estimate
 
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
+_SAMPLINGS = ("by_group", "random", "by_score")
+_DRIFTS = (1e-6, 10.0)  # below these drift is none, and above them it leaves nothing to learn
 
 
 def estimate(
@@ -31,6 +29,7 @@ def estimate(
     *,
     prior: Any = None,
     level: float = 0.95,
+    drift: float | Literal["usual"] = "usual",
     weights: Any = None,
     counts: Any = None,
     clusters: Any = None,
@@ -43,11 +42,12 @@ def estimate(
     sampling: str = "by_group",
     categorical: Any = None,
     classifier: Any = None,
+    rng: Seed = 0,
 ) -> Estimate:
     """Estimate each group's share of an unlabelled sample.
 
-    The intervals count the error of the references as well as that of the mixed rows. Where the
-    references do not fit the mixed sample, the answer allows for the groups having drifted.
+    The intervals count the error of the references as well as that of the mixed rows, and allow
+    for the groups having drifted from references that come from another year, site or domain.
 
     Parameters
     ----------
@@ -61,18 +61,24 @@ def estimate(
         scipy.stats distribution that is known exactly.
     prior : mapping or scipy.stats.dirichlet, optional
         For two groups, ``{label: distribution}``. For any number, a Dirichlet distribution or
-        ``{label: concentration}``. Uniform by default.
+        ``{label: concentration}``. By default uniform for two groups; with more, the data choose
+        between that and priors under which most groups are absent.
     level : float
         The level of the reported intervals.
+    drift : "usual" or float
+        The typical shift of a group from its references, in its standard deviations. "usual" is
+        0.45, as found in real studies; 0 takes the references as exact. Known distributions and
+        labelled subsets do not drift.
     weights, counts, clusters, individuals, batches : array_like or str, optional
         The design of the mixed rows, as in `Sample`. A column's name also applies to the
         references that have such a column.
-    strata : array_like or str, optional
-        The stratum of each mixed row.
+    strata : array_like, str or several of them, optional
+        The stratum of each mixed row. Several columns are crossed.
     totals : mapping, optional
         Each stratum's size in the population, to which the rows are weighted.
     by : array_like or str, optional
         Splits the mixed rows into samples, such as weeks or sites, each with its own shares.
+        Unless a prior is given, they borrow strength from each other.
     limits : (low, high) or mapping from marker to such a pair, optional
         Detection limits; None for no limit. Values beyond are pooled there, in every sample.
     sampling : {"by_group", "random", "by_score"}
@@ -82,6 +88,8 @@ def estimate(
         Markers whose numbers are only codes.
     classifier : scikit-learn classifier, optional
         Used in place of the built-in score. Copies are fitted; it is left unchanged.
+    rng : int or numpy.random.Generator
+        Seeds the draws that more than two groups, or several samples, need.
 
     Returns
     -------
@@ -97,12 +105,14 @@ def estimate(
     >>> round(r.shares["infected"].mean(), 1)
     0.3
     """
-    level, sampling = as_level(level), as_choice(sampling, SAMPLINGS, "sampling")
+    level, sampling = as_level(level), as_choice(sampling, _SAMPLINGS, "sampling")
     labels = _labels(references)
     (priors.as_pair_prior if len(labels) == 2 else priors.as_concentrations)(prior, labels)
     known = {label: law for label, law in references.items() if _is_known(law, label)}
     if known and sampling != "by_group":
-        raise InputError(f"sampling={sampling!r} needs labelled rows, not distributions.")
+        raise InputError(f"{setting('sampling', sampling)} needs labelled rows, not distributions.")
+    exact = len(known) == len(labels)
+    drift = _as_drift(drift, may_drift=sampling == "by_group" and not exact)
     design = {
         "weights": weights,
         "counts": counts,
@@ -113,37 +123,65 @@ def estimate(
     sample = replace(_as_sample(mixed), **{k: v for k, v in design.items() if v is not None})
     groups = {label: _as_sample(rows, label in known) for label, rows in references.items()}
     plan = Plan(groups, totals, limits, categorical, classifier, sampling)
-    splits, exact = {"strata": strata, "by": by}, len(known) == len(labels)
+    splits = {"strata": strata, "by": by}
     if any(is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
-        from unmix.shares.measured.streamed import prepare
+        from unmix.shares.likelihoods.streamed import prepare
 
-        study, parts, pilot = prepare(sample, splits, plan, exact)
+        prepared = prepare(sample, splits, plan, exact)
     else:
-        study, parts, pilot = Prepared.of(sample, splits, plan)
-    if sampling == "by_score":
-        analysis = subset.analyse_by_score(study, parts)
-    else:
-        analysis = analyse(study, parts, may_drift=sampling == "by_group" and not exact)
-    seen = subset.label_counts(study) if sampling == "random" else np.zeros(len(labels))
-    order = np.array([study.labels.index(label) for label in labels])
-    notes = [*study.notes, *_unused_references(study, parts), *_warnings(study, analysis)]
-    if not analysis.pooled.observed.size:
-        rest = "the label counts and the prior" if seen.any() else "the prior"
-        notes.append(f"The references show no difference, so the data say nothing: this is {rest}.")
-    integrator = Integrator(labels, order, prior, seen)
+        prepared = Prepared(make_dataset(sample, splits, plan))
+    dataset = prepared.dataset
     others = {"totals": totals, "limits": limits, "classifier": classifier}
-    used = sorted(study.options - {"counts", "by"}) + [k for k in others if others[k] is not None]
-    model = Model(
-        study, parts, analysis, integrator, level, sampling, known, tuple(used), tuple(notes), pilot
+    used = sorted(dataset.options - {"counts", "by"}) + [k for k in others if others[k] is not None]
+    settings = Settings(
+        labels=labels,
+        groups=[*dataset.labels, *dataset.unsampled],
+        prior=prior,
+        level=level,
+        sampling=sampling,
+        drift=drift,
+        seed=int(np.random.default_rng(rng).integers(2**63)),
+        classifier=classifier,
+        known=known,
+        design=tuple(used),
     )
+    return Estimate(_analyse(prepared, settings))
 
-    if exact and not used:
-        from unmix.shares.known import known_shares
 
-        repeats = None if study.mixed.weight.strides == (0,) else study.mixed.repeats()
-        shares = known_shares(study.mixed.values[:, 0], known, counts=repeats, prior=prior)
-        return Estimate(model, shares=shares)
-    return Estimate(model)
+def _analyse(prepared: Prepared, settings: Settings) -> Analysis:
+    """Choose the likelihood that suits the references."""
+    dataset, readings, pilot = prepared
+    if settings.sampling == "by_score":
+        from unmix.shares.likelihoods.by_score import ByScore
+
+        return ByScore(dataset, settings, readings, pilot)
+    if settings.sampling == "random":
+        from unmix.shares.likelihoods.random_subset import RandomSubset
+
+        return RandomSubset(dataset, settings, readings, pilot)
+    if len(settings.known) == len(settings.labels):
+        from unmix.shares.likelihoods.known_laws import KnownLaws
+
+        return KnownLaws(dataset, settings, readings, pilot)
+    from unmix.shares.likelihoods.references import ReferenceAnalysis
+
+    return ReferenceAnalysis(dataset, settings, readings, pilot)
+
+
+def _as_drift(drift: float | str, may_drift: bool) -> float:
+    if isinstance(drift, str) and drift.lower() == "usual":
+        return constants.USUAL_DRIFT * may_drift
+    if isinstance(drift, str | bool) or not 0 <= (size := as_number(drift, "drift")) <= _DRIFTS[1]:
+        raise InputError(
+            f"drift must be 'usual', or a group's typical shift from 0 to {_DRIFTS[1]:g} standard "
+            f"deviations; not {drift!r}."
+        )
+    if size and not may_drift:
+        raise InputError(
+            "drift applies to references that were sampled group by group; known distributions "
+            "and labelled subsets do not drift, so leave it out."
+        )
+    return size * (size >= _DRIFTS[0])
 
 
 def _labels(references: Any) -> list[Hashable]:
@@ -177,32 +215,3 @@ def _as_sample(rows: Any, known: bool = False) -> Sample:
         )
         return Known(quantiles, counts=np.full(_QUANTILES, 1e8))
     return rows if isinstance(rows, Sample) else Sample(rows)
-
-
-def _warnings(study: Dataset, analysis: Analysis) -> list[str]:
-    notes = []
-    if analysis.strangers:
-        notes.append(
-            f"{percent(analysis.strangers)} of the mixed rows lie {FAR_BEYOND}. They "
-            "may be a missing group, or codes such as 999; the intervals allow for that."
-        )
-    if analysis.apart:
-        names = ", ".join(printable(study.samples[index]) for index in sorted(analysis.apart))
-        notes.append(
-            f"The references fit some samples far worse than the rest, and each of these has its "
-            f"own allowance for drift: {names}."
-        )
-    return notes
-
-
-def _unused_references(study: Dataset, parts: Parts) -> list[str]:
-    if parts.count == 1 and not study.has_missing and not study.batches:
-        return []
-    notes = []
-    for label, rows, scored in zip(study.labels, study.references, parts.references, strict=True):
-        unused = np.ones(len(rows), dtype=bool)
-        unused[scored.origin] = False
-        if unused.any():
-            count = plural(rows.repeats()[unused].sum(), "reference row")
-            notes.append(f"No mixed row matches the batch or the markers of {count} of {label!r}.")
-    return notes

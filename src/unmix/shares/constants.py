@@ -1,0 +1,30 @@
+"""The constants of `estimate` that were chosen and not derived.
+
+docs/method.md lists them with their reasons. `benchmarks/refit_drift.py` refits those of drift on
+real studies, and `benchmarks/ablation.py` shows what each of the others is worth.
+"""
+
+# Drift. A group shifts by τ of its standard deviation, and log τ has Student's law.
+USUAL_DRIFT = 0.45  # the median of τ
+DRIFT_LOG_SCALE = 0.6
+DRIFT_FREEDOM = 4
+COMMON_SHIFT = 0.5  # the part of a shift's variance that groups on one axis share
+STRETCH = 0.4  # the log of a group's spread changes by this times τ
+ROUGHNESS = 0.01  # a group's shape changes as much as a sample of 1 / (this τ²) rows would differ
+SCATTER = 0.02  # and as if 1 / (this τ⁴) of all the groups' rows were drawn to replace it
+SLIDE = 2.25  # one of two groups may slide onto the other, in a shift of this times τ
+SOURCE_TAIL = 0.2  # the chance that the mixed sample is unlike the references' sources
+
+# A group without references.
+UNSAMPLED_CHANCE = 0.05
+UNSAMPLED_DISTANCE = 1.5  # its typical distance from the nearest group, in each direction
+
+# Few references.
+UNSEEN_ROW = 0.25  # rows like another group's, which a group's references may happen to lack
+TAIL_REFERENCES = 10  # about how many references lie in the thinnest tail that a score may rest on
+PART_BIAS = 0.15  # a score learnt on n rows is off by this over n, alike in every batch
+
+# Things that the user declares, or that usually hold, and that may yet be false.
+NOT_RANDOM_CHANCE = 0.001  # that a subset called random is not
+LONE_SHARE_CHANCE = 0.1  # that a sample of `by` has shares unlike the others'
+LONE_DRIFT_CHANCE = 0.02  # that a sample of `by` has drifted on its own

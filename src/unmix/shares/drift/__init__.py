@@ -1,0 +1,1 @@
+"""How the groups of the mixed sample may differ from their references."""

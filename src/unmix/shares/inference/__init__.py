@@ -1,0 +1,1 @@
+"""From a likelihood and a prior to a posterior: quadrature for two groups, sampling for more."""

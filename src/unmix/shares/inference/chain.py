@@ -1,0 +1,235 @@
+"""The posterior of three or more shares, by slice sampling and importance weights.
+
+The chain runs on the shares q among the rows, whose prior is Dirichlet-multinomial; the
+population's shares are Dirichlet given them, so groups that do not overlap get the exact posterior.
+It holds each covariance at a rough value of q. The weights restore that of drift.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import gammaln
+
+from unmix._checks import Floats, Ints
+from unmix._compiled import compiled
+from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_converged
+from unmix.numerics.simplex import centres, contrasts, curvature, precision
+from unmix.shares import priors
+from unmix.shares.analysis import Settings
+from unmix.shares.drift.model import log_density, whiten
+from unmix.shares.inference.model import JointPosterior, Model, States
+from unmix.shares.joint import Shares
+from unmix.shares.likelihoods.moments import Likelihood
+
+DRAWS = 2048
+_WARM_UP = 64
+_STRIDE = 12  # standard deviations that one step may span
+_NEGLIGIBLE = 12  # log odds against the best alternative
+_LEAST_EFFECTIVE = 0.25  # of the draws, after weighting
+
+
+class Chain(JointPosterior):
+    """See the module."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        likelihood, drift, offsets = model.likelihood, model.drift, model.offsets()
+        means, observed = likelihood.means[0], likelihood.observed[0]
+        prior = priors.dirichlet_mixture(settings.prior, settings.labels)
+        alphas = prior.alphas[:, np.argsort(settings.order)]
+        centre, variances, noise = plug_in(likelihood, alphas[0] + model.labels)
+
+        # One normal likelihood for each offset and size of drift.
+        effect = drift.effect(np.sqrt(centre**2 + variances))
+        offset, size = np.indices((len(offsets.shift), len(drift.log_weights))).reshape(2, -1)
+        targets = observed - offsets.shift[offset] - effect.shift[size, 0]
+        covariances = noise + offsets.covariance[offset] + effect.covariance[size, 0]
+        hessians = curvature(means, targets, covariances)
+        constants = effect.log_evidence[size, 0] - np.linalg.slogdet(covariances)[1] / 2
+        weights = constants + offsets.log_weights[offset] + drift.log_weights[size]
+        starts = centres(hessians, alphas[0] + model.labels)
+        heights = weights - np.einsum("hk,hkl,hl->h", starts, hessians, starts) / 2
+        heights -= np.linalg.slogdet(precision(hessians, starts))[1] / 2  # Laplace's
+        kept = np.argsort(-heights)[: (heights > heights.max() - _NEGLIGIBLE).sum()]
+
+        def run(thinning: int) -> Floats:
+            normals = hessians[kept], weights[kept], starts[kept]
+            mixture = alphas, prior.weights, model.labels
+            rng = settings.generator("chain")
+            return draw(*normals, *mixture, float(likelihood.size[0]), DRAWS, thinning, rng)
+
+        groups = len(means)
+        chain, converged = until_converged(run, slice(groups, 2 * groups))
+        rows, self._draws, which = (
+            chain[:, :groups],
+            chain[:, groups:-1],
+            kept[chain[:, -1].astype(int)],
+        )
+        self._size, self._offset, self._sizes = size[which], offset[which], len(drift.log_weights)
+        self._weights = np.full(DRAWS, 1 / DRAWS)
+        if not drift.is_none:
+            used = constants[which] - np.einsum("nk,nkl,nl->n", rows, hessians[which], rows) / 2
+            residuals = observed - offsets.shift[self._offset] - rows @ means
+            extra = noise + offsets.covariance[self._offset]
+            self._weights = _tempered(_exact(model, rows, self._size, residuals, extra) - used)
+        self.shares = Shares.from_draws(
+            settings.labels,
+            self._draws[:, settings.order],
+            weights=None if drift.is_none else self._weights,
+            concentrations=prior.alphas[0],
+            description=prior.description,
+            rows=float(likelihood.size[0] + model.labels.sum()),
+            notes=[] if converged else [NOT_CONVERGED],
+        )
+
+    def size_weights(self) -> Floats:
+        """Return the posterior probability of each size of drift."""
+        return np.bincount(self._size, self._weights, self._sizes).astype(np.float64)
+
+    def states(self, count: int, rng: np.random.Generator) -> States:
+        """Return equally weighted draws, in a random order, by systematic resampling."""
+        places = self._weights.cumsum()[:-1].searchsorted((rng.permutation(count) + 0.5) / count)
+        chosen = self._draws[places], self._size[places], self._offset[places]
+        return States(*chosen, np.zeros(count))
+
+
+def plug_in(likelihood: Likelihood, alpha: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return rough shares in each sample, their variances, and the scores' noise at them.
+
+    The references' error goes with the mean of the squared shares, which for a loosely known share
+    is well above the square of its mean.
+    """
+    centre, moves = likelihood.centre(alpha), contrasts(len(alpha))
+    hessian = curvature(likelihood.means, likelihood.observed, likelihood.covariance(centre))
+    covariance = moves.T @ np.linalg.inv(precision(hessian, centre, alpha)) @ moves
+    variances = np.einsum("jkk->jk", covariance)
+    return centre, variances, likelihood.noise(centre, variances)
+
+
+def sample_draws(
+    likelihood: Likelihood,
+    alphas: Floats,
+    weights: Floats,
+    count: int,
+    generators: list[np.random.Generator],
+) -> Floats:
+    """Return (samples, count, groups) draws; each sample's prior is a mixture of Dirichlets."""
+    groups = alphas.shape[2]
+    centre, _, noise = plug_in(likelihood, np.ones(groups))
+    hessians = curvature(likelihood.means, likelihood.observed, noise)
+    draws = np.empty((len(centre), count, groups))
+    for j, (size, rng) in enumerate(zip(likelihood.size, generators, strict=True)):
+        normal = hessians[j : j + 1], np.zeros(1), centre[j : j + 1]
+        chain = draw(*normal, alphas[j], weights[j], np.zeros(groups), float(size), count, 1, rng)
+        draws[j] = chain[:, groups:-1]
+    return draws
+
+
+def draw(
+    hessians: Floats,
+    log_weights: Floats,
+    starts: Floats,
+    alphas: Floats,
+    weights: Floats,
+    labels: Floats,
+    size: float,
+    count: int,
+    thinning: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Draw under a mixture of normal likelihoods, and a mixture of Dirichlets updated by `labels`.
+
+    Each row of the result holds the rows' shares, the population's, and the likelihood in force.
+    """
+    values, vectors = np.linalg.eigh(precision(hessians, starts, alphas[0] + labels))
+    lines = (vectors / np.sqrt(values)[:, None]).swapaxes(1, 2) @ contrasts(len(labels))
+    totals = alphas.sum(axis=1)
+    masses = gammaln(totals) - gammaln(alphas).sum(axis=1) - gammaln(totals + labels.sum() + size)
+    lines = _STRIDE * lines
+    chain = np.empty((count, 2 * len(labels) + 1))
+    mixture = alphas + labels, np.log(weights + 1e-300) + masses
+    normals = hessians, log_weights, lines, lines @ hessians
+    _run(starts[0] + 0.5 / size, *normals, *mixture, size, thinning, chain, rng)
+    rows = chain[:, : len(labels)]
+    shapes = chain[:, len(labels) : -1]
+    shapes[:] = rng.standard_gamma(np.maximum(shapes + size * rows, shapes / 2)) + 1e-300
+    shapes /= shapes.sum(axis=1, keepdims=True)
+    return chain
+
+
+@compiled
+def _run(
+    w: Floats,
+    hessians: Floats,
+    log_weights: Floats,
+    lines: Floats,
+    bent: Floats,
+    alphas: Floats,
+    log_masses: Floats,
+    size: float,
+    thinning: int,
+    chain: Floats,
+    rng: np.random.Generator,
+) -> None:
+    """Fill `chain` with q, the concentrations and the likelihood's place; w is q + 1/(2 size)."""
+    groups, edge = len(w), 0.5 / size
+    table, logs = np.empty((groups, 0)), np.empty(max(len(hessians), len(alphas)))
+    normal = prior = 0
+    for sweep in range(-_WARM_UP * thinning, len(chain) * thinning):
+        for d in range(groups - 1):
+            slope = bend = 0.0
+            for k in range(groups):
+                slope -= bent[normal, d, k] * (w[k] - edge)
+                bend += bent[normal, d, k] * lines[normal, d, k]
+            slide(w, lines[normal, d], (slope, bend), alphas[prior], size, table, table, rng)
+        if len(hessians) > 1:
+            for h in range(len(hessians)):
+                logs[h] = log_weights[h]
+                for k in range(groups):
+                    for j in range(groups):
+                        logs[h] -= (w[k] - edge) * hessians[h, k, j] * (w[j] - edge) / 2
+            normal = _pick(logs, len(hessians), rng)
+        if len(alphas) > 1 and sweep % 2 == 0:
+            for a in range(len(alphas)):
+                logs[a] = log_masses[a]
+                for k in range(groups):
+                    logs[a] += log_prior(alphas[a, k], w[k], size)
+            prior = _pick(logs, len(alphas), rng)
+        if sweep >= 0:
+            row = sweep // thinning
+            for k in range(groups):
+                chain[row, k], chain[row, groups + k] = w[k] - edge, alphas[prior, k]
+            chain[row, 2 * groups] = normal
+
+
+@compiled
+def _pick(logs: Floats, count: int, rng: np.random.Generator) -> int:
+    """Draw one of the first `count` places by their log weights, with Gumbel's trick."""
+    best, top = 0, -np.inf
+    for place in range(count):
+        height = logs[place] - np.log(rng.standard_exponential())
+        if height > top:
+            best, top = place, height
+    return best
+
+
+def _exact(model: Model, rows: Floats, size: Ints, residuals: Floats, noise: Floats) -> Floats:
+    """Return each draw's log likelihood with the covariance of drift at its own shares."""
+    ancillary, logs = model.drift.residual, np.empty(len(rows))
+    residuals = np.hstack([np.broadcast_to(ancillary, (len(rows), len(ancillary))), residuals])
+    for node in np.unique(size):
+        chosen = np.flatnonzero(size == node)
+        for block in np.array_split(chosen, len(chosen) // 256 + 1):
+            covariance = model.drift.covariance(rows[block], node)
+            covariance[:, len(ancillary) :, len(ancillary) :] += noise[block]
+            logs[block] = log_density(*whiten(covariance, residuals[block]))
+    return logs
+
+
+def _tempered(logs: Floats) -> Floats:
+    """Return weights that sum to 1, flattened as far as it takes to keep enough effective draws."""
+    powers = np.linspace(1, 0, 21)[:, None]
+    weights = np.exp(powers * (logs - logs.max()))
+    effective = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1) / len(logs)
+    power = np.interp(_LEAST_EFFECTIVE, effective, powers[:, 0])
+    weights = np.exp(power * (logs - logs.max()))
+    return weights / weights.sum()

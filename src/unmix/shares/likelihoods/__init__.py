@@ -1,0 +1,1 @@
+"""How the mixed rows depend on the shares: by scores, known laws or a labelled subset."""

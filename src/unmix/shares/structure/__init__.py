@@ -1,0 +1,1 @@
+"""How the shares vary among the mixed rows."""

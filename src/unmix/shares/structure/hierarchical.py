@@ -1,0 +1,174 @@
+"""Samples that share their references and borrow strength from each other.
+
+The samples' shares are Dirichlet around a common mean, with an intraclass correlation ρ, but for a
+few that are unlike the rest. Each sample's prior is what the others predict. This is done with the
+groups' mean scores at their posterior mean; each draw is then carried over to a draw of those.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import log_ndtr, softmax
+
+from unmix._checks import Floats, Ints
+from unmix.shares import constants, priors
+from unmix.shares.analysis import Analysis
+from unmix.shares.inference.nuisance import draw_row_shares
+from unmix.shares.inference.quadrature import sample_quantiles
+from unmix.shares.likelihoods.moments import Likelihood
+from unmix.shares.structure.samples import SampleShares
+
+# √ρ is uniform. Its density is summed over a geometric grid, from the widest to the narrowest.
+_SPREADS = 0.6 / 2.0 ** np.arange(6)
+
+
+class Hierarchical(SampleShares):
+    """See the module. A prior that the user gives applies to each sample, without borrowing."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        super().__init__(analysis)
+        dataset, self._calibration = analysis.dataset, analysis.calibration
+        assert dataset.by_sample is not None and dataset.sample is not None
+        self.likelihood = self._calibration.likelihood(dataset.by_sample, dataset.sample)
+        self._borrows = analysis.settings.prior is None and self.count > 1
+        self._borrows &= self.likelihood.observed.size > 0
+        self.description = "learnt from the other samples" * self._borrows
+
+    def effective_size(self, index: int) -> float:
+        """Return how many independent, equally weighted rows would be as precise as a sample."""
+        return float(self.likelihood.size[index])
+
+    def row_shares(self, index: int) -> Floats:
+        """Return draws of the shares among a sample's own rows."""
+        samples, analysis = np.array([index]), self.analysis
+        own, means = self.likelihood.pick(samples), self._calibration.means
+        means = (means - means.mean(axis=0) + own.means)[: self.draw_count]
+        assert analysis.dataset.by_sample is not None
+        rows = analysis.dataset.by_sample.take(self.places(index))
+        rng = analysis.settings.generator("rows", index)
+        return draw_row_shares(self.draws(samples)[0], means, own, rows, rng)
+
+    def draws(self, samples: Ints) -> Floats:
+        """Return (samples, draws, groups) shares; a draw is joint over the samples."""
+        found = (self._apparent(samples).swapaxes(0, 1) @ self._transport).swapaxes(0, 1).clip(0)
+        return found / found.sum(axis=2, keepdims=True)
+
+    def _apparent(self, samples: Ints) -> Floats:
+        """Return draws of the shares if the groups' mean scores are at their posterior mean."""
+        settings, count = self.analysis.settings, self.draw_count
+        likelihood = self.likelihood.pick(samples)
+        generators = [settings.generator("samples", j) for j in samples.tolist()]
+        if len(settings.groups) > 2:
+            from unmix.shares.inference.chain import sample_draws
+
+            alphas, weights = self._priors
+            return sample_draws(likelihood, alphas[samples], weights[samples], count, generators)
+        if settings.prior is None:
+            alphas, weights = self._priors
+            quantiles = sample_quantiles(likelihood, alphas[samples], weights[samples], count)
+        else:
+            quantiles = np.array([self._under_prior(likelihood, j) for j in range(len(samples))])
+        first = np.array([rng.permutation(q) for rng, q in zip(generators, quantiles, strict=True)])
+        return np.stack([first, 1 - first], axis=2)
+
+    def _under_prior(self, likelihood: Likelihood, index: int) -> Floats:
+        from unmix.shares.inference.model import Model
+        from unmix.shares.inference.quadrature import Quadrature
+
+        settings = self.analysis.settings
+        shares = Quadrature(Model.exact(likelihood.pick(np.array([index]))), settings).shares
+        return shares[settings.groups[0]].ppf((np.arange(self.draw_count) + 0.5) / self.draw_count)
+
+    @cached_property
+    def _transport(self) -> Floats:
+        """The (draws, groups, groups) maps to the shares that give the same mean scores.
+
+        Where a draw of the means cannot tell groups apart, the map falls back on that draw's
+        pooled shares; where their posterior mean cannot either, it changes nothing.
+        """
+        centre = self._calibration.means.mean(axis=0)
+        means, pooled = (
+            a[: self.draw_count] for a in (self._calibration.means, self._calibration.shares)
+        )
+        inverse = np.linalg.pinv(centre - centre.mean(axis=0), 1e-9)
+        centre, means, identity = centre @ inverse, means @ inverse, np.eye(len(centre))
+        seen = centre - centre.mean(axis=0)
+        base = identity + (pooled[:, None] - identity) @ seen
+        gaps = means - means.mean(axis=1, keepdims=True)
+        gain = np.linalg.solve(gaps.swapaxes(1, 2) @ gaps + 1e-4 * identity, gaps.swapaxes(1, 2))
+        return base + (centre - base @ means) @ gain
+
+    @cached_property
+    def _priors(self) -> tuple[Floats, Floats]:
+        """Each sample's mixture of Dirichlets: (samples, parts, groups) alphas, and weights."""
+        settings = self.analysis.settings
+        alone = priors.dirichlet_mixture(settings.prior, settings.labels)
+        alphas = np.tile(alone.alphas[:, np.argsort(settings.order)], (self.count, 1, 1))
+        weights = np.tile(alone.weights, (self.count, 1))
+        if not self._borrows:
+            return alphas, weights
+        learnt, chances = _predictions(self.likelihood, self._calibration.shares.mean(axis=0))
+        lone = constants.LONE_SHARE_CHANCE
+        return np.hstack([alphas, learnt]), np.hstack([lone * weights, (1 - lone) * chances])
+
+
+def _predictions(likelihood: Likelihood, pooled: Floats) -> tuple[Floats, Floats]:
+    """Return the Dirichlets that the other samples predict for each, one for each ρ, with weights.
+
+    ρ is learnt from a normal model of random effects, in the directions in which the covariances
+    of a row and of its group's mean scores are both diagonal.
+    """
+    shares, size = pooled[None], likelihood.size[:, None]
+    common = Likelihood(*(np.mean(a, axis=0)[None] for a in list(vars(likelihood).values())[:6]))
+    between = common.between(shares)[0]
+    total = between + np.tensordot(pooled, common.spread[0], 1)
+    whiten = np.linalg.inv(np.linalg.cholesky(total))
+    signal, vectors = np.linalg.eigh(whiten @ between @ whiten.T)
+    signal, whiten = signal.clip(1e-9), whiten.T @ vectors
+    # (spreads, samples, directions)
+    residuals = (likelihood.observed - pooled @ likelihood.means) @ whiten
+    errors = np.einsum(
+        "k,jkst,sd,td->jd", pooled**2, likelihood.error, whiten, whiten, optimize=True
+    )
+    noise, rho = 1 / size + errors, _SPREADS[:, None, None] ** 2
+    precision = 1 / (noise + rho * signal)
+
+    def log_density(gaps: Floats, variance: Floats) -> Floats:
+        return -(gaps**2 / variance + np.log(variance)).sum(axis=-1) / 2
+
+    # Samples that are unlike the rest are left out of the mean, by two rounds of EM.
+    gaps = common.means[0] @ whiten - pooled @ common.means[0] @ whiten
+    lone = log_density(residuals - gaps.mean(axis=0), noise + gaps.var(axis=0) / (len(gaps) + 1))
+    lone += np.log(constants.LONE_SHARE_CHANCE)
+    mean = np.median(residuals, axis=0)
+    for _ in range(2):
+        usual = log_density(residuals - mean, 1 / precision) + np.log1p(
+            -constants.LONE_SHARE_CHANCE
+        )
+        logs = np.logaddexp(usual, lone)
+        weight = precision * (np.exp(usual - logs)[..., None] + 1e-6)
+        mass, sums = (
+            weight.sum(axis=1, keepdims=True),
+            (weight * residuals).sum(axis=1, keepdims=True),
+        )
+        mean = sums / mass
+    # Now leave each sample out in turn; the common mean is integrated out.
+    mass, sums = mass - weight, sums - weight * residuals
+    evidence = logs.sum(axis=1, keepdims=True) - logs - np.log(mass).sum(axis=2) / 2
+    if len(size) == 2:
+        evidence[:] = 0  # one other sample says nothing about the spread
+    widths = np.append(_SPREADS[:-1], 2 * _SPREADS[-1])
+    chances = softmax(evidence + np.log(widths)[:, None], axis=0)
+    gain = (gaps * pooled[:, None]).T / signal[:, None]
+    centre = _positive(pooled + sums / mass @ gain, np.sqrt(1 / mass @ gain**2))
+    centre /= centre.sum(axis=2, keepdims=True)
+    correlation = (rho[..., 0] + (1 / (mass * signal)).mean(axis=2)).clip(max=0.5)
+    return (centre * (1 / correlation[..., None] - 1)).swapaxes(0, 1), chances.T
+
+
+def _positive(mean: Floats, error: Floats) -> Floats:
+    """Return the mean of a normal law cut to the positive numbers."""
+    z = (mean / (error + 1e-12)).clip(-30)
+    return (error + 1e-12) * (z + np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi))
