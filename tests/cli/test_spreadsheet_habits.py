@@ -121,9 +121,10 @@ def test_the_density_report_names_the_rule(command, bandwidth, words):
     assert words in Path("lab.html").read_text(encoding="utf-8")
 
 
-def test_a_mean_within_the_table_is_refused_but_a_grade_is_not(command):
+def test_a_mean_within_the_table_is_left_out_but_a_grade_is_not(command):
     rows = [[f"A{i}" if i else "well", *row] for i, row in enumerate(table())]
     rows.insert(21, ["Mean", None, 5.1])
-    assert "row 22" in command.refusal(ESTIMATE, saved(rows))
+    found = command.json(ESTIMATE, saved(rows))
+    assert (counts(found), "row 22" in found["rows"]["notes"][0]) == ([20, 20, 20], True)
     graded = [[("good", "average")[i % 2] if i else "grade", *row] for i, row in enumerate(table())]
     assert counts(command.json(ESTIMATE, saved(graded))) == [20, 20, 20]

@@ -27,18 +27,27 @@ def test_amounts_in_any_convention(numbers, cents, marks, separator):
         ('"x"\n"1,5"\n"2"\n', [1.5, 2]),
         ("x\n1.500\n2.250\n", [1.5, 2.25]),
         ("id;x\na;1,500\nb;0,250\n", [1.5, 0.25]),
-        ("x;y\n1.500;2,5\n2.250;3,5\n", [1500, 2250]),
-        ('x,y\n"1,500",2.5\n"2,250",3.5\n', [1500, 2250]),
+        ("x;y\n1.500;2\n225,5;3\n", [1500, 225.5]),
+        ('x,y\n"1,500",2\n"2,250.5",3\n', [1500, 2250.5]),
         ("id\tx\na\t1.5\nb\t2,5\n", [1.5, 2.5]),
         ("x\n< 0.5\n< 0.5\n2\n", [0.5, 0.5, 2]),
     ],
 )
-def test_the_file_settles_its_decimal_mark(numbers, text, values):
+def test_the_column_settles_its_decimal_mark(numbers, text, values):
     assert numbers(text, "x") == values
 
 
 @pytest.mark.parametrize(
-    "text", ["id;x\na;1.500\n", "wells\tx\n1,2\t1.500\n", "id\tx\na\t1,500\n", 'x\n"1,500"\n']
+    "text",
+    [
+        "x;y\n1.500;2,5\n",
+        'x,y\n"1,500",2.5\n',
+        "x\n1.500\n987\n",
+        "id;x\na;1.500\n",
+        "wells\tx\n1,2\t1.500\n",
+        "id\tx\na\t1,500\n",
+        'x\n"1,500"\n',
+    ],
 )
 def test_a_doubtful_mark_is_never_guessed(numbers, text):
     with pytest.raises(InputError, match=r"row 2, column 'x'.*--decimal"):
@@ -61,7 +70,7 @@ def test_bad_cells_are_located(numbers, cell):
 
 
 def test_text_far_down_a_file_loses_no_row(numbers, monkeypatch):
-    monkeypatch.setattr("unmix.tables.table.BATCH_ROWS", 1000)
+    monkeypatch.setattr("unmix.tables.text.PIECE_BYTES", 5000)
     count = 400_000
     text = "x\n" + "".join(f"{n}\n" for n in range(count))
     assert numbers(text + f"{count} \n\nTotal\n", "x") == list(range(count + 1))

@@ -97,7 +97,7 @@ def test_one_column_a_group(save):
         "well": [1, 2],
     }
     assert (data.mixed.rows, data.limits) == (3, {"value": (0.5, None)})
-    assert skipped(data) == {"no value of well": 1}
+    assert "'well' has 1 cell without a value." in data.account.notes
     with pytest.raises(InputError, match="'Sample ID', which does not sound like"):
         read_groups(Request([save("Sample ID,a,b\n1,2,3\n2,3,4\n")], wide=True))
 
@@ -147,7 +147,7 @@ def test_patterns(save, tmp_path):
 
 
 def test_long_columns_are_summarised(study, monkeypatch):
-    monkeypatch.setattr("unmix.tables.table.BATCH_ROWS", 500)
+    monkeypatch.setattr("unmix.tables.text.PIECE_BYTES", 5000)
     monkeypatch.setattr("unmix.tables.pile._LARGE_GROUP", 100)
     x = np.random.default_rng(0).integers(50, size=5000)
     text = REFERENCES + "".join(f",{value}\n" for value in x) + ",\na,9\n"

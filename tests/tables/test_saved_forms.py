@@ -138,8 +138,8 @@ def test_workbook_numbers_keep_every_digit(numbers):
 
 
 def test_workbook_text_follows_the_decimal_mark_and_stored_numbers_do_not(numbers):
-    book = workbook(data=[("x",), ("3.750",), ("2,5",), (1.125,)])
-    assert numbers(book, "x") == [3750, 2.5, 1.125]
+    book = workbook(data=[("x",), ("3.750",), ("250,5",), (1.125,)])
+    assert numbers(book, "x") == [3750, 250.5, 1.125]
 
 
 def test_like_sheets_need_a_choice(study):

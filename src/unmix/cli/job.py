@@ -64,8 +64,9 @@ def reworded(message: str) -> str:
 
 def _terms() -> dict[str, str]:
     """Return what the running command calls the library's arguments."""
+    # A message that opens with "group" speaks of a group, and not of that option.
     parameters = click.get_current_context().command.params
-    return {str(each.name): each.opts[0] for each in parameters} | _OPTIONS
+    return {str(each.name): each.opts[0] for each in parameters if each.name != "group"} | _OPTIONS
 
 
 class Job:

@@ -158,6 +158,10 @@ class Saved:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    time_format: str | None = None
+    missing: Sequence[str] = ()
+    fill_down: Sequence[str] = ()
+    keep: Sequence[str] = ()
     match_case: bool = False
 
 
@@ -168,6 +172,24 @@ saved = section(
     Option("--separator", "NAME", "comma, semicolon, tab, space, or one character."),
     Option("--decimal", "MARK", "The decimal mark: point or comma."),
     Option("--encoding", "NAME", "Such as cp1250 or cp932."),
+    Option(
+        "--time-format",
+        "FORM",
+        "Dates as dmy, mdy or ymd; or durations as h:m or m:s.",
+        type=click.Choice(["dmy", "mdy", "ymd", "h:m", "m:s"], case_sensitive=False),
+    ),
+    Option(
+        "--missing", "WORD", "A word or number that stands for no value. Repeatable.", multiple=True
+    ),
+    Option(
+        "--fill-down", "COLUMN", "An empty cell repeats the label above. Repeatable.", multiple=True
+    ),
+    Option(
+        "--keep",
+        "WORD",
+        "Rows with this word are data, not totals or comments. Repeatable.",
+        multiple=True,
+    ),
     Option("--match-case", None, "Keep labels apart that differ only in capitals."),
 )
 

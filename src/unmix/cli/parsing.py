@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from unmix._checks import InputError, as_choice, as_number, as_positive, as_whole
 from unmix.cli.options import Grouped, Measured, Saved
 
 if TYPE_CHECKING:
-    from unmix.tables.request import Request, Span
+    from unmix.tables.request import Request
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -38,12 +42,26 @@ def ratio(text: str, option: str) -> tuple[int, int]:
     return part, whole
 
 
-def span(text: str, option: str) -> Span:
-    """Read LOW:HIGH, in which either end may be left out."""
-    if text.count(":") != 1:
-        raise InputError(f"{option} must be LOW:HIGH, as in 0:100, 0: or :100; not {text!r}.")
-    low, high = (number(end, option) if end.strip() else None for end in text.split(":"))
-    if low is not None and high is not None and low >= high:
+def value(text: str, option: str) -> Any:
+    """Read a number, a date such as 2024-05-31 or 2024-05-31T22:30, or a time of day."""
+    with suppress(ValueError):
+        if re.match(r"\s*\d{4}-\d\d-\d\d", text):
+            return np.datetime64(text.strip(), "us")
+        if ":" in text:
+            return datetime.time.fromisoformat(re.sub(r"^(?=\d:)", "0", text.strip()))
+    return number(text, option)
+
+
+def span(text: str, option: str) -> tuple[Any, Any]:
+    """Read LOW:HIGH or, as times need, LOW..HIGH. Either end may be left out."""
+    ends = text.split(".." if ".." in text else ":")
+    if len(ends) != 2:
+        raise InputError(
+            f"{option} must be LOW:HIGH, as in 0:100, 0: or :100, or for times 06:00..22:30; "
+            f"not {text!r}."
+        )
+    low, high = (value(end, option) if end.strip() else None for end in ends)
+    if low is not None and high is not None and (type(low) is not type(high) or low >= high):
         raise InputError(f"{option} must have LOW below HIGH, not {text}.")
     return low, high
 
@@ -188,8 +206,8 @@ def is_file(totals: str) -> bool:
 
 def totals(text: str | None, strata: Any, request: Request) -> dict[Any, float] | None:
     """Read the strata's sizes, under the strata's own spellings. Crossed strata are tuples."""
-    from unmix.tables.reading import read_totals
     from unmix.tables.spelling import label_keys
+    from unmix.tables.totals import read_totals
 
     if text is None:
         return None
@@ -237,7 +255,12 @@ def request(
     header_row = None if saved.header_row is None else as_whole(saved.header_row, "--header-row")
     decimal = _MARKS.get(saved.decimal or "")
     columns = {"weights": measured.weight, "counts": measured.count, **(design or {})}
-    limits = (text.rpartition("=") for text in measured.limits)
+    parts = (text.rpartition("=") for text in measured.limits)
+    limits = {column or None: span(text, "--limits") for column, _, text in parts}
+    if len(limits) < len(measured.limits):
+        raise InputError("--limits is given twice for one column; pass both ends as LOW:HIGH.")
+    if not all(isinstance(end, float | None) for ends in limits.values() for end in ends):
+        raise InputError("--limits must be numbers.")
     return Request(
         files,
         values=measured.value,
@@ -249,9 +272,18 @@ def request(
         categorical=grouped.categorical,
         design={part: [c] if isinstance(c, str) else c for part, c in columns.items() if c},
         where=[pair(text, "--where", "COLUMN=LABEL") for text in measured.where],
-        limits={column or None: span(text, "--limits") for column, _, text in limits},
+        limits=limits,
         format=Format(
-            saved.sheet, header_row, separator, decimal, saved.encoding, saved.match_case
+            saved.sheet,
+            header_row,
+            separator,
+            decimal,
+            saved.encoding,
+            saved.match_case,
+            saved.time_format,
+            saved.missing,
+            saved.keep,
+            saved.fill_down,
         ),
         **more,
     )

@@ -63,13 +63,34 @@ def write_all(writers: Mapping[Path, Writer]) -> None:
             except OSError as error:
                 cause = error.strerror or error
                 raise InputError(f"{path} could not be written: {cause}.") from None
-        for real, draft in drafts.items():
-            with contextlib.suppress(OSError):
-                shutil.copymode(real, draft)
-            draft.replace(real)
+        _replace_all(drafts)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def _replace_all(drafts: Mapping[Path, Path]) -> None:
+    """Put each draft in its place or, if one cannot be, put back what was there."""
+    backups = {path: draft.with_suffix(".old") for path, draft in drafts.items()}
+    with contextlib.ExitStack() as undo:
+        for path, draft in drafts.items():
+            try:
+                if path.exists():
+                    with contextlib.suppress(OSError):
+                        shutil.copymode(path, draft)
+                    path.replace(backups[path])
+                    undo.callback(backups[path].replace, path)
+                    draft.replace(path)
+                else:
+                    undo.callback(draft.replace(path).unlink)
+            except OSError as error:
+                cause = error.strerror or error
+                raise InputError(
+                    f"{path} could not be replaced: {cause}. No file was changed."
+                ) from None
+        undo.pop_all()
+    for backup in backups.values():
+        backup.unlink(missing_ok=True)
 
 
 def write_table(columns: Mapping[str, Any], suffix: str, stream: BinaryIO) -> None:

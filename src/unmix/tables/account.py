@@ -30,10 +30,25 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Account:
-    """Where every row of the files went. `notes` say how the files were understood."""
+    """Where every row of the files went. `notes` say how the files were understood.
+
+    Of the `total` rows, each is one of the `headers`, or `used`, or has an ignored label, or is
+    `skipped`.
+    """
 
     files: tuple[str, ...]
     values: tuple[str, ...]
     labels: tuple[LabelRows, ...]
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+    total: int = 0
+    headers: int = 0
+    used: int = 0
+
+    def checked(self) -> Account:
+        """Return the account, after making sure that no row was lost or counted twice."""
+        ignored = sum(each.rows for each in self.labels if each.role == "ignored")
+        found = self.headers + self.used + ignored + sum(each.rows for each in self.skipped)
+        if found != self.total:
+            raise AssertionError(f"The account has {found} of {self.total} rows: {self}")
+        return self

@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables import limits
-from unmix.tables.cells import Labels, Names, Numbers, Texts
+from unmix.tables.dataset import Run, locate
+from unmix.tables.filling import written_once
+from unmix.tables.labels import Labels, Names, Texts
+from unmix.tables.numbers import Numbers
 from unmix.tables.pile import (
     COUNT,
     LABEL,
@@ -27,8 +30,9 @@ from unmix.tables.pile import (
     blank_of,
 )
 from unmix.tables.request import DESIGN_OPTIONS, Carried, Request, Span
-from unmix.tables.spelling import is_number, quoted
-from unmix.tables.table import Reader, Table
+from unmix.tables.spelling import is_plain_number, quoted
+from unmix.tables.table import FileTable, Reader
+from unmix.tables.times import Times
 
 if TYPE_CHECKING:
     from unmix.density import Summary
@@ -52,8 +56,10 @@ class Columns:
         Each column's name in the first file that has it.
     spans : dict
         The detection limits of the markers that have any, by title.
-    origins : list of (file, index, row)
-        Where each file starts: at which index of the arrays, and at which of its own rows.
+    times : dict
+        The readers of the columns whose floats stand for dates or times.
+    lines, headers : int
+        How many rows the files have, and how many of them are headers.
     summaries : list of Summary or None
         Empty unless rows were summarised. The arrays then hold stand-ins for those rows, and have
         the further columns `REPEATS`, `UNEVENNESS` and `SUMMARY`.
@@ -64,7 +70,10 @@ class Columns:
     names: dict[Key, Names] = field(default_factory=dict)
     carried: dict[Key, str] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
-    origins: list[tuple[str, int, int]] = field(default_factory=list)
+    times: dict[Key, Times] = field(default_factory=dict)
+    runs: list[Run] = field(default_factory=list)
+    lines: int = 0
+    headers: int = 0
     summaries: list[Summary | None] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
@@ -79,6 +88,13 @@ class Columns:
             return int(np.count_nonzero(rows))
         return round(self.arrays[REPEATS][rows].sum())
 
+    def first_of(self, rows: NDArray[np.bool_]) -> str:
+        """Return words such as ", first in row 7" for some rows, unless they were summarised."""
+        if self.summaries:
+            return ""
+        (file,), (row,) = locate(self.runs, np.array([rows.argmax()]))
+        return f", first in row {row}" + f" of {file}" * (self.runs[0].file != self.runs[-1].file)
+
     def absent(self, key: Key) -> NDArray[np.bool_]:
         """Tell which rows have nothing in a column."""
         if key in self.names:
@@ -91,28 +107,17 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
     columns, readers = Columns(), dict[Key, Reader]()
     pile = Pile()
     for source in inputs:
-        table = Table(source.file, request.format, request.columns)
-        places = _locate(table, source, request)
-        for key, place in places.items():
-            if key not in readers:
-                readers[key] = _reader(key, table, place, request)
-                columns.titles[key] = table.names[place]
-        if source.label is not None:
-            readers.setdefault(LABEL, Labels(request.format.match_case))
-        exact_rows = request.exact_rows if _can_summarise(readers, request) else None
-        if exact_rows is None and table.longer_than(limits.CELLS // len(readers) - pile.rows):
-            require_room(np.inf, table.name)
-        columns.origins.append((table.name, pile.rows, table.first_row))
-        for batch in table.batches({key: (place, readers[key]) for key, place in places.items()}):
-            if source.label is not None:
-                labels = readers[LABEL]
-                assert isinstance(labels, Labels)
-                batch[LABEL] = np.full(len(batch[VALUE]), labels.code(source.label), np.uint32)
-            request.on_rows(len(batch[VALUE]))
-            pile.add(batch, exact_rows)
-            require_room(pile.rows * len(readers), table.name)
+        table = FileTable(source.file, request)
+        first = pile.rows
+        if table.is_empty:
+            table.pass_over()
+        else:
+            _read_file(table, source, request, columns, readers, pile)
+        columns.runs += [run._replace(start=first + run.start) for run in table.runs]
         columns.notes += table.notes
         columns.skipped += table.skipped
+        columns.lines += table.lines
+        columns.headers += table.headers
     pile.close()
     if not pile.rows:
         raise InputError(f"{table.name} has no rows below its header.")
@@ -124,17 +129,79 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
         if isinstance(reader, Texts):
             columns.arrays[key] = pile.take(key, None)
         else:
-            array = pile.take(key, blank_of(isinstance(reader, Numbers)))
+            array = pile.take(key, blank_of(not isinstance(reader, Labels)))
             _finish(columns, key, reader, array, request)
     columns.carried = {key: each.column for key, each in _carried(request).items()}
     return columns
+
+
+def _read_file(
+    table: FileTable,
+    source: Input,
+    request: Request,
+    columns: Columns,
+    readers: dict[Key, Reader],
+    pile: Pile,
+) -> None:
+    """Put a file's rows on the pile. A column that no file before had gets its reader."""
+    places = _locate(table, source, request)
+    for key, place in places.items():
+        if key not in readers:
+            readers[key] = _reader(key, table, place, request)
+            columns.titles[key] = table.names[place]
+    if source.label is not None:
+        readers.setdefault(LABEL, _reader(LABEL, table, 0, request))
+    exact_rows = request.exact_rows if _can_summarise(readers, request) else None
+    if exact_rows is None and table.longer_than(limits.CELLS // len(readers) - pile.rows):
+        require_room(np.inf, table.name)
+    batches = table.batches({key: (place, readers[key]) for key, place in places.items()})
+    for index, batch in enumerate(batches):
+        if index == 0:
+            _require_filled(batch, readers, columns.titles, table.name, request)
+        if source.label is not None:
+            labels = readers[LABEL]
+            assert isinstance(labels, Labels)
+            batch[LABEL] = np.full(len(batch[VALUE]), labels.code(source.label), np.uint32)
+        request.on_rows(len(batch[VALUE]))
+        pile.add(batch, exact_rows)
+        require_room(pile.rows * len(readers), table.name)
+
+
+def _require_filled(
+    batch: Arrays, readers: dict[Key, Reader], titles: dict[Key, str], file: str, request: Request
+) -> None:
+    """Refuse a column whose labels stand only on the first row of each block."""
+    values = batch[VALUE]
+    if "" in request.format.keep or not len(values):
+        return
+    measured = values == values if values.dtype.kind == "f" else values > 0
+    for key, codes in batch.items():
+        reader = readers[key]
+        if not isinstance(reader, Labels) or reader.marker:
+            continue
+        if key == LABEL and "" in (*request.mixed, *request.ignore):
+            continue
+        rows = measured | (codes > 0)
+        if key != LABEL and LABEL in batch and not codes[batch[LABEL] > 0].any():
+            rows &= batch[LABEL] == 0  # the column is for the mixed sample alone
+        if written_once(codes[rows], values[rows] if key == LABEL else None):
+            title = quoted(titles[key])
+            mixed = ", with a label of its own for any mixed sample" * (key == LABEL)
+            raise InputError(
+                f"Column {title} of {file} seems to have a label only on the first row of each "
+                f"block. If it belongs to the rows below too, pass --fill-down {title}{mixed}. If "
+                "the empty cells are meant as they stand, pass --keep ''."
+            )
 
 
 def _can_summarise(readers: dict[Key, Reader], request: Request) -> bool:
     """Tell whether there is one marker, of numbers or of unweighted categories, and no clusters."""
     if request.values[1:] or request.carried or {"clusters", "individuals"} & set(request.design):
         return False
-    return isinstance(readers[VALUE], Numbers) or "weights" not in request.design
+    reader = readers[VALUE]
+    return isinstance(reader, Numbers) or (
+        isinstance(reader, Labels) and "weights" not in request.design
+    )
 
 
 def require_room(cells: float, name: str) -> None:
@@ -156,7 +223,7 @@ def _named(request: Request) -> Iterator[tuple[Key, str]]:
     yield from ((key, each.column) for key, each in _carried(request).items())
 
 
-def _locate(table: Table, source: Input, request: Request) -> dict[Key, int]:
+def _locate(table: FileTable, source: Input, request: Request) -> dict[Key, int]:
     places = {}
     if request.label is not None and source.label is None:
         places[LABEL] = table.find(request.label, "--label")
@@ -166,6 +233,8 @@ def _locate(table: Table, source: Input, request: Request) -> dict[Key, int]:
         except InputError:
             if key[0] not in source.optional:
                 raise
+    for name in request.format.fill_down if not source.optional else ():
+        table.find(name, "--fill-down")
     if not request.values:
         places[VALUE] = table.only_numeric(places.values(), "--value")
     for key, place in places.items():
@@ -176,39 +245,54 @@ def _locate(table: Table, source: Input, request: Request) -> dict[Key, int]:
     return places
 
 
-def _reader(key: Key, table: Table, place: int, request: Request) -> Reader:
+def _reader(key: Key, table: FileTable, place: int, request: Request) -> Reader:
     if key in (WEIGHT, COUNT):
-        return Numbers(request.format.decimal, non_negative=True, whole=key == COUNT)
+        return Numbers(request.format, non_negative=True, whole=key == COUNT)
     if carried := _carried(request).get(key):
         if carried.kind != "marker":
-            return Texts() if carried.kind == "text" else Numbers(request.format.decimal)
+            return Texts() if carried.kind == "text" else Numbers(request.format)
         return marker_reader(table, place, replace(request, limits={}, numeric=False))
     if key[0] == "--value":
         return marker_reader(table, place, request)
-    return Labels(request.format.match_case)
+    if key != LABEL:
+        return Labels(request.format, errors=["#N/A", *request.format.keep])
+    # A failed look-up is no empty label, unless empty labels are left out anyway.
+    named = [*request.mixed, *request.ignore, *["#N/A"] * bool(request.mixed)]
+    way_out = (
+        "Correct the cell, or pass --ignore {0} or, if these rows are the sample, --mixed {0}."
+    )
+    return Labels(request.format, errors=None if request.groups else named, way_out=way_out)
 
 
-def marker_reader(table: Table, place: int, request: Request) -> Reader:
-    """Return the reader of a measured column: of categories if it holds words, or the user says."""
+def marker_reader(table: FileTable, place: int, request: Request) -> Reader:
+    """Return the reader of a measured column: of numbers, times or categories."""
     declared = place in [table.find(name, "--categorical") for name in request.categorical]
     if declared or (not request.numeric and table.holds_words(place)):
-        return Labels(request.format.match_case, only_words=not declared)
+        return Labels(request.format, marker=True, only_words=not declared)
     spans = [
         span
         for name, span in sorted(request.limits.items(), key=lambda item: item[0] is None)
         if name is None or table.find(name, "--limits") == place
     ]
-    return Numbers(request.format.decimal, *(spans[0] if spans else (None, None)))
+    if kind := table.holds_times(place):
+        if spans:
+            raise InputError(
+                f"--limits is for numbers, but {quoted(table.names[place])} holds {kind}."
+            )
+        return Times(kind, request.format)
+    return Numbers(request.format, *(spans[0] if spans else (None, None)))
 
 
 def _finish(
-    columns: Columns, key: Key, reader: Numbers | Labels, array: Any, request: Request
+    columns: Columns, key: Key, reader: Numbers | Times | Labels, array: Any, request: Request
 ) -> None:
     title = columns.titles.get(key, "file names")
-    if isinstance(reader, Numbers):
+    if not isinstance(reader, Labels):
         columns.arrays[key] = array
         columns.notes += reader.notes(title)
-        if key[0] == "--value" and reader.span != (None, None):
+        if isinstance(reader, Times):
+            columns.times[key] = reader
+        elif key[0] == "--value" and reader.span != (None, None):
             low, high = columns.spans[title] = reader.span
             if low is not None and high is not None and low >= high:
                 raise InputError(
@@ -224,7 +308,7 @@ def _finish(
         way_out = "it seems to hold measurements or identifiers"
         subject = f"{key[0]} {quoted(title)}"
         limits.require_within(len(names.names) - 1, limits.CATEGORIES, subject, "labels", way_out)
-    if reader.only_words and (numbers := list(filter(is_number, names.names))):
+    if reader.only_words and (numbers := list(filter(is_plain_number, names.names))):
         raise InputError(
             f"{quoted(title)} starts with words but also holds numbers, such as {numbers[0]}. "
             f"Empty the cells with words, or pass --categorical {quoted(title)}."

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,21 @@ if TYPE_CHECKING:
     from unmix.density import Summary
 
 
+class Run(NamedTuple):
+    """Consecutive rows of a file: the index of the first among all that were read, and its row."""
+
+    file: str
+    start: int
+    row: int
+
+
+def locate(runs: Sequence[Run], places: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the file and the row of some of the rows that were read."""
+    files, starts, rows = zip(*runs, strict=True)
+    which = np.searchsorted(starts, places, "right") - 1
+    return np.array(files, object)[which], places + np.subtract(rows, starts)[which]
+
+
 @dataclass(frozen=True)
 class Group:
     """The usable rows of one group, or of the mixed sample.
@@ -23,6 +39,7 @@ class Group:
     ----------
     values : dict
         Each marker by name: floats with NaN, or labels with None, where a value is missing.
+        Dates are datetime64, durations timedelta64, and times of day datetime.time.
     design : dict
         Weights, counts, clusters and so on, under the library's names for them. A part of
         several columns is a dict of them.
@@ -67,15 +84,15 @@ class Dataset:
         The markers that hold labels.
     limits : dict
         The detection limits of the markers that have any.
-    origins : list of (file, index, row)
-        Where each file starts: at which of the rows that were read, and at which of its own.
+    runs : list of Run
+        Where the rows that were read stand in their files.
     """
 
     groups: dict[str, Group]
     mixed: Group | None
     categorical: list[str]
     limits: dict[str, Span]
-    origins: list[tuple[str, int, int]]
+    runs: list[Run]
     account: Account
 
     def measurements(self, group: Group) -> tuple[Any, dict[str, NDArray[Any]]]:
@@ -97,7 +114,5 @@ class Dataset:
     def locate(self, group: Group) -> dict[str, Any]:
         """Return the columns that say where a group's rows stand: their row, and file if needed."""
         places = np.flatnonzero(group.places) if group.places.dtype == bool else group.places
-        files, starts, rows = map(np.array, zip(*self.origins, strict=True))
-        which = np.searchsorted(starts, places, "right") - 1
-        several = {"file": files.astype(object)[which]} if which[0] != which[-1] else {}
-        return {**several, "row": places + (rows - starts)[which]}
+        files, rows = locate(self.runs, places)
+        return {"row": rows} if files[0] == files[-1] else {"file": files, "row": rows}

@@ -1,4 +1,4 @@
-"""Where the table lies among the cells of a file: its header, and what stands above and below."""
+"""Where the table lies among the cells of a file: its header, and what stands above it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from unmix._checks import InputError
 from unmix.tables.grid import Grid, Rows
-from unmix.tables.spelling import is_absent, is_number, name_key, quoted
+from unmix.tables.request import Format
+from unmix.tables.spelling import COMMENT, NOT_DETECTED, UNSEEN, is_absent, is_number, name_key
 
 # The header is looked for in so many rows.
 _DEPTH = 100
@@ -18,88 +20,94 @@ _UNIT = re.compile(
     r"|MFI|ppm|ppb|min|h|hours|days|years|in|lb|count|cells|copies)[23²³]?(?:/\w+)*",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
-    r"(?:grand |sub)?(?:totals?|totale|sum|summe|summa|somme|suma|gesamt|totaal|mean|average|avg"
-    r"|mittelwert|moyenne|median|stdev|std\.? ?dev|standard (?:deviation|error)|variance"
-    r"|cut.?off|threshold|tổng|tổng cộng|合計|合计)\W*|(?:mean|average|median) \D.*",
-    re.IGNORECASE,
-)
-# These can also be names, so they count only beside one of the above.
-_STATISTIC = re.compile(
-    r"(?:min|max|minimum|maximum|range|count|n|s\.?d|std|var|se|sem|iqr|%? ?(?:cv|rsd))\W*",
-    re.IGNORECASE,
-)
-_REMARK = re.compile(r"#(?:\s|$)|\*|```|(?:notes?|source)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The names of a table's columns, the index of its first row, and the rows after its last."""
+    """The names of a table's columns, and the indices of its header and of its first row."""
 
     names: list[str]
-    start: int
-    footer: int = 0
+    header: int | None = None
+    start: int = 0
     notes: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-def find_layout(grid: Grid, header_row: int | None, wanted: Collection[str]) -> Layout:
+def find_layout(grid: Grid, format: Format, wanted: Collection[str]) -> Layout:
     """Find the table in a grid. The names of the `wanted` columns help to find its header."""
     if grid.names is not None:
-        return Layout(grid.names, 0)
-    rows = [
-        [cell.strip() for cell in row] for row in grid.head[: max(_DEPTH, header_row or 0) + 50]
-    ]
+        return Layout(grid.names)
+    # Whatever stands for no number says nothing about where the header is.
+    missing = NOT_DETECTED | {word.strip().lower() for word in format.missing}
+    cells = [[cell.strip(UNSEEN) for cell in row] for row in grid.head]
+    places = _without_comments(cells)[: max(_DEPTH, format.header_row or 0) + 50]
+    rows = [["NA" if cell.lower() in missing else cell for cell in cells[i]] for i in places]
     if not any(map(any, rows)):
         raise InputError(f"{grid.name} is empty.")
-    if header_row is not None and header_row > len(rows):
-        raise InputError(f"--header-row {header_row} is past the {len(rows)} rows searched for it.")
-    if header_row is None:
-        header, start = _find_header(rows, wanted)
+    if format.header_row is None:
+        header, start = _find_header(rows, wanted, grid.name, places)
+        header, start = (
+            (None, places[start]) if header is None else (places[header], places[header] + 1)
+        )
+    elif format.header_row > len(cells):
+        raise InputError(
+            f"--header-row {format.header_row} is past the {len(cells)} rows searched for it."
+        )
     else:
-        header, start = (header_row - 1 if header_row else None), header_row
-    notes, skipped = [], Counter[str]()
+        header, start = (format.header_row - 1 if format.header_row else None), format.header_row
+    body = [row for place, row in zip(places, rows, strict=True) if place >= start]
+    width, notes, skipped = _usual_width(body), [], Counter[str]()
+    if format.header_row is None:
+        header, start = _commented_header(cells, header, start, width, wanted)
+        body = [row for place, row in zip(places, rows, strict=True) if place >= start]
     if header is None:
-        names = [""] * _usual_width(rows[start:])
+        names = [""] * width
         notes.append("The table has no header, so its columns are numbered from 1.")
     else:
-        names = _names(rows[header], rows[start:])
-        if len(names) > len(rows[header]):
+        written = _uncommented(cells[header], width) or cells[header]
+        names = _names(written, body)
+        if len(names) > len(written):
             notes.append("The header is one field short, so the first column holds row names.")
-        if start < len(rows) and _is_units(rows[start], rows[start + 1 :]):
+        if start in places and _is_units(body[0], body[1:]):
             skipped["units below the header"] += 1
             start += 1
-    skipped["above the table"] += sum(map(any, rows[: start if header is None else header]))
-    footer = _footer(grid.tail, rows[start:], len(names), skipped)
-    _refuse_inner_totals(grid, start, footer, names, wanted)
-    return Layout(names, start, footer, notes, +skipped)
+    skipped["above the table"] += start if header is None else header
+    return Layout(names, header, start, notes, +skipped)
 
 
-def _refuse_inner_totals(
-    grid: Grid, start: int, footer: int, names: list[str], wanted: Collection[str]
-) -> None:
-    """Stop at a block's mean among the top rows, which has no label and would pass for a sample."""
-    body = grid.head[start:]
-    body = body[: len(body) - footer] if grid.head[-1:] == grid.tail[-1:] else body
-    keys = set(map(name_key, wanted))
-    used = [i for i, name in enumerate(names) if name_key(name) in keys]
-    for index, row in enumerate(body):
-        cells = [cell.strip() for cell in row] + [""] * len(names)
-        column = next((i for i, cell in enumerate(cells) if cell), 0)
-        partly = 0 < sum(bool(cells[i]) for i in used) < len(used)
-        if column in used or not partly or not _SUMMARY.fullmatch(cells[column]):
-            continue
-        # "average" may be one of a few grades, but not one of many identifiers.
-        others = [cell.strip() for other in body for cell in other[column : column + 1]]
-        others = [cell for cell in others if cell and not _SUMMARY.fullmatch(cell)]
-        if 4 * len(set(others)) >= len(others):
-            raise InputError(
-                f"{grid.name}, row {start + index + 1}: {quoted(cells[column])} looks like a "
-                "statistic of the rows above, not a measurement; delete such rows."
-            )
+def _without_comments(rows: Rows) -> list[int]:
+    """Return the indices of the rows that are not comments, or all if "# 1" numbers them."""
+    places = [i for i, row in enumerate(rows) if not (row and re.match(COMMENT, row[0]))]
+    return places if sum(any(rows[i]) for i in places) > 1 else list(range(len(rows)))
 
 
-def _find_header(rows: Rows, wanted: Collection[str]) -> tuple[int | None, int]:
+def _uncommented(row: list[str], width: int) -> list[str] | None:
+    """Return the names in a comment such as numpy.savetxt writes, if it has one for each column."""
+    if not (row and re.match(COMMENT, row[0])):
+        return None
+    first = row[0].lstrip("# \t")
+    spaced = re.findall(r"[^\s,;]+", " ".join([first, *row[1:]]))
+    readings = [first or row[0], *row[1:]], row[1:] * (not first), spaced
+    return next((names for names in readings if len(names) == width), None)
+
+
+def _commented_header(
+    rows: Rows, header: int | None, start: int, width: int, wanted: Collection[str]
+) -> tuple[int | None, int]:
+    """Take a comment for the header if it has more of the wanted names, or there is none."""
+    keys = {name_key(name) for name in wanted if not name.isdecimal()}
+    best = -1 if header is None else len(keys.intersection(map(name_key, rows[header])))
+    for index in reversed(range(start)):
+        if names := _uncommented(rows[index], width):
+            found = len(keys.intersection(map(name_key, names)))
+            if found > best and (found or index == start - 1) and not all(map(is_number, names)):
+                return index, index + 1
+    return header, start
+
+
+def _find_header(
+    rows: Rows, wanted: Collection[str], file: str, places: list[int]
+) -> tuple[int | None, int]:
     """Return the index of the header, if there is one, and that of the first row of data."""
     header, start = _header_by_shape(rows)
     # A small number is a column's place, and is likely to stand in some cell by chance.
@@ -109,17 +117,49 @@ def _find_header(rows: Rows, wanted: Collection[str]) -> tuple[int | None, int]:
     if max(found) > (0 if header is None or header >= _DEPTH else found[header]):
         header = found.index(max(found))
         return header, header + 1
+    if header is not None and not max(found) and _may_be_data(rows, header):
+        raise InputError(
+            f"{file}, row {places[header] + 1} could be the header, or data with a word in place "
+            "of "
+            f"a number. Pass --header-row {places[header] + 1}, or --header-row 0 for no header."
+        )
     return header, start
+
+
+def _may_be_data(rows: Rows, header: int) -> bool:
+    """Tell whether a header has mostly numbers that are no series, or only data above it."""
+    body = [row for row in rows[header + 1 :] if any(row)]
+    cells = [cell for cell in _cells(rows[header], numeric_columns(body)) if cell]
+    numbers = [cell for cell in cells if is_number(cell)]
+    series = numbers[1:] and all(
+        a.isdecimal() and b.isdecimal() and int(a) < int(b) for a, b in pairwise(numbers)
+    )
+    if numbers and 2 * len(numbers) >= len(cells) and not series:
+        return True
+    above = [list(map(is_number, row)) for row in rows[:header]]
+    return bool(above and body) and all(
+        any(row) and row == list(map(is_number, body[0])) for row in above
+    )
 
 
 def _header_by_shape(rows: Rows) -> tuple[int | None, int]:
     """Take the fullest row of words that stands right above the numbers."""
-    numeric = _numeric_columns(rows)
+    numeric = numeric_columns(rows)
     filled = [index for index, row in enumerate(rows) if any(row)]
     fullest = max(_distinct(rows[index]) for index in filled)
     if not numeric:
         top = next(index for index in filled if _distinct(rows[index]) == fullest)
         return top, top + 1
+
+    # The columns of a plate are numbered, above readings that are not whole.
+    for index, below in pairwise(filled[:_DEPTH]):
+        cells = [cell for cell in _cells(rows[index], numeric) if is_number(cell)]
+        series = len(cells) > 2 and cells == [str(i + 1) for i in range(len(cells))]
+        readings = _cells(rows[below], numeric)
+        if series and sum(is_number(cell) and not cell.isdecimal() for cell in readings) > 2:
+            return index, index + 1
+        if len(cells) > len(numeric) / 2:
+            break
 
     def has_words(row: list[str]) -> bool:
         counted = [cell for cell in row if cell]
@@ -142,8 +182,11 @@ def _header_by_shape(rows: Rows) -> tuple[int | None, int]:
     header = max(block, key=lambda index: _distinct(rows[index]), default=None)
     if header is not None and 2 * _distinct(rows[header]) >= fullest:
         return header, header + 1
-    while first > 0 and any(map(is_number, rows[first - 1])) and first - 1 not in worded:
-        first -= 1
+    for index in reversed([index for index in filled if index < first]):
+        apart = index < first - 1
+        if index in worded or not (data[index] if apart else any(map(is_number, rows[index]))):
+            break
+        first = index
     return None, first
 
 
@@ -164,7 +207,7 @@ def _usual_width(rows: Rows) -> int:
     return max((width for width in widths if 10 * widths[width] >= widths.total()), default=1)
 
 
-def _numeric_columns(rows: Rows) -> list[int]:
+def numeric_columns(rows: Rows) -> list[int]:
     """Return the columns, of the first few dozen, that hold more numbers than words."""
     balance = Counter[int]()
     filled = [row for row in rows if any(row)]
@@ -186,29 +229,5 @@ def _names(header: list[str], body: Rows) -> list[str]:
 
 
 def _is_units(row: list[str], body: Rows) -> bool:
-    cells = [cell for cell in _cells(row, _numeric_columns(body)) if not is_absent(cell)]
+    cells = [cell for cell in _cells(row, numeric_columns(body)) if not is_absent(cell)]
     return any(map(_UNIT.fullmatch, cells)) and not any(map(is_number, row))
-
-
-def _footer(tail: Rows, body: Rows, width: int, skipped: Counter[str]) -> int:
-    """Count the empty rows, totals and remarks at the end, and enter them in `skipped`."""
-    rows = [[cell.strip() for cell in row] for row in tail]
-    # A word that opens several rows, such as "total" among "free" and "total", is a label.
-    openers = [Counter(next(filter(None, row), "") for row in part) for part in (rows, body)]
-    beside = any(_SUMMARY.fullmatch(word) for word, count in openers[0].items() if count == 1)
-    footer = 0
-    for index in reversed(range(len(rows))):
-        cells = [cell for cell in rows[index] if cell]
-        if cells:
-            once = all(counts[cells[0]] < 2 for counts in openers)
-            sentence = once and width > len(cells) == 1 and len(cells[0].split()) > 3
-            if once and (
-                _SUMMARY.fullmatch(cells[0]) or (beside and _STATISTIC.fullmatch(cells[0]))
-            ):
-                skipped["totals below the table"] += 1
-            elif (_REMARK.match(cells[0]) and not any(map(is_number, cells))) or sentence:
-                skipped["remarks below the table"] += 1
-            else:
-                break
-        footer += 1
-    return footer

@@ -17,7 +17,7 @@ from unmix.tables.dataset import Dataset, Group
 from unmix.tables.pile import LABEL, REPEATS, SUMMARY, UNEVENNESS, VALUE
 from unmix.tables.request import DESIGN_OPTIONS, Request
 from unmix.tables.roles import assign_roles
-from unmix.tables.spelling import label_keys, quoted, suggest
+from unmix.tables.spelling import label_keys, listed, quoted, suggest
 
 # A row cannot be used without these, unless its whole group goes without.
 _NEEDED = ("weights", "counts", "batches", "strata")
@@ -29,10 +29,10 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
     See `assign_roles` for `mixed`.
     """
     columns = read_columns(inputs, request)
-    usable = _usable(columns, request)
+    usable = _usable(columns, request, mixed)
     if LABEL not in columns.arrays:
         whole = _group(columns, usable, "the table", True)
-        return _dataset(columns, {}, whole, [])
+        return _dataset(columns, {}, whole, [], _lines(columns, whole))
     labels, names = columns.arrays[LABEL], columns.names[LABEL].names
     unusable = np.bincount(labels[~usable], minlength=len(names))
     sizes = np.bincount(labels[labels > 0], minlength=len(names))
@@ -42,11 +42,18 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
     seen = sizes if request.where else sizes + unusable * ~columns.names[LABEL].missing
     present = np.flatnonzero(seen).tolist()
     source = f"Column {quoted(columns.titles[LABEL])}" if LABEL in columns.titles else "The input"
-    roles = assign_roles([names[code] for code in present], request, source, mixed=mixed)
+
+    def first_of(name: str) -> str:
+        return columns.first_of(labels == names.index(name))
+
+    roles = assign_roles([names[code] for code in present], request, source, mixed, first_of)
     for code, role in zip(present, roles, strict=True):
         if not sizes[code] and role != "ignored":
             name = quoted(names[code])
-            raise InputError(f"No row labelled {name} has a value; add some, or --ignore {name}.")
+            raise InputError(
+                f"No row labelled {name} has a value{first_of(names[code])}; add some, or "
+                f"--ignore {name}."
+            )
 
     def take(codes: list[int], name: str, role: Role) -> Group:
         rows = labels == codes[0] if len(codes) == 1 else np.isin(labels, codes)
@@ -67,10 +74,18 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
             count = sample.rows
         listing.append(LabelRows(names[code] or EMPTY, role, count))
     order = {"reference": 0, "group": 0, "mixed": 1, "ignored": 2}
-    return _dataset(columns, groups, sample, sorted(listing, key=lambda row: order[row.role]))
+    used = sum(_lines(columns, group) for group in [*groups.values(), sample] if group)
+    return _dataset(columns, groups, sample, sorted(listing, key=lambda row: order[row.role]), used)
 
 
-def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
+def _lines(columns: Columns, group: Group) -> int:
+    """Return how many rows of the files a group was made from."""
+    if columns.summaries:
+        return round(columns.arrays[REPEATS][group.places].sum())
+    return len(next(iter(group.values.values())))
+
+
+def _usable(columns: Columns, request: Request, mixed: Sequence[str] | None) -> NDArray[np.bool_]:
     """Return which rows pass --where and have a value, and count the others."""
     usable = np.ones(len(columns.arrays[VALUE]), bool)
 
@@ -80,15 +95,7 @@ def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
             usable[rows] = False
 
     markers = columns.keys("--value")
-    kept: dict[str, Any] = {}
-    for key, (_, label) in zip(columns.keys("--where"), request.where, strict=True):
-        names, title = columns.names[key], columns.titles[key]
-        wanted = label_keys([label], request.format.match_case).item()
-        if wanted not in names.keys:
-            hint = suggest(label, names.names[1:])
-            raise InputError(f"--where: column {quoted(title)} has no {quoted(label)}. {hint}")
-        kept[title] = kept.get(title, False) | (columns.arrays[key] == names.keys.index(wanted))
-    for title, rows in kept.items():
+    for title, rows in _passing(columns, request, mixed).items():
         drop(~rows, f"another value of {title}")
     if request.complete or len(markers) == 1:
         for key in markers:
@@ -98,6 +105,44 @@ def _usable(columns: Columns, request: Request) -> NDArray[np.bool_]:
     if not usable.any():
         raise InputError(f"No row is left to use: {_reasons(columns.skipped)}.")
     return usable
+
+
+def _passing(columns: Columns, request: Request, mixed: Sequence[str] | None) -> dict[str, Any]:
+    """Return the rows that pass --where, for each of its columns."""
+    passing: dict[str, Any] = {}
+    keys = {}
+    for key, (_, label) in zip(columns.keys("--where"), request.where, strict=True):
+        names, title = columns.names[key], columns.titles[key]
+        wanted = label_keys([label], request.format.match_case).item()
+        if wanted not in names.keys:
+            hint = suggest(label, names.names[1:])
+            raise InputError(f"--where: column {quoted(title)} has no {quoted(label)}. {hint}")
+        passing[title] = passing.get(title, False) | (
+            columns.arrays[key] == names.keys.index(wanted)
+        )
+        keys[title] = key
+    if mixed is None or LABEL not in columns.arrays:
+        return passing
+    labels, names = columns.arrays[LABEL], columns.names[LABEL]
+    of_sample = (
+        np.isin(names.keys, label_keys(mixed, request.format.match_case))
+        if mixed
+        else names.missing
+    )
+    for title, rows in passing.items():
+        if title == columns.titles.get(LABEL):
+            continue
+        # The column says nothing of a group that has no cell in it, or of references that all fail.
+        exempt = ~of_sample & ~names.missing
+        if rows[exempt[labels]].any():
+            exempt[labels[~columns.absent(keys[title])]] = False
+        if exempt.any():
+            rows |= exempt[labels]
+            groups = listed(np.array(names.names, object)[exempt])
+            columns.notes.append(
+                f"--where on {quoted(title)} does not apply to {groups}, kept whole."
+            )
+    return passing
 
 
 def _reasons(skipped: Counter[str]) -> str:
@@ -129,7 +174,7 @@ def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
     def column(key: Any, empty: str | None = None) -> NDArray[Any]:
         array = columns.arrays[key][rows]
         if key not in columns.names:
-            return array
+            return columns.times[key].decode(array) if key in columns.times else array
         if key[0] in ("--cluster", "--individual"):
             return np.where(columns.names[key].missing[array], np.nan, array)
         return columns.names[key].decode(array, empty)
@@ -168,15 +213,22 @@ def _summarised(group: Group, columns: Columns, rows: Any, name: str) -> Group:
 
 
 def _dataset(
-    columns: Columns, groups: dict[str, Group], mixed: Group | None, listing: list[LabelRows]
+    columns: Columns,
+    groups: dict[str, Group],
+    mixed: Group | None,
+    listing: list[LabelRows],
+    used: int,
 ) -> Dataset:
     markers = columns.keys("--value")
     account = Account(
-        files=tuple(file for file, _, _ in columns.origins),
+        files=tuple(dict.fromkeys(run.file for run in columns.runs)),
         values=tuple(columns.titles[key] for key in markers),
         labels=tuple(listing),
         skipped=tuple(Skipped(*item) for item in (+columns.skipped).items()),
         notes=tuple(dict.fromkeys(columns.notes)),
-    )
+        total=columns.lines,
+        headers=columns.headers,
+        used=used,
+    ).checked()
     categorical = [columns.titles[key] for key in markers if key in columns.names]
-    return Dataset(groups, mixed, categorical, columns.spans, columns.origins, account)
+    return Dataset(groups, mixed, categorical, columns.spans, columns.runs, account)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from unmix._checks import InputError
@@ -11,11 +10,19 @@ from unmix.tables.columns import Input
 from unmix.tables.dataset import Dataset
 from unmix.tables.long import read_long
 from unmix.tables.request import DESIGN_OPTIONS, Request
-from unmix.tables.sources import STANDARD_INPUT, expand, require_distinct
+from unmix.tables.sources import expand, require_distinct, shown
 from unmix.tables.wide import read_wide
 
 # Columns that a file of references need not have.
-_OF_THE_MIXED_SAMPLE = ("--weight", "--count", "--cluster", "--individual", "--stratum", "--by")
+_OF_THE_MIXED_SAMPLE = (
+    "--weight",
+    "--count",
+    "--cluster",
+    "--individual",
+    "--stratum",
+    "--by",
+    "--where",
+)
 
 
 def read_sample(request: Request) -> Dataset:
@@ -48,7 +55,7 @@ def read_study(request: Request) -> Dataset:
         return _long(_labelled(request.files, request, ()), request, request.mixed)
     if request.mixed:
         raise InputError("--mixed has no use with --references: all of FILE is the mixed sample.")
-    name = "standard input" if request.files[0] == STANDARD_INPUT else request.files[0]
+    name = shown(request.files[0])
     mixed = [
         Input(file, name, ("--cluster", "--individual", "--source"))
         for file in expand(request.files)
@@ -58,21 +65,10 @@ def read_study(request: Request) -> Dataset:
     return _long(references + mixed, request, [name])
 
 
-def read_totals(file: str, request: Request) -> list[tuple[list[str], float]]:
-    """Read a table with a column for each --stratum and then one of totals."""
-    format = replace(request.format, sheet=None, header_row=None, separator=None)
-    *strata, total = (str(place + 1) for place in range(len(request.design["strata"]) + 1))
-    wanted = Request([file], strata, categorical=strata, design={"weights": [total]}, format=format)
-    table = read_sample(wanted).mixed
-    assert table is not None
-    rows = zip(*table.values.values(), table.design["weights"].tolist(), strict=True)
-    return [(list(map(str, labels)), size) for *labels, size in rows]
-
-
 def _labelled(patterns: Sequence[str], request: Request, optional: tuple[str, ...]) -> list[Input]:
     """Take labels from a column or, without one, from the name of each file or pattern."""
-    stems = [Path(pattern).stem for pattern in patterns]
-    names = stems if len({stem.lower() for stem in stems}) == len(stems) else patterns
+    stems = [Path(shown(pattern)).stem for pattern in patterns]
+    names = stems if len({stem.lower() for stem in stems}) == len(stems) else map(shown, patterns)
     return [
         Input(file, name if request.label is None else None, optional)
         for pattern, name in zip(patterns, names, strict=True)

@@ -44,6 +44,13 @@ class Format:
     decimal: str | None = None
     encoding: str | None = None
     match_case: bool = False
+    # One of dmy, mdy and ymd for dates, or h:m and m:s for durations.
+    time_format: str | None = None
+    # Words and numbers that stand for no measurement.
+    missing: Sequence[str] = ()
+    # Words that do not make a row a total or a comment.
+    keep: Sequence[str] = ()
+    fill_down: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from unmix._checks import InputError, plural
 from unmix.tables import limits
 from unmix.tables.account import EMPTY, Role
 from unmix.tables.request import Request
 from unmix.tables.spelling import NO_LABEL, label_keys, listed, name_key, quoted, suggest
+from unmix.tables.summaries import STATISTIC
 
 # Labels that more often mean "we do not know", or no group at all, than a group.
 _DOUBTFUL = re.compile(
@@ -18,20 +19,35 @@ _DOUBTFUL = re.compile(
     r"|not[ _](?:known|tested|determined|available|done|run|recorded)|no[ _](?:label|data|result)"
     r"|borderline|unsure|uncertain|unclear|missing|pending|tbd|n\.?d|mix|mixture"
     r"|(?:mixed[ _]|test[ _])?samples?|mixed"
-    r"|blanks?|empty|invalid|excluded?|(?:grand |sub)?totals?|sum|mean|average"
+    r"|blanks?|empty|invalid|excluded?|ditto|idem"
     r"|unbekannt|inconnue?|desconocid[oa]|desconhecid[oa]|sconosciut[oa]|onbekend|okänd"
     r"|không rõ|chưa biết|不明|未知|\?+|\.|-{2,}|—|#.*[!?]|-?99+)(?:[ _-]?\d+)?"
+    r"|[-–\"”“„〃]|''"
 )
+# Beside its opposite, such a label is a group.
+_OPPOSITES = {
+    **dict.fromkeys(("exclude", "excluded"), "included?$"),
+    **dict.fromkeys(("-", "–"), r".*\+"),
+    "invalid": "valid$",
+    "empty": "(?:full|filled|occupied)$",
+    "missing": "present$",
+    "average": "(?:good|poor|above|below)",
+}
 _IDENTIFIER = re.compile(r"(?:.*[ _])?(?:id|no|nr|number|#)|row|index|replicate|rep|n|day")
 
 
 def assign_roles(
-    labels: Sequence[str], request: Request, source: str, *, mixed: Sequence[str] | None
+    labels: Sequence[str],
+    request: Request,
+    source: str,
+    mixed: Sequence[str] | None,
+    first_of: Callable[[str], str] = lambda label: "",
 ) -> list[Role]:
     """Return the role of each label of `source`, which is a column or the header of a wide table.
 
     `mixed` holds the labels that the user gave to the mixed sample. If it has none, empty labels
-    mark that sample; if it is None, the command has no mixed sample.
+    mark that sample; if it is None, the command has no mixed sample. `first_of` says where a
+    label stands.
     """
     wide = request.wide or request.tally
     keys = _keys(labels, request)
@@ -50,8 +66,6 @@ def assign_roles(
             if named.setdefault(key, role) != role:
                 raise InputError(f"{quoted(label)} is given two roles; take it from {option}.")
     roles: list[Role] = []
-    # Beside "+" a dash is a group, and otherwise it stands for an empty cell.
-    dashes = () if any("+" in label for label in labels) else ("-", "–")
     for label, key in zip(labels, keys, strict=True):
         plain = label.lower()
         if key in named:
@@ -60,10 +74,14 @@ def assign_roles(
             roles.append("mixed" if mixed is not None and not mixed else "ignored")
         elif request.groups:
             roles.append("ignored")
+        elif plain in _OPPOSITES and any(re.match(_OPPOSITES[plain], x.lower()) for x in labels):
+            roles.append(member)
         elif (
-            plain in dashes or _DOUBTFUL.fullmatch(plain) or (wide and _IDENTIFIER.fullmatch(plain))
+            _DOUBTFUL.fullmatch(plain)
+            or re.match(STATISTIC, plain)
+            or (wide and _IDENTIFIER.fullmatch(plain))
         ):
-            raise _doubt(label, source, mixed is not None)
+            raise _doubt(label, f"{source} has {quoted(label)}{first_of(label)}", mixed is not None)
         else:
             roles.append(member)
     way_out = "check --label, or name some with --group"
@@ -78,11 +96,11 @@ def _keys(labels: Sequence[str], request: Request) -> list[str]:
     return label_keys(labels, request.format.match_case).to_list()
 
 
-def _doubt(label: str, source: str, has_mixed: bool) -> InputError:
+def _doubt(label: str, found: str, has_mixed: bool) -> InputError:
     name = quoted(label)
     as_mixed = f"--mixed {name} if it is the mixed sample, " if has_mixed else ""
     return InputError(
-        f"{source} has {name}, which does not sound like a known group. Pass {as_mixed}"
+        f"{found}, which does not sound like a known group. Pass {as_mixed}"
         f"--ignore {name} to leave it out, or name every group with --group."
     )
 

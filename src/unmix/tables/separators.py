@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from unmix._checks import InputError
-from unmix.tables.spelling import is_number
+from unmix.tables.spelling import COMMENT, is_number
 
 SPACES = " "
 # A field among runs of spaces and tabs.
@@ -20,7 +20,21 @@ def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """Return the fields of each row."""
     if separator == SPACES:
         return ([word.strip('"') for word in _words(line)] for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return _split_fields(lines, separator)
+
+
+def _split_fields(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    opens_row = True
+
+    def without_quotes_in_comments() -> Iterator[str]:
+        nonlocal opens_row
+        for line in lines:
+            is_comment, opens_row = opens_row and line.startswith("# "), False
+            yield line.replace('"', "") if is_comment else line
+
+    for row in csv.reader(without_quotes_in_comments(), delimiter=separator, skipinitialspace=True):
+        opens_row = True
+        yield row
 
 
 def find_separator(lines: list[str], name: str, decimal: str | None) -> str:
@@ -30,7 +44,7 @@ def find_separator(lines: list[str], name: str, decimal: str | None) -> str:
     """
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;\t\s]*', lines[0], re.IGNORECASE):
         return declared[1]
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    lines = [line for line in lines if line.strip() and not re.match(COMMENT, line)][:100]
     words = (word for line in lines for word in _words(line))
     with_commas = [word for word in words if "," in word and not word.startswith('"')]
     decimal_commas = all(map(is_number, with_commas))

@@ -15,10 +15,8 @@ from typing import BinaryIO
 from unmix._checks import InputError
 from unmix.tables import limits, scratch
 from unmix.tables.grid import Grid
-from unmix.tables.parquet import ParquetGrid
+from unmix.tables.parquet import ParquetGrid, files_in, is_hidden
 from unmix.tables.request import Format
-from unmix.tables.text import TextGrid
-from unmix.tables.workbook import open_sheet
 
 STANDARD_INPUT = "-"
 
@@ -28,16 +26,39 @@ def expand(patterns: Iterable[str]) -> list[str]:
     files: list[str] = []
     for pattern in patterns:
         if os.path.isdir(pattern):
-            found = glob.glob(os.path.join(glob.escape(pattern), "**", "*.parquet"), recursive=True)
+            found = files_in(pattern)
             if not found:
                 raise InputError(f"{pattern} is a folder with no Parquet files; name a file in it.")
         elif pattern == STANDARD_INPUT or os.path.exists(pattern):
             found = [pattern]
-        elif not (found := [f for f in glob.glob(pattern, recursive=True) if os.path.isfile(f)]):
+        elif not (found := _matches(pattern)):
             raise InputError(f"There is no file {pattern}.")
         files += sorted(found)
         limits.require_within(len(files), limits.FILES, "The input", "files", "join some of them")
     return files
+
+
+def _matches(pattern: str) -> list[str]:
+    """Return the files of a pattern. Its wildcards do not enter folders such as _temporary."""
+    typed = set(Path(pattern).parts)
+    files = []
+    for match in glob.glob(pattern, recursive=True):
+        if any(is_hidden(part) and part not in typed for part in Path(match).parts[:-1]):
+            continue
+        if os.path.isfile(match):
+            files.append(match)
+        elif "**" not in pattern and not is_hidden(Path(match).name):
+            files += files_in(match)
+    return files
+
+
+def shown(file: str) -> str:
+    """Return a file's name as messages and labels have it."""
+    return (
+        "standard input"
+        if file == STANDARD_INPUT
+        else os.fsencode(file).decode(errors="backslashreplace")
+    )
 
 
 def require_distinct(files: Sequence[str]) -> None:
@@ -51,14 +72,20 @@ def require_distinct(files: Sequence[str]) -> None:
 
 def open_grid(file: str, format: Format, wanted: Collection[str]) -> Grid:
     """Open a file of any kind. The names of the `wanted` columns help to pick a sheet."""
-    name = "standard input" if file == STANDARD_INPUT else file
+    name = shown(file)
     path = _on_disk(file, name)
     magic = _first_bytes(path)
     if not magic:
         raise InputError(f"{name} is empty.")
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from unmix.tables.workbook import open_sheet
+
         return open_sheet(path, name, format, wanted)
-    return ParquetGrid(path, name) if magic == b"PAR1" else TextGrid(path, name, format)
+    if magic == b"PAR1":
+        return ParquetGrid(path, name)
+    from unmix.tables.text import TextGrid
+
+    return TextGrid(path, name, format)
 
 
 def _on_disk(file: str, name: str) -> Path:

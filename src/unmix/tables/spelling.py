@@ -14,10 +14,12 @@ import polars as pl
 
 # A label such as "-" or "none" can name a group, so fewer words are missing labels than numbers.
 NO_LABEL = frozenset({"", "na", "n/a", "n.a", "nan", "null", "#n/a", "<na>", "\\n"})
-NO_NUMBER = NO_LABEL | {
-    *("none", "missing", "n.a.", "-nan", ".", "-", "--", "–", "—", "?"),
-    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"),
-}
+NO_NUMBER = NO_LABEL | {"none", "missing", "n.a.", "-nan", "nat", ".", "-", "--", "–", "—", "?"}
+# A spreadsheet's error values, in lower case and any language: #ref!, #bezug!, #n/a, err:502.
+ERROR = r"^(?:#[^\s#]+[!?]|#n/[ad]|#nv|#getting_data|err:[0-9]{3})$"
+UNSEEN = " \t\r\n\0\xa0\u200b\ufeff"
+# A line that a program would take for a comment.
+COMMENT = r"^#(?:\s|#|$)"
 NOT_DETECTED = frozenset(
     {"nd", "n.d.", "n.d", "bdl", "blq", "bql", "bloq", "not detected", "undetected"}
     | {f"<{space}{word}" for word in ("lod", "loq", "lloq", "dl", "mdl") for space in ("", " ")}
@@ -48,9 +50,22 @@ def is_number(cell: str) -> bool:
     return bool(_with_point(text) or _with_comma(text))
 
 
+def is_plain_number(cell: str) -> bool:
+    """Tell whether a cell is a number, and not a detection limit."""
+    return is_number(cell) and not _limit_sign.match(cell.strip())
+
+
 def is_absent(cell: str) -> bool:
     """Tell whether a cell is empty or says that a number is missing."""
-    return cell.strip().lower() in NO_NUMBER
+    word = cell.strip().lower()
+    return word in NO_NUMBER or bool(re.match(ERROR, word))
+
+
+def are_absent(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
+    """Tell which cells are absent as `is_absent` has it, or hold one of the `missing` words."""
+    words = cells.str.normalize("NFKC").str.strip_chars(UNSEEN).str.to_lowercase()
+    absent = [*NO_NUMBER, *(word.strip().lower() for word in missing)]
+    return words.is_in(absent) | words.str.contains(ERROR)
 
 
 def starts_as_number(cell: str) -> bool:
@@ -58,16 +73,25 @@ def starts_as_number(cell: str) -> bool:
     return bool(re.match(r"[~$€£]?\s*[-+]?[.,]?[0-9]", _bare(cell)))
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """Return the decimal marks of those cells that can be read in only one way."""
-    readings = {(bool(_with_point(text)), bool(_with_comma(text))) for text in map(_bare, cells)}
-    return {"." if point else "," for point, comma in readings if point != comma}
+def has_decimal_comma(cell: str) -> bool:
+    """Tell whether a cell is a number only if its comma marks decimals."""
+    return "," in cell and bool(_with_comma(text := _bare(cell))) and not _with_point(text)
+
+
+def is_range(cell: str) -> bool:
+    """Tell whether a cell is a class of values, such as "10-20" or "[10, 20)"."""
+    number = r"(-?[0-9]+(?:\.[0-9]+)?)"
+    ends = re.match(
+        rf"{number} ?(?:-|–|to) ?<?{number}(?![-/.0-9])|[\[(]{number}, ?{number}[\])]", cell
+    )
+    values = [float(end) for end in ends.groups() if end] if ends else []
+    return bool(values) and values[0] < values[1]
 
 
 def name_key(name: str) -> str:
     """Reduce a column's name to what matters: 'Body Mass (g)' and 'body_mass_g' are the same."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_.()\[\]]|(?<=\w)-(?=\w)", "", folded)
+    return re.sub(r"^#(?=.)|[\s_.()\[\]]|(?<=\w)-(?=\w)", "", folded)
 
 
 def tidy_labels(labels: pl.Series) -> pl.Series:

@@ -1,31 +1,46 @@
-"""CSV, TSV and tables parted by spaces."""
+"""CSV, TSV and tables parted by spaces.
+
+Polars parses a file piece by piece. It tells neither a short row from empty cells nor a stray quote
+from a proper one, so the separators and quotes of each piece are counted first. From the first
+quote that is stray or spans lines, the slower `csv` module reads the rest.
+"""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
-import charset_normalizer
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables import limits, scratch
-from unmix.tables.grid import HEAD_ROWS, SURPLUS, TAIL_ROWS, Grid, Rows
+from unmix.tables.grid import HEAD_ROWS, SURPLUS, Block, Grid, Rows, Scan
 from unmix.tables.request import Format
 from unmix.tables.separators import SPACES, WORD, find_separator, split
 
 # The part of a file from which its encoding, separator and header are worked out.
 _SAMPLE_BYTES = 1 << 21
 # What Excel writes in the West. Tables have too few letters to tell more code pages apart.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+PIECE_BYTES = 1 << 22
+_PIECES_AHEAD = 3
+_CELLS_AT_ONCE = 1 << 19  # in a block from the csv module
+_QUOTE, _LINE_END = b'"\n'
 
 
 class TextGrid(Grid):
-    """A text file, scanned by Polars where it lies or, if Polars cannot, from a tidied copy."""
+    """A text file, read where it lies or, if it is not UTF-8, from a copy that is."""
 
     separator: str
 
@@ -33,25 +48,16 @@ class TextGrid(Grid):
         self.name, self.notes, self._path = name, [], path
         sample = _sample(path, name)
         encoding = format.encoding or _encoding(sample, name)
-        if encoding != "utf_8" or re.search(rb"\r(?!\n)", sample):
+        if encoding not in ("utf-8", "utf-8-sig") or re.search(rb"\r(?!\n)", sample):
             self._path = scratch.copy(self._as_utf8(encoding), name)
             sample = _sample(self._path, name)
         if encoding == "cp1252" and format.encoding is None:
             self.notes.append("The text was read as Windows-1252; --encoding sets another.")
         text = sample.decode("utf-8-sig", "replace")
-        lines = list(islice(io.StringIO(text), 100)) or [""]
+        lines = list(islice(io.StringIO(text), HEAD_ROWS)) or [""]
         self.separator = format.separator or find_separator(lines, name, format.decimal)
-        try:
-            if self.separator != SPACES and _has_stray_quotes(text, self.separator):
-                self._path = scratch.copy(self._requoted(), name)
-                text = _sample(self._path, name).decode("utf-8-sig", "replace")
-            self.head, self._lines = self._read_head(text)
-            self.tail = self._read_tail()
-        except csv.Error:
-            raise InputError(
-                f"{name} has a cell of over {csv.field_size_limit():,} characters. "
-                "Look for a quote that is never closed."
-            ) from None
+        self.head, self._lines = self._read_head(text)
+        self._parses_numbers = True
 
     def _as_utf8(self, encoding: str) -> Iterator[bytes]:
         try:
@@ -65,82 +71,128 @@ class TextGrid(Grid):
         except UnicodeError:
             raise InputError(f"{self.name} is not in {encoding}; pass its --encoding.") from None
 
-    def _requoted(self) -> Iterator[bytes]:
-        with self._path.open(encoding="utf-8-sig", errors="replace") as stream:
-            rows = split(stream, self.separator)
-            while batch := list(islice(rows, 10_000)):
-                self._require_closed_quotes(batch)
-                text = io.StringIO()
-                csv.writer(text, delimiter=self.separator).writerows(batch)
-                yield text.getvalue().encode()
-
-    def _require_closed_quotes(self, rows: Rows) -> None:
-        for cell in (cell for row in rows for cell in row if "\n" in cell):
-            if cell.endswith("\n") or self.separator in cell.split("\n")[1]:
-                raise InputError(
-                    f"{self.name} has a quote that swallows the rows after it, at "
-                    f"{cell.splitlines()[0][:40]!r}; close or remove it."
-                )
-
     def _read_head(self, text: str) -> tuple[Rows, list[int]]:
         """Return the first rows, and the number of lines above each."""
-        rows, above, read = [], [0], 0
-
-        def lines() -> Iterator[str]:
-            nonlocal read
-            for line in io.StringIO(text):
-                read += 1
-                yield line
-
-        for row in islice(split(lines(), self.separator), HEAD_ROWS):
-            way_out = "a table has one row for each measured individual"
-            limits.require_within(len(row), limits.COLUMNS, self.name, "columns", way_out)
-            rows.append(row)
-            above.append(read)
+        rows: Rows = []
+        above = [0]
+        try:
+            for row in islice(split(io.StringIO(text), self.separator), HEAD_ROWS):
+                way_out = "a table has one row for each measured individual"
+                limits.require_within(len(row), limits.COLUMNS, self.name, "columns", way_out)
+                rows.append(row)
+                above.append(above[-1] + 1 + "".join(row).count("\n"))
+        except csv.Error:
+            raise self._open_quote(len(rows)) from None
+        # The last line end is within a cell.
+        if len(text) < _SAMPLE_BYTES / 4 and above[-1] > text.count("\n") + (text[-1:] != "\n"):
+            raise self._open_quote(len(rows) - 1)
         return rows, above
 
-    def _read_tail(self) -> Rows:
+    def _open_quote(self, index: int) -> InputError:
+        return InputError(
+            f"{self.name}, row {index + 1} has a quote that swallows the rows after it. Close or "
+            "remove it; if it is a ditto mark, write out what it stands for."
+        )
+
+    def blocks(self, scan: Scan) -> Iterator[Block]:
+        """Yield the rows of the table."""
+        row = scan.start
         with self._path.open("rb") as stream:
-            stream.seek(max(0, self._path.stat().st_size - (1 << 16)))
-            lines = io.StringIO(stream.read().decode("utf-8", "replace"), newline=None).readlines()
-        # A line with an odd number of quotes is part of a row, so only what follows is certain.
-        whole = 1 + max((i for i, line in enumerate(lines) if line.count('"') % 2), default=0)
-        return list(split(lines[whole:][-TAIL_ROWS:], self.separator))
+            if stream.read(3) != codecs.BOM_UTF8:
+                stream.seek(0)
+            deque(islice(stream, self._lines[scan.start]), 0)
+            for offset, block in self._parsed_ahead(stream, scan):
+                if block is None:
+                    stream.seek(offset)
+                    yield from self._slow_blocks(stream, scan, row)
+                    return
+                row += block.cells.height
+                yield block
 
-    def scan(
-        self, start: int, width: int, numeric: Collection[int], parsed: Collection[int]
-    ) -> pl.LazyFrame:
-        """Return the rows from `start` on."""
-        if self.separator == SPACES:
-            return self._scan_words(start, width)
-        schema = {str(i): pl.Float64 if i in parsed else pl.String for i in range(width)}
-        return pl.scan_csv(
-            self._path,
-            has_header=False,
+    def _parsed_ahead(self, stream: BinaryIO, scan: Scan) -> Iterator[tuple[int, Block | None]]:
+        """Yield the offset and block of each piece, while the next few are being parsed."""
+        size, first = self._path.stat().st_size, stream.tell()
+        waiting = deque[tuple[int, Future[Block | None]]]()
+        with ThreadPoolExecutor(_PIECES_AHEAD) as pool:
+            while (offset := stream.tell()) < size:
+                # The first piece and the last are always screened, so they are kept short.
+                left, short = size - offset, PIECE_BYTES // 16
+                if left <= (PIECE_BYTES if offset == first else 2 * short):
+                    piece = stream.read(left)
+                else:
+                    piece = stream.read(
+                        short if offset == first else min(PIECE_BYTES, left - short)
+                    )
+                    piece += stream.readline()
+                if not piece:
+                    break
+                at_end = offset == first or stream.tell() >= size
+                waiting.append((offset, pool.submit(self._parse, piece, scan, at_end)))
+                if len(waiting) > _PIECES_AHEAD:
+                    offset, future = waiting.popleft()
+                    yield offset, future.result()
+            yield from ((offset, future.result()) for offset, future in waiting)
+
+    def _parse(self, piece: bytes, scan: Scan, screened: bool) -> Block | None:
+        """Return the rows of some whole lines, or None if Polars cannot be trusted with them."""
+        piece += b"" if piece.endswith(b"\n") else b"\n"
+        try:
+            if self.separator == SPACES:
+                return _parse_words(piece, scan, screened)
+            counted = _count_fields(piece, self.separator, scan.width)
+            if counted is None:
+                return None
+            rows, fields = counted
+            plain = not screened and fields is None and not _has_sign(piece, scan)
+            cells = self._parse_fields(piece, scan, plain)
+        except pl.exceptions.PolarsError:
+            return None
+        return Block(cells, plain, fields) if cells.height == rows else None
+
+    def _parse_fields(self, piece: bytes, scan: Scan, plain: bool) -> pl.DataFrame:
+        names = [*map(str, range(scan.width)), SURPLUS]
+        wanted = {str(index): dtype for index, dtype in scan.dtypes.items() if plain}
+        numbers = [name for name, dtype in wanted.items() if dtype.is_numeric()]
+        if not self._parses_numbers:
+            wanted, numbers = wanted | dict.fromkeys(numbers, pl.String()), []
+        query = pl.scan_csv(
+            # A first line of our own fixes the width, and is never taken for a sign of compression.
+            self.separator.encode() * scan.width + b"\n" + piece,
             separator=self.separator,
-            skip_lines=self._lines[start],
-            schema={**schema, SURPLUS: pl.String},
-            null_values={str(index): "NA" for index in parsed} or None,
+            has_header=False,
+            schema={name: wanted.get(name, pl.String) for name in names},
+            null_values=dict.fromkeys(numbers, "NA") or None,
             truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-            glob=False,
         )
+        try:
+            return query.select(list(wanted) or [*map(str, scan.shown), SURPLUS]).collect()[1:]
+        except pl.exceptions.ComputeError:
+            if not numbers:
+                raise
+            self._parses_numbers = False
+            return self._parse_fields(piece, scan, plain)
 
-    def _scan_words(self, start: int, width: int) -> pl.LazyFrame:
-        line = pl.col("line").str.strip_prefix("\ufeff")
-        frame = (
-            pl.scan_lines(self._path, glob=False).slice(start).select(line.str.extract_all(WORD))
-        )
-        words = pl.col("line").list
-        return frame.select(
-            *(
-                words.get(i, null_on_oob=True).str.strip_chars('"').alias(str(i))
-                for i in range(width)
-            ),
-            # Nothing shows which field a short row lacks, so it is as bad as a long one.
-            pl.when(~words.len().is_in([0, width])).then(pl.lit("uneven")).alias(SURPLUS),
-        )
+    def _slow_blocks(self, stream: BinaryIO, scan: Scan, row: int) -> Iterator[Block]:
+        batch: Rows = []
+        lines = (line.decode().replace("\r\n", "\n") for line in stream)
+        try:
+            for fields in split(lines, self.separator):
+                if "\n" in (joined := self.separator.join(fields)):
+                    parts = (line.split(self.separator) for line in joined.split("\n"))
+                    if sum(map(scan.is_row, parts)) > 1:
+                        raise self._open_quote(row)
+                if len(batch) * scan.width >= _CELLS_AT_ONCE:
+                    yield _as_block(batch, scan)
+                    batch = []
+                batch.append(fields)
+                row += 1
+        except csv.Error:
+            raise self._open_quote(row) from None
+        except UnicodeError:
+            raise InputError(
+                f"{self.name}, row {row + 1} is not UTF-8. Pass the --encoding, such as cp1252."
+            ) from None
+        yield _as_block(batch, scan)
 
     def longer_than(self, rows: int) -> bool:
         """Tell whether there are more than so many lines, reading no further than that."""
@@ -150,6 +202,73 @@ class TextGrid(Grid):
             while rows >= 0 and (chunk := stream.read(1 << 20)):
                 rows -= chunk.count(b"\n")
         return rows < 0
+
+
+def _count_fields(
+    piece: bytes, separator: str, width: int
+) -> tuple[int, NDArray[np.intp] | None] | None:
+    """Return the number of lines and, unless all have `width`, the fields of each.
+
+    Return None if a quote is stray, or spans lines.
+    """
+    mark = separator.encode()
+    outline = piece.translate(None, bytes(set(range(256)) - {mark[0], _QUOTE, _LINE_END}))
+    if b'"' in outline and b" " in piece and _holds(piece, rf'(?:^|[\x{mark.hex()}\n]) +"'):
+        return None
+    line = outline[: outline.index(b"\n") + 1]
+    rows = len(outline) // len(line)
+    if line.replace(b'""', b"") == mark * (width - 1) + b"\n" and outline == line * rows:
+        return rows, None
+    outline = outline.replace(b'""', b"")
+    marks = np.frombuffer(outline, np.uint8)
+    if b'"' in outline:
+        quoted = np.logical_xor.accumulate(marks == _QUOTE)
+        if (marks[quoted] == _LINE_END).any() or not _quotes_enclose_fields(piece, mark):
+            return None
+        marks = marks[~quoted & (marks != _QUOTE)]
+    fields = np.diff(np.flatnonzero(marks == _LINE_END), prepend=-1)
+    return len(fields), None if (fields == width).all() else fields
+
+
+def _quotes_enclose_fields(piece: bytes, mark: bytes) -> bool:
+    """Tell whether each pair of quotes opens and closes a field, unlike that of `5" tall`."""
+    text = np.frombuffer(piece, np.uint8)
+    quotes = np.flatnonzero(text == _QUOTE)
+    edge = np.zeros(256, bool)
+    edge[list(mark + b'"\r\n')] = True
+    return bool(edge[text[quotes[::2] - 1]].all() and edge[text[quotes[1::2] + 1]].all())
+
+
+def _has_sign(piece: bytes, scan: Scan) -> bool:
+    # Looking for single bytes is far quicker, and in most tables rules out nearly every sign.
+    has = cache(piece.__contains__)
+    signs = [sign for sign in sorted(scan.signs) if all(map(has, sign.encode()))]
+    return bool(signs) and _holds(piece, "|".join(map(pl.escape_regex, signs)))
+
+
+def _holds(piece: bytes, pattern: str) -> bool:
+    """Search text, many times faster than `re` does."""
+    return bool(pl.Series([piece]).cast(pl.String).str.contains(pattern).item())
+
+
+def _parse_words(piece: bytes, scan: Scan, screened: bool) -> Block:
+    words = pl.read_lines(b"\n" + piece).to_series()[1:].str.extract_all(WORD).list
+    fields = words.len().to_numpy()
+    even = bool((fields == scan.width).all())
+    plain = even and not screened and not _has_sign(piece, scan)
+    places = {str(index): index for index in (scan.dtypes if plain else scan.shown)}
+    cells = {
+        name: words.get(index, null_on_oob=True).str.strip_chars('"')
+        for name, index in (places | {SURPLUS: scan.width}).items()
+    }
+    return Block(pl.DataFrame(cells), plain, None if even else fields)
+
+
+def _as_block(rows: Rows, scan: Scan) -> Block:
+    cells = {str(i): [row[i] if i < len(row) else None for row in rows] for i in scan.shown}
+    cells[SURPLUS] = ["".join(row[scan.width :]) for row in rows]
+    frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String)).select(pl.all().replace("", None))
+    return Block(frame, fields=np.array([len(row) for row in rows], int))
 
 
 def _sample(path: Path, name: str) -> bytes:
@@ -166,22 +285,16 @@ def _sample(path: Path, name: str) -> bytes:
 
 
 def _encoding(sample: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"  # without the 0.1 s that chardet takes to load
+    import chardet
+
+    encoding = chardet.detect(
+        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]
+    if encoding is None:
         raise InputError(
             f"{name} is neither a workbook, Parquet, nor text in UTF-8, UTF-16 or Windows-1252. "
             "If it is text, pass its --encoding, such as cp1250 or cp932."
         )
-    return match.encoding
-
-
-def _has_stray_quotes(text: str, separator: str) -> bool:
-    """Tell whether a quote stands anywhere but around a whole field, as in `5" tall`."""
-    if '"' not in text:
-        return False
-    edge = re.escape(separator) + r"\r\n"
-    end = rf'"(?![^{edge}])'
-    if len(text) > _SAMPLE_BYTES / 4:
-        # The sample may end inside a field.
-        end = rf"(?:{end}|\Z)"
-    return '"' in re.sub(rf'(?<![^{edge}])"(?:[^"]++|"")*+{end}', "", text)
+    return encoding

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from unmix._checks import InputError
+from unmix._checks import InputError, plural
 from unmix.tables import limits
 from unmix.tables.account import Account, LabelRows, Skipped
-from unmix.tables.cells import Labels, Numbers
 from unmix.tables.columns import marker_reader, require_room
 from unmix.tables.dataset import Dataset, Group
+from unmix.tables.labels import Labels
+from unmix.tables.numbers import Numbers
 from unmix.tables.request import Request
 from unmix.tables.roles import assign_roles
 from unmix.tables.spelling import quoted
-from unmix.tables.table import Reader, Table
+from unmix.tables.table import FileTable, Reader
+from unmix.tables.times import Times
 
 _MARKER = "value"
 _LEAST_RUN = 8
@@ -24,7 +27,9 @@ _LEAST_RUN = 8
 
 def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Dataset:
     """Read one group from each column. See `assign_roles` for `mixed`."""
-    table = Table(file, request.format, request.columns)
+    table = FileTable(file, request)
+    if table.is_empty:
+        raise InputError(f"{table.name} has no rows below its header.")
     if request.format.header_row is None and not any(map(table.is_named, range(len(table.names)))):
         raise InputError(
             f"{table.name} has only numbers at its top. Pass --header-row {table.first_row} if "
@@ -39,19 +44,34 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
     # Row names, and empty columns at the side, have no name in a header.
     named = [i for i in range(len(table.names)) if table.is_named(i)] or range(len(table.names))
     places = [place for place in named if place != marker]
+    margins = _margins(table, places, request) if request.tally else []
+    places = [place for place in places if place not in margins]
     labels = [table.names[place] for place in places]
-    roles = assign_roles(labels, request, f"The header of {table.name}", mixed=mixed)
+    roles = assign_roles(labels, request, f"The header of {table.name}", mixed)
     used = [place for place, role in zip(places, roles, strict=True) if role != "ignored"]
     readers |= {place: _group_reader(table, place, request) for place in used}
     if table.longer_than(limits.CELLS // len(readers)):
         require_room(np.inf, table.name)
     batches = list(table.batches({place: (place, reader) for place, reader in readers.items()}))
-    if not batches:
-        raise InputError(f"{table.name} has no rows below its header.")
     arrays = {place: np.concatenate([batch.pop(place) for batch in batches]) for place in readers}
     numbers = {place: r for place, r in readers.items() if isinstance(r, Numbers)}
-    notes = table.notes + [n for i, r in numbers.items() for n in r.notes(table.names[i])]
+    times = {place: r for place, r in readers.items() if isinstance(r, Times)}
+    if marker is None and times and (numbers or len({r.kind for r in times.values()}) > 1):
+        place = next(iter(times))
+        name = quoted(table.names[place])
+        raise InputError(
+            f"Column {name} of {table.name} holds {times[place].kind}, and others do not; pass "
+            f"--ignore {name}."
+        )
+    measured: dict[int, Numbers | Times] = {**numbers, **times}
+    notes = table.notes + [n for i, r in measured.items() for n in r.notes(table.names[i])]
+    notes += [
+        f"Column {quoted(table.names[i])} is the sum of the others, and was left out."
+        for i in margins
+    ]
     skipped = table.skipped
+    # The rows in which no group has anything.
+    unused = np.all([np.isnan(arrays[place]) for place in used], axis=0)
     values: Any = None
     if marker is not None:
         values, reader = arrays[marker], readers[marker]
@@ -61,7 +81,11 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
             values, absent = names.decode(codes), names.missing[codes]
         else:
             absent = np.isnan(values)
+            values = times[marker].decode(values) if times else values
         skipped[f"no {title}"] += int(absent.sum())
+        unused = absent
+    else:
+        skipped["no value in any column"] += int(unused.sum())
 
     def group(columns: list[int]) -> Group:
         cells = np.concatenate([arrays[place] for place in columns])
@@ -70,7 +94,8 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
             raise InputError(f"Column {quoted(table.names[columns[0]])} of {table.name} is empty.")
         rows = np.flatnonzero(kept) % len(arrays[columns[0]])
         if marker is None:
-            return Group({title: cells[kept]}, places=rows)
+            own = times[columns[0]].decode(cells[kept]) if times else cells[kept]
+            return Group({title: own}, places=rows)
         return Group({title: values[rows]}, {"counts": cells[kept]}, places=rows)
 
     groups, listing = {}, []
@@ -81,11 +106,11 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
         if label in groups:
             raise InputError(f"{table.name} has two columns named {quoted(label)}; rename one.")
         own = group([place])
-        if role != "mixed" and marker is None and not request.groups:
+        if role != "mixed" and marker is None and not (request.groups or times):
             _require_measured(own.values[title], label, table.name)
         listing.append(LabelRows(label, role, own.rows))
-        if marker is None:
-            skipped[f"no value of {label}"] += int(own.places[-1]) + 1 - own.rows
+        if marker is None and (gaps := int((~unused[: own.places[-1] + 1]).sum()) - own.rows):
+            notes.append(f"{quoted(label)} has {plural(gaps, 'cell')} without a value.")
         if role != "mixed":
             groups[label] = own
     pooled = [place for place, role in zip(places, roles, strict=True) if role == "mixed"]
@@ -96,11 +121,36 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
     return Dataset(
         groups,
         group(pooled) if pooled else None,
-        [title] if marker is not None and marker not in numbers else [],
+        [title] if marker is not None and marker not in measured else [],
         {} if low is None and high is None else {title: (low, high)},
-        [(table.name, 0, table.first_row)],
-        Account((table.name,), (title,), tuple(listing), left_out, tuple(notes)),
+        table.runs,
+        Account(
+            (table.name,),
+            (title,),
+            tuple(listing),
+            left_out,
+            tuple(notes),
+            table.lines,
+            table.headers,
+            int((~unused).sum()),
+        ).checked(),
     )
+
+
+def _margins(table: FileTable, places: list[int], request: Request) -> list[int]:
+    """Return the column of a table of counts that is the sum of the others at its top, if any."""
+    named = table.find_all([*request.mixed, *request.groups])
+    counts = {
+        place: np.array([int(cell) if cell.isdecimal() else 0 for cell in table.top(place)], float)
+        for place in places
+    }
+    total = sum(counts.values())
+    return [
+        place
+        for place, column in counts.items()
+        if len(places) > 2 and place not in named and np.count_nonzero(column) > 1
+        if (2 * column == total).all()
+    ]
 
 
 def _require_measured(values: Any, label: str, source: str) -> None:
@@ -113,11 +163,11 @@ def _require_measured(values: Any, label: str, source: str) -> None:
         )
 
 
-def _group_reader(table: Table, place: int, request: Request) -> Numbers:
+def _group_reader(table: FileTable, place: int, request: Request) -> Reader:
     name = quoted(table.names[place])
     if table.holds_words(place):
         tally = "" if request.tally else " If the other columns count its entries, pass --tally."
         raise InputError(f"Column {name} of {table.name} holds words; pass --ignore {name}.{tally}")
     if request.tally:
-        return Numbers(request.format.decimal, non_negative=True, whole=True)
-    return Numbers(request.format.decimal, *request.limits.get(None, (None, None)))
+        return Numbers(request.format, non_negative=True, whole=True)
+    return marker_reader(table, place, replace(request, categorical=()))

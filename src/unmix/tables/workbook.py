@@ -2,161 +2,162 @@
 
 from __future__ import annotations
 
-import re
+import datetime
 import zipfile
 import zlib
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
-import numpy as np
 import polars as pl
+import python_calamine as calamine
 
-from unmix._checks import InputError
+from unmix._checks import InputError, plural
 from unmix.tables import limits, xlsx
-from unmix.tables.grid import HEAD_ROWS, TAIL_ROWS, Grid, Rows
+from unmix.tables.grid import BLOCK_ROWS, HEAD_ROWS, UNSAVED, Block, Grid, Rows, Scan
 from unmix.tables.request import Format
 from unmix.tables.spelling import is_number, listed, name_key, quoted, suggest
 
-if TYPE_CHECKING:
-    from fastexcel import DType, ExcelReader
+_WAY_OUT = "save the table as CSV or Parquet"
+_DAMAGE = calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, ParseError, ExpatError
 
 
 class SheetGrid(Grid):
-    """One sheet, held in memory. `merged` has the rows of its merged cells, by column."""
+    """One sheet, held in memory, from its first column that holds anything."""
 
-    def __init__(self, book: ExcelReader, sheet: str, name: str) -> None:
+    def __init__(self, book: calamine.CalamineWorkbook, sheet: str, path: Path, name: str) -> None:
         self.name, self.sheet, self.notes = name, sheet, []
-        self.merged: dict[int, list[range]] = {}
-        self._book = book
-        self._text = self._load("string").select(pl.all().str.strip_suffix(" 00:00:00"))
-        self.head, self.tail = _rows(self._text.head(HEAD_ROWS)), _rows(self._text.tail(TAIL_ROWS))
+        outline = xlsx.Outline()
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                outline = xlsx.outline(archive, sheet)
+        limits.require_within(
+            outline.height * outline.width,
+            limits.WORKBOOK_CELLS,
+            f"Sheet {quoted(sheet)} of {name}",
+            "cells, counted up to its last row and column",
+            f"delete stray cells far from the table, or {_WAY_OUT}",
+        )
+        try:
+            cells = book.get_sheet_by_name(sheet, load_merged_cells=True)
+        except calamine.MergedCellsNotSupported:
+            cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+        self._merged = []
+        with suppress(calamine.MergedCellsNotSupported):
+            self._merged = cells.merged_cell_ranges
+        rows: list[list[Any]] = cells.to_python(skip_empty_area=False, preserve_errors=True)
+        self._left = min([(cells.start or (0, 0))[1], *(column for _, column in outline.unsaved)])
+        if outline.unsaved:
+            rows += [[] for _ in range(outline.height - len(rows))]
+            rows = [row + [""] * (outline.width - len(row)) for row in rows]
+        for row, column in outline.unsaved:
+            rows[row][column] = UNSAVED
+        self._rows = [row[self._left :] for row in rows] if self._left else rows
+        self.head = [list(map(_text, row)) for row in self._rows[:HEAD_ROWS]]
+        if hidden := sum(row < len(rows) for row in outline.hidden):
+            self.notes.append(
+                f"The sheet hides {plural(hidden, 'row')}, which were read like the others. "
+                "To leave rows out, pass --where or delete them."
+            )
 
-    def _load(self, kind: DType) -> pl.DataFrame:
-        cells = self._book.load_sheet(self.sheet, header_row=None, skip_rows=0, dtypes=kind)
-        # Empty columns at the left are not loaded.
-        self._places = [column.absolute_index for column in cells.selected_columns]
-        frame = cells.to_polars()
-        frame.columns = [str(index) for index in range(frame.width)]
-        return frame
+    def blocks(self, scan: Scan) -> Iterator[Block]:
+        """Yield the rows of the table."""
+        columns = pl.DataFrame([self._column(index, scan) for index in scan.shown])
+        return map(Block, columns[scan.start :].iter_slices(BLOCK_ROWS))
 
-    @cached_property
-    def _numbers(self) -> pl.DataFrame:
-        """The numbers in full, since the reader rounds those that it turns into text."""
-        numbers = self._load("float")
-        doubtful = self._text.select(pl.all().str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").any())
-        if not any(doubtful.row(0)):
-            return numbers
-        # It also turns the text "3.750" into a float, but only a stored number into a boolean.
-        stored = self._load("boolean")
-        return pl.DataFrame([n.set(stored[n.name].is_null(), None) for n in numbers])
-
-    def scan(
-        self, start: int, width: int, numeric: Collection[int], parsed: Collection[int]
-    ) -> pl.LazyFrame:
-        """Return the rows from `start` on."""
-        columns = [
-            self._exact(str(index)) if index in numeric else self._unmerged(index, start)
-            for index, place in enumerate(self._places)
-            if index in numeric or place in self.merged
-        ]
-        return self._text.with_columns(columns)[start:].lazy()
-
-    def _unmerged(self, index: int, start: int) -> pl.Expr:
-        """Give a merged label to each of its rows. A merged measurement still counts once."""
-        source = np.arange(self._text.height)
-        for rows in self.merged[self._places[index]]:
-            if rows.start >= start:
-                source[rows.start : rows.stop] = rows.start
-        return pl.col(str(index)).gather(source)
-
-    def _exact(self, column: str) -> pl.Expr:
-        """Write stored numbers in full and with an exponent, which no thousands mark can have."""
-        numbers = pl.lit(self._numbers[column].cast(pl.String))
-        written = pl.when(numbers.str.contains("[a-z]")).then(numbers).otherwise(numbers + "e0")
-        return written.fill_null(pl.col(column)).alias(column)
+    def _column(self, index: int, scan: Scan) -> pl.Series:
+        cells = [row[index] for row in self._rows]
+        if scan.dtypes.get(index, pl.String).is_numeric():
+            # An exponent shows that the point of a stored number is no thousands mark.
+            cells = [f"{c:.17e}" if isinstance(c, float) and c % 1 else c for c in cells]
+        elif not scan.dtypes.get(index, pl.String).is_temporal():
+            # A merged label belongs to each of its rows. A merged measurement counts once.
+            for (top, left), (bottom, _) in self._merged:
+                if left - self._left == index and scan.start <= top < len(cells):
+                    cells[top : bottom + 1] = [cells[top]] * len(cells[top : bottom + 1])
+        return pl.Series(str(index), [_text(cell) or None for cell in cells], pl.String)
 
     def longer_than(self, rows: int) -> bool:
         """Tell whether there are more than so many rows."""
-        return self._text.height > rows
+        return len(self._rows) > rows
 
     def spelled(self, start: int) -> Rows:
         """Return the head from `start` on, without cells that are stored as numbers."""
-        stored = self._numbers[start:HEAD_ROWS].rows()
-        return [
-            [cell if number is None else "" for cell, number in zip(row, numbers, strict=True)]
-            for row, numbers in zip(self.head[start:], stored, strict=True)
-        ]
+        rows = self._rows[start:HEAD_ROWS]
+        return [[cell if isinstance(cell, str) else "" for cell in row] for row in rows]
 
 
-def _rows(frame: pl.DataFrame) -> Rows:
-    return [[cell or "" for cell in row] for row in frame.rows()]
+def _text(cell: object) -> str:
+    """Write a cell as a CSV file would have it."""
+    match cell:
+        case str():
+            return cell
+        case bool():
+            return str(cell).upper()
+        case float():
+            return repr(cell).removesuffix(".0")
+        case calamine.CellError():
+            return cell.value
+        case datetime.timedelta():
+            return f"{'-' * (cell.days < 0)}PT{abs(cell).total_seconds():f}S"
+    return str(cell)
 
 
 def open_sheet(path: Path, name: str, format: Format, wanted: Collection[str]) -> SheetGrid:
-    """Open the sheet that the user names, or the only one that can hold the wanted columns."""
-    import fastexcel
-
+    """Open the sheet that the user names, or the only visible one with the wanted columns."""
     try:
         _require_small(path, name)
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = book.sheet_names
+        with path.open("rb") as stream:
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+        every = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        sheets = [s.name for s in every if s.visible == calamine.SheetVisibleEnum.Visible]
         if format.sheet is not None:
-            sheets = [_named(format.sheet, sheets, name)]
-        grid = _likeliest([SheetGrid(book, sheet, name) for sheet in sheets], wanted, name)
-        grid.merged = xlsx.merged_rows(path, grid.sheet)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
+            sheets = [_named(format.sheet, [s.name for s in every], sheets, name)]
+        grid = _likeliest((SheetGrid(book, sheet, path, name) for sheet in sheets), wanted, name)
+    except _DAMAGE:
         raise InputError(
             f"{name} cannot be opened as a workbook: it is damaged, has a password, or is another "
             "kind of archive. Save it again as .xlsx or CSV."
         ) from None
-    if len(book.sheet_names) > 1:
+    if len(every) > 1:
         grid.notes.append(f"Sheet {quoted(grid.sheet)} was read.")
     return grid
 
 
-def _named(wanted: str, sheets: list[str], name: str) -> str:
-    for sheet in sheets:
+def _named(wanted: str, every: list[str], visible: list[str], name: str) -> str:
+    for sheet in every:
         if sheet.strip().casefold() == wanted.strip().casefold():
             return sheet
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
-        return sheets[int(wanted) - 1]
-    raise InputError(f"--sheet: {name} has no sheet {quoted(wanted)}. {suggest(wanted, sheets)}")
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(visible):
+        return visible[int(wanted) - 1]
+    raise InputError(f"--sheet: {name} has no sheet {quoted(wanted)}. {suggest(wanted, visible)}")
 
 
-def _likeliest(grids: list[SheetGrid], wanted: Collection[str], name: str) -> SheetGrid:
+def _likeliest(grids: Iterator[SheetGrid], wanted: Collection[str], name: str) -> SheetGrid:
     keys = {name_key(column) for column in wanted}
-
-    def promise(grid: SheetGrid) -> tuple[bool, int]:
+    scores: dict[str, tuple[bool, int]] = {}
+    best = None
+    for grid in grids:
         numbers = sum(any(map(is_number, row)) for row in grid.head[:100]) > 1
         found = [len(keys.intersection(map(name_key, row))) for row in grid.head[:100]]
-        return numbers or len(grid.head) > 20, max(found, default=-1)
-
-    scores = [promise(grid) for grid in grids]
-    best = [grid for grid, score in zip(grids, scores, strict=True) if score == max(scores)]
-    if len(best) != 1:
-        sheets = listed(grid.sheet for grid in best)
-        raise InputError(f"{name} has several sheets that could be meant, {sheets}; pass --sheet.")
-    return best[0]
+        scores[grid.sheet] = numbers or len(grid.head) > 20, max(found, default=-1)
+        best = grid if scores[grid.sheet] == max(scores.values()) else best
+    if best is None:
+        raise InputError(f"{name} has no visible sheet of cells; pass --sheet with a name.")
+    if len(tied := [sheet for sheet in scores if scores[sheet] == scores[best.sheet]]) > 1:
+        raise InputError(
+            f"{name} has several sheets that could be meant, {listed(tied)}; pass --sheet."
+        )
+    return best
 
 
 def _require_small(path: Path, name: str) -> None:
     """Refuse a workbook that would take too much memory, before its reader sees it."""
-    way_out = "save the table as CSV or Parquet"
-    size = path.stat().st_size
-    limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes", way_out)
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        size = sum(part.file_size for part in archive.infolist())
-        limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes unpacked", way_out)
-        sheets = [p for p in archive.infolist() if re.search(r"worksheets/[^/]*\.xml$", p.filename)]
-        limits.require_within(
-            sum(xlsx.area(archive, sheet.filename) for sheet in sheets),
-            limits.WORKBOOK_CELLS,
-            name,
-            "cells, counted up to the last row and column of each sheet",
-            f"delete stray cells far from the table, or {way_out}",
-        )
+    limits.require_within(path.stat().st_size, limits.WORKBOOK_BYTES, name, "bytes", _WAY_OUT)
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+        limits.require_within(size, limits.WORKBOOK_BYTES, name, "bytes unpacked", _WAY_OUT)
