@@ -58,7 +58,8 @@ def estimate(
         in `references`; it is reduced piece by piece.
     references : mapping
         Maps each group's label to rows of known members, to a `Sample` of them, or to a frozen
-        scipy.stats distribution that is known exactly.
+        scipy.stats distribution that is known exactly. None stands for a group without references;
+        several such groups are listed from lowest to highest on the one marker.
     prior : mapping or scipy.stats.dirichlet, optional
         For two groups, ``{label: distribution}``. For any number, a Dirichlet distribution or
         ``{label: concentration}``. By default uniform for two groups; with more, the data choose
@@ -112,7 +113,8 @@ def estimate(
     if known and sampling != "by_group":
         raise InputError(f"{setting('sampling', sampling)} needs labelled rows, not distributions.")
     exact = len(known) == len(labels)
-    drift = _as_drift(drift, may_drift=sampling == "by_group" and not exact)
+    sampled = any(rows is not None and label not in known for label, rows in references.items())
+    drift = _as_drift(drift, may_drift=sampling == "by_group" and sampled)
     design = {
         "weights": weights,
         "counts": counts,
@@ -151,6 +153,10 @@ def estimate(
 def _analyse(prepared: Prepared, settings: Settings) -> Analysis:
     """Choose the likelihood that suits the references."""
     dataset, readings, pilot = prepared
+    if dataset.unsampled:
+        from unmix.shares.mixtures.analysis import MixtureAnalysis
+
+        return MixtureAnalysis(dataset, settings)
     if settings.sampling == "by_score":
         from unmix.shares.likelihoods.by_score import ByScore
 
@@ -178,8 +184,8 @@ def _as_drift(drift: float | str, may_drift: bool) -> float:
         )
     if size and not may_drift:
         raise InputError(
-            "drift applies to references that were sampled group by group; known distributions "
-            "and labelled subsets do not drift, so leave it out."
+            "drift applies to references that were sampled group by group; known distributions, "
+            "labelled subsets and groups without references do not drift, so leave it out."
         )
     return size * (size >= _DRIFTS[0])
 

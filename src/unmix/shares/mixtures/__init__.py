@@ -1,0 +1,1 @@
+"""Shares when some groups, or all, have no references."""

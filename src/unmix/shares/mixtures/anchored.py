@@ -1,0 +1,134 @@
+"""One numeric marker, with references for some of the groups.
+
+A group with references has their distribution, of whatever shape, up to their error and to drift.
+Both act on its normal scores z: a shift, a stretch, a bend, and a shoulder of rows that lie towards
+the group without references. That group is of the family of `shapes`, on either side.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from unmix._checks import Floats
+from unmix.numerics.smc import Effort, Singles
+from unmix.shares.constants import COMMON_SHIFT, STRETCH
+from unmix.shares.mixtures import constants
+from unmix.shares.mixtures.bins import Bins
+from unmix.shares.mixtures.model import Tally, drift_size, uniform_shares
+from unmix.shares.mixtures.shapes import bin_masses, binned, box_cox, distribution
+
+_COMMON = 3  # parameters that do not belong to one group: the power, τ and the common shift
+_PLACE_SD = 0.8  # of a group without references, where the rows run from -1 to 1
+_NARROWEST = 0.25  # on that scale, the spread below which references say little of another's
+_CURVATURE = 0.3  # the slope of normal scores changes by about this over one standard deviation
+_SCORING_STEPS = 12
+
+
+def moments(bins: Bins, tally: Tally) -> tuple[float, float]:
+    """Return the mean and standard deviation of rows that are spread evenly over each bin."""
+    centres = bins.centres()
+    mean = tally.proportions @ centres
+    squares = (centres - mean) ** 2 + np.gradient(centres) ** 2 / 12
+    return float(mean), float(np.sqrt(tally.proportions @ squares))
+
+
+def normal_scores(bins: Bins, tally: Tally) -> Floats:
+    """Return Φ⁻¹ of the references' distribution function at the edges, smoothed.
+
+    They maximise the multinomial likelihood less a penalty on their second derivative, by Fisher
+    scoring. Beyond the references they therefore go on in a straight line.
+    """
+    mean, spread = moments(bins, tally)
+    z, (observed, size) = (bins.edges - mean) / spread, tally
+    identity, widths = np.eye(len(z)), np.diff(z)[:, None]
+    bends = np.diff(np.diff(identity, axis=0) / widths, axis=0)
+    bends /= _CURVATURE * np.sqrt((widths[1:] + widths[:-1]) / 2)
+    penalty = bends.T @ bends + 1e-3 * identity
+    differences = np.eye(len(z) + 1, len(z)) - np.eye(len(z) + 1, len(z), -1)
+    scores = np.sign(z) * np.minimum(np.abs(z), 3 + np.log1p(np.abs(z)) / 4)
+    for _ in range(_SCORING_STEPS):
+        fitted = np.diff(ndtr(scores), prepend=0, append=1)
+        jacobian = differences * np.exp(-scores * scores / 2) / np.sqrt(2 * np.pi)
+        weighted = jacobian.T * size / np.maximum(fitted, observed / 4 + 1e-9)
+        gradient = weighted @ (observed - fitted) - penalty @ (scores - z)
+        step = np.linalg.solve(weighted @ jacobian + penalty, gradient)
+        scores = np.maximum.accumulate(scores + np.clip(0.7 * step, -2, 2))
+    return np.asarray(scores)
+
+
+class AnchoredMixture:
+    """Groups that follow their references, and others, lowest first, that have one peak each."""
+
+    def __init__(
+        self,
+        bins: Bins,
+        mixed: Tally,
+        known: list[Tally],
+        groups: int,
+        drift: Floats,
+        sizes: Floats,
+    ) -> None:
+        self._known, self._groups, self._drift, self.sizes = (
+            len(known),
+            groups,
+            drift,
+            sizes.astype(np.float32),
+        )
+        self.parameters = _COMMON + 5 * groups - 1
+        self.effort = Effort(256 * groups, 1 + 2 * groups, 4)
+        self._proportions = mixed.proportions.astype(np.float32)
+        low, high = bins.centres()[[0, -1]]
+        middle, self._reach, self._power = (low + high) / 2, float(high - low) / 2, bins.scale.power
+        self._edges = ((bins.edges - middle) / self._reach).astype(np.float32)[:, None]
+        self._scores = np.array([normal_scores(bins, t) for t in known], np.float32)[..., None]
+        self._noise = np.array([[1 / tally.size] for tally in known], np.float32)
+        found = (np.array([moments(bins, tally) for tally in known]) - [middle, 0]) / self._reach
+        self._places, self._spreads = found.astype(np.float32).T[:, :, None]
+        typical = float(np.exp(np.log(self._spreads).mean()))
+        self._range = max(_PLACE_SD, constants.FAR * typical)
+        self._typical = (typical * max(typical, _NARROWEST)) ** 0.5
+
+    def _sampled(self, common: Singles, own: Singles, places: Singles) -> Singles:
+        """Return the distribution functions of the groups with references."""
+        shift, stretch, bend, shoulder = own
+        tau = drift_size(common[1], self._drift)
+        square, noise = tau * tau, self._noise
+        shift = np.sqrt((1 - COMMON_SHIFT) * square + noise) * shift
+        z = self._scores - (shift + COMMON_SHIFT**0.5 * tau * common[2])[:, None]
+        z *= np.exp(np.sqrt(STRETCH**2 * square + noise / 2) * stretch)[:, None]
+        bend = np.tanh(np.sqrt(constants.BEND**2 * square + 2 * noise) * bend)
+        z += bend[:, None] * (np.sqrt(z * z + 1) - 1.35)
+        below = ndtr(z)
+        ways = places[:, None] - self._places
+        way = np.take_along_axis(ways, np.abs(ways).argmin(axis=0)[None], axis=0)[0]
+        width = (0.12 * np.abs(way) + 0.2 * self._spreads)[:, None]
+        moved = (constants.SHOULDER * square + noise) * shoulder * shoulder
+        between = expit((self._edges - (self._places + way / 2)[:, None]) / width)
+        blend: Singles = below + (moved / (1 + 4 * moved))[:, None] * (between - below)
+        return blend
+
+    def _distributions(self, theta: Singles) -> tuple[Singles, Singles, Singles]:
+        """Return the shares, the distribution functions, and the groups' distances in sd."""
+        first = _COMMON + self._groups - 1
+        own = theta[first:].reshape(4, self._groups, -1)
+        place, spread, left, right = own[:, self._known :]
+        places = self._range * np.sort(place, axis=0)
+        spreads = self._typical * np.exp(constants.UNSAMPLED_SPREAD_LOG_SD * spread)
+        power = (self._power + constants.POWER_SD * theta[0]) * self._reach
+        z = box_cox(self._edges - places[:, None], power) / spreads[:, None]
+        sampled = self._sampled(theta[:_COMMON], own[:, : self._known], places)
+        distances = 2 * (places[:, None] - self._places) / (spreads[:, None] + self._spreads)
+        below = np.concatenate([sampled, distribution(z, left, right)])
+        return uniform_shares(theta[_COMMON:first]), below, distances
+
+    def log_likelihood(self, theta: Singles) -> Singles:
+        """Return that of the bins, times the prior's factor that keeps groups apart."""
+        shares, below, distances = self._distributions(theta)
+        apart: Singles = np.log(1 + (constants.NEAR / distances) ** 4).sum(axis=(0, 1))
+        return binned(self._proportions, self.sizes, shares, below) - apart
+
+    def masses(self, theta: Singles, rng: np.random.Generator) -> tuple[Singles, Singles]:
+        """Return the shares and each group's bins."""
+        shares, below, _ = self._distributions(theta)
+        return shares, bin_masses(below)
