@@ -50,6 +50,7 @@ MAKERS = {
     "cv": lambda: cross_validate(Z[0]),
     "comparison": lambda: unmix.compare(stats.norm(5, 9), stats.norm(18, 6)),
     "pairs": lambda: unmix.compare({"x": Z[0], "y": Z[1] + 1, "z": Z[2] + 3}),
+    "roc": lambda: made("pairs")["x", "y"].roc(lower=True),
     "rule": lambda: made("comparison").rule(0.2),
     "random": lambda: made("comparison").random_share(unmix.from_counts(5, 20)),
     "priors": lambda: made("comparison").compare_priors([stats.beta(4, 16), stats.beta(2, 18)]),

@@ -77,7 +77,7 @@ def test_frames_are_matched_by_name():
     assert result.overlap == pytest.approx(unmix.compare(A[299::-1], B[:300]).overlap)
     rule = pickle.loads(pickle.dumps(result)).rule()
     assert rule.classify({"w": [0, 0], "v": [0, 0], "u": [-1, 3]}).tolist() == ["a", "b"]
-    with pytest.raises(unmix.InputError, match="select the same"):
+    with pytest.raises(unmix.InputError, match="no column 'w'"):
         unmix.compare(first, second.rename({"w": "z"}))
 
 
@@ -110,11 +110,13 @@ def test_noise_is_not_taken_for_separation():
 @pytest.mark.parametrize(
     ("a", "b", "message"),
     [
-        (A, B[:, :2], "2 columns, but 3"),
-        (A, B[:, 0], "one marker"),
-        (A.T, B.T, "a row for each observation"),
+        (A, B[:, :2], "2 markers but a has 3"),
+        (A, B[:, 0], "1 marker but"),
+        (A.T, B.T, "rows first"),
         (A[:4], B, "at least 5"),
-        (A, np.vstack([B, [0, np.nan, 0]]), "column 1 of b holds 1 NaN"),
+        (A, np.vstack([B, [0, np.nan, 0]]), "Column 1 of b holds 1 NaN"),
+        (A, stats.norm(), "b has one marker"),
+        (LAWS[0], B[:, 0], "b has one marker"),
         (LAWS[0], stats.multivariate_normal([0, 0]), "same markers"),
     ],
 )

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix.data.rows import Rows
-from unmix.scores.cells import Scorer
 from unmix.scores.ensemble import ClassifierLearner, EnsembleLearner
 from unmix.scores.frequencies import FrequencyLearner
 from unmix.scores.reading import Learner
@@ -31,10 +30,3 @@ def fit_learner(
     if values.shape[1] > 1:
         return EnsembleLearner(values, train, categorical)
     return (FrequencyLearner if categorical[0] else SplineLearner)(values, train)
-
-
-def learn(
-    rows: list[Rows], categorical: Any, cell_count: int, classifier: Any, lone: bool
-) -> Scorer:
-    """Fit a learner whose readings have cells for a test of fit."""
-    return Scorer(fit_learner(rows, categorical, classifier), rows, categorical, cell_count)

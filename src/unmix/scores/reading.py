@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from unmix._checks import Floats, Ints
 
 @dataclass(frozen=True)
 class Reading:
-    """Log densities of the groups, up to a constant a row, and a cell for the test of fit."""
+    """Log densities of the groups, up to a constant a row."""
 
     logits: Floats  # (entries, groups)
-    cells: Ints = None  # type: ignore[assignment]  # 0 and the scorer's cell count + 1 are far beyond the references
     index: Ints | None = None  # the entry of each row, where rows share entries
     edges: Floats | None = None  # between the entries, where they are bins of one marker
 
@@ -23,9 +22,7 @@ class Reading:
         """Return the reading with one entry a row."""
         if self.index is None:
             return self
-        return Reading(
-            self.logits[self.index], self.cells if self.cells is None else self.cells[self.index]
-        )
+        return Reading(self.logits[self.index])
 
 
 class Learner(Protocol):
@@ -52,6 +49,3 @@ def margins(logits: Floats, group: Ints) -> Floats:
     others = np.array(logits.T, order="C")
     others[group, np.arange(len(group))] = -np.inf
     return logits[np.arange(len(group)), group] - others.max(axis=0)
-
-
-Scorer: TypeAlias = Any  # a learner with cells

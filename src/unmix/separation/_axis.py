@@ -2,78 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, as_numbers, is_missing, plural
+from unmix._checks import Floats, as_number
+from unmix.data.markers import Schema
+from unmix.data.times import TimeAxis
+from unmix.density.circle import wrap
 
-
-class Axis:
-    """One numeric marker, which is its own place."""
-
-    is_marker = True
-    categories: tuple[Hashable, ...] = ()
-
-    def place(self, values: Any) -> Floats:
-        """Return each row's place, or NaN if it has none."""
-        places = as_numbers(values, "values")
-        return (places[:, 0] if places.shape[1:] == (1,) else places).astype(np.float64)
+ONE_NUMBER = Schema((0,))
 
 
 @dataclass(frozen=True, eq=False)
-class Categories(Axis):
-    """Unordered categories, each at its index."""
+class Axis:
+    """One marker, whose number is its place. With `turn`, the ends of that range are joined."""
 
-    is_marker = False
-    categories: tuple[Hashable, ...] = ()
+    schema: Schema = ONE_NUMBER
+    turn: tuple[float, float] | None = None
+    is_score: ClassVar[bool] = False
+
+    @property
+    def categories(self) -> tuple[Hashable, ...]:
+        """The labels of places 0, 1, ..., if the marker is unordered."""
+        return () if self.is_score else tuple(self.schema.categories.get(0, ()))
+
+    @property
+    def is_marker(self) -> bool:
+        """Whether a place is a value that the user would know."""
+        return not self.is_score and not self.categories
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether one place can be said to lie above another."""
+        return not self.categories and self.turn is None
+
+    @property
+    def times(self) -> TimeAxis | None:
+        """The kind of times that the places stand for, if any."""
+        return self.schema.times.get(0) if self.is_marker else None
 
     def place(self, values: Any) -> Floats:
-        index = {category: i for i, category in enumerate(self.categories)}
-        return np.array([index.get(item, np.nan) for item in items_of(values)], dtype=np.float64)
+        """Return each row's place, or NaN if it has none."""
+        places = self.schema.encode(values, "values").astype(np.float64)
+        places = places[:, 0] if places.shape[1:] == (1,) else places
+        if self.categories:
+            return np.where(places < len(self.categories), places, np.nan)
+        return places if self.turn is None else wrap(places, self.turn)
 
-    @classmethod
-    def of(cls, columns: Sequence[Any], names: Sequence[str]) -> Categories:
-        """Collect the categories of some columns, in the order of their text."""
-        found: set[Hashable] = set()
-        for column, name in zip(columns, names, strict=True):
-            items = items_of(column)
-            distinct = set(items)
-            if any(map(is_missing, distinct)):
-                missing = plural(sum(map(is_missing, items)), "missing value")
-                raise InputError(f"{name} holds {missing}; remove or replace them.")
-            found |= distinct
-        return cls(tuple(sorted(found, key=str)))
+    def encode(self, value: Any, name: str) -> float:
+        """Return one place, such as a cut-off, from the user's terms."""
+        return self.schema.encode_one(value, name) if self.times else as_number(value, name)
 
+    def decode(self, places: Any) -> Any:
+        """Return places in the user's terms."""
+        return self.times.decode(places) if self.times else places
 
-def items_of(values: Any) -> list[Any]:
-    """Return the items of one column as Python objects."""
-    return np.asarray(values, dtype=object).ravel().tolist()
-
-
-def holds_categories(values: Any) -> bool:
-    """Tell a column of names from one of numbers, among which any text is a mistake."""
-    if isinstance(values, np.ndarray) and values.dtype.kind not in "OUT":
-        return False
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        return False
-    if array.dtype.kind not in "OUT" or array.ndim == 0 or array.size != len(array):
-        return False
-    items = items_of(values)
-    if not all(isinstance(item, str) or is_missing(item) for item in items):
-        return False
-    names = {item for item in items if isinstance(item, str)}
-    # Numbers left as text, with or without a few words among them, are no categories.
-    return 2 * sum(map(_looks_numeric, names)) < len(names)
-
-
-def _looks_numeric(text: str) -> bool:
-    try:
-        float(text.replace(",", "."))
-    except ValueError:
-        return False
-    return True
+    def write(self, value: Any, digits: int = 5) -> str:
+        """Write one value that is in the user's terms."""
+        if self.times:
+            return self.times.text(float(self.times.encode(value, "value")))
+        return f"{value:.{digits}g}"

@@ -16,7 +16,7 @@ from scipy.special import ndtr, ndtri
 
 from unmix._checks import Floats
 from unmix.separation._law import Law
-from unmix.separation._rows import SKETCH_ROWS, Rows, Sketch
+from unmix.separation._rows import SKETCH_ROWS, Observed, Sketch
 
 CELLS_PER_BANDWIDTH = 16
 REACH = 4  # of the kernel, in bandwidths
@@ -33,11 +33,11 @@ class Bins(NamedTuple):
     smooth: NDArray[np.bool_]  # the cells that borrow from their neighbours
 
 
-def bin_groups(groups: tuple[Rows | Law, Rows | Law], atoms: Floats | None = None) -> Bins:
+def bin_groups(groups: tuple[Observed | Law, Observed | Law], atoms: Floats | None = None) -> Bins:
     """Count two groups in shared cells. `atoms`, if given, are all the values that can occur."""
     edges = _NONE
     if atoms is None:
-        sketches = [group.sketch() if isinstance(group, Rows) else None for group in groups]
+        sketches = [group.sketch() if isinstance(group, Observed) else None for group in groups]
         atoms, only_atoms = _find_atoms([sketch for sketch in sketches if sketch])
         if not only_atoms:
             edges = _even_edges(groups, sketches, atoms)
@@ -49,20 +49,13 @@ def bin_groups(groups: tuple[Rows | Law, Rows | Law], atoms: Floats | None = Non
         smooth[edges.searchsorted(atoms, side="right")] = False
     mass, squares = np.empty((2, 2, edges.size + 1))
     for i, group in enumerate(groups):
-        mass[i], squares[i] = group.tally(edges) if isinstance(group, Rows) else _cut(group, edges)
+        mass[i], squares[i] = group.tally(edges)
     if atoms.size:
         # Nothing is smoothed past a floor or a ceiling at which rows pile up.
         first, last = np.flatnonzero(mass.any(axis=0))[[0, -1]]
         smooth[:first] &= smooth[first]
         smooth[last:] &= smooth[last]
     return Bins(edges, mass, squares, smooth)
-
-
-@np.errstate(all="ignore")
-def _cut(law: Law, edges: Floats) -> tuple[Floats, Floats]:
-    below = law.source.cdf(np.nextafter(edges, -np.inf))
-    mass = np.maximum(np.diff(below, prepend=0, append=1), 0)
-    return mass, mass / law.size
 
 
 def _find_atoms(sketches: list[Sketch]) -> tuple[Floats, bool]:
@@ -87,7 +80,7 @@ def bandwidth(sizes: list[float]) -> float:
 
 
 def _even_edges(
-    groups: tuple[Rows | Law, Rows | Law], sketches: list[Sketch | None], atoms: Floats
+    groups: tuple[Observed | Law, Observed | Law], sketches: list[Sketch | None], atoms: Floats
 ) -> Floats:
     width = bandwidth([group.size for group in groups])
     maps = [_normal_scores(g, s, atoms, width) for g, s in zip(groups, sketches, strict=True)]
@@ -104,7 +97,7 @@ def _even_edges(
 
 
 def _normal_scores(
-    group: Rows | Law, sketch: Sketch | None, atoms: Floats, width: float
+    group: Observed | Law, sketch: Sketch | None, atoms: Floats, width: float
 ) -> tuple[Floats, Floats]:
     """Return a few quantiles and their normal scores, carried on as far as the kernel reaches."""
     high = float(-ndtri(0.5 / min(max(group.size, 2), SKETCH_ROWS)))

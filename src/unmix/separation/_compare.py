@@ -2,63 +2,80 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Mapping
 from itertools import combinations
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, as_numbers, as_vector, as_weights, require_finite
-from unmix._chunks import Stream, is_lazy, is_summary
-from unmix.separation._axis import Axis, Categories, holds_categories
+from unmix._checks import InputError, as_numbers
+from unmix._terms import setting, term
+from unmix.data.markers import Schema
+from unmix.separation._axis import Axis
+from unmix.separation._circle import Closed, opened
 from unmix.separation._comparison import Comparison
-from unmix.separation._law import Law, is_law
+from unmix.separation._groups import Given, JointLaw, read_pair
+from unmix.separation._law import Law
 from unmix.separation._line import pair_from_counts, pair_on_line
-from unmix.separation._markers import Table, has_markers, pair_in_space
+from unmix.separation._markers import pair_in_space
 from unmix.separation._pairwise import Comparisons
-from unmix.separation._rows import SORTED_ROWS, Rows
+from unmix.separation._rows import Observed
 
 MAX_GROUPS = 200
-_MARKER = Axis()
-
-
-class _Given(NamedTuple):
-    """One group as the user passed it, and what messages call it."""
-
-    data: Any
-    weights: Any
-    counts: Any
-    name: str
+_Turn = tuple[float, float] | None
 
 
 @overload
 def compare(
-    a: Mapping[Any, Any], *, weights: Any = None, counts: Any = None, labels: None = None
+    a: Mapping[Any, Any],
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    labels: None = None,
+    bounds: Any = None,
+    periodic: Any = False,
 ) -> Comparisons: ...
 @overload
 def compare(
-    a: Any, b: Any, *, weights: Any = None, counts: Any = None, labels: Any = None
+    a: Any,
+    b: Any,
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    labels: Any = None,
+    bounds: Any = None,
+    periodic: Any = False,
 ) -> Comparison: ...
 def compare(
-    a: Any, b: Any = None, *, weights: Any = None, counts: Any = None, labels: Any = None
+    a: Any,
+    b: Any = None,
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    labels: Any = None,
+    bounds: Any = None,
+    periodic: Any = False,
 ) -> Comparison | Comparisons:
     """Measure how well groups can be told apart.
 
     Parameters
     ----------
     a, b : sample, Summary, Density or scipy.stats distribution
-        The two groups, in any mix. A sample is a column of numbers or of categories, or a table
-        with a column for each marker; data frames are matched by column name. For all pairs of
-        several groups, pass as `a` a mapping from label to group, and no `b`. A Dask collection,
-        Polars lazy frame or memory-mapped array of one numeric column is read piece by piece.
-    weights : pair or mapping, optional
-        Relative weights of each sample's rows, as ``(for_a, for_b)`` or by label. None, or a label
-        left out, means equal weights.
-    counts : pair or mapping, optional
+        The two groups, in any mix. A sample is a column of numbers, times or categories, a table
+        with a column for each marker, or a `Sample`; data frames are matched by column name. For
+        all pairs of several groups, pass as `a` a mapping from label to group, and no `b`. A Dask
+        collection, Polars lazy frame or memory-mapped array of one numeric column is read piece
+        by piece.
+    weights : str, pair or mapping, optional
+        Relative weights of each sample's rows: the name of a column that all have, or a column
+        for each as ``(for_a, for_b)`` or by label. None, or a label left out, means equal weights.
+    counts : str, pair or mapping, optional
         How many times each row occurs, in the same form.
     labels : pair, optional
         What to call `a` and `b` in the result.
+    bounds, periodic : (float, float) and bool, optional
+        Given together, they join the ends of a range into a circle, as for angles. Clock times and
+        periodic densities are on a circle already.
 
     Returns
     -------
@@ -74,19 +91,21 @@ def compare(
     L1 distance 1.252, Bhattacharyya coefficient 0.6696, Hellinger distance 0.5748.
     The best rule mislabels 24.6% of H1 and 12.8% of H2.
     It says H1 up to 11.198, then H2 up to 45.602, then H1.
+    AUC 0.115: the chance that a row of H1 lies above one of H2.
     >>> rng = np.random.default_rng(0)
     >>> c = unmix.compare(rng.normal(5, 9, 5000), rng.normal(18, 6, 5000))
     >>> low, high = c.overlap_interval(0.95)
     >>> low < 0.374 < high
     True
     """
+    turn = _as_turn(bounds, periodic)
     if b is not None:
         if labels is None:
             labels = ("a", "b")
         elif not isinstance(labels, list | tuple) or len(labels) != 2 or labels[0] == labels[1]:
             raise InputError("labels must be two different names, such as ('ill', 'well').")
         first, second = _gather((a, b), labels, ("a", "b"), weights, counts)
-        return _compare_two(first, second, (labels[0], labels[1]))
+        return _compare_two(first, second, (labels[0], labels[1]), turn)
     if not isinstance(a, Mapping) or len(a) < 2:
         raise InputError("b is missing; pass two groups, or a mapping from label to group.")
     if labels is not None:
@@ -95,32 +114,38 @@ def compare(
         raise InputError(f"a has {len(a):,} groups, and the limit is {MAX_GROUPS}; merge some.")
     names = [f"group {label!r}" for label in a]
     groups = dict(zip(a, _gather(a.values(), list(a), names, weights, counts), strict=True))
-    pairs = {(x, y): _compare_two(groups[x], groups[y], (x, y)) for x, y in combinations(a, 2)}
+    pairs = {
+        (x, y): _compare_two(groups[x], groups[y], (x, y), turn) for x, y in combinations(a, 2)
+    }
     return Comparisons(tuple(a), pairs)
 
 
-def _gather(groups: Any, labels: Any, names: Any, weights: Any, counts: Any) -> list[_Given]:
+def _as_turn(bounds: Any, periodic: bool) -> _Turn:
+    if bounds is None and not periodic:
+        return None
+    if not periodic:
+        raise InputError(
+            f"bounds needs {setting('periodic', True)} here; a comparison on a line finds the "
+            "edges by itself."
+        )
+    ends = np.full(2, np.nan) if bounds is None else np.array(bounds, dtype=object).ravel()
+    ends = as_numbers([np.nan if end is None else end for end in ends], "bounds")
+    if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] >= ends[1]:
+        raise InputError(
+            f"periodic needs {term('bounds')} with a low and a higher end, such as "
+            f"{setting('bounds', (0, 360))}."
+        )
+    return float(ends[0]), float(ends[1])
+
+
+def _gather(groups: Any, labels: Any, names: Any, weights: Any, counts: Any) -> list[Given]:
     weights, counts = _by_group(weights, labels, "weights"), _by_group(counts, labels, "counts")
-    given = [_Given(*parts) for parts in zip(groups, weights, counts, names, strict=True)]
-    return [_read(group) if is_lazy(group.data) else group for group in given]
-
-
-def _read(group: _Given) -> _Given:
-    """Summarise a lazy group of one numeric marker, and load any other."""
-    from unmix.density.stream import summarise
-
-    stream = Stream(group.data, group.name, {"weights": group.weights, "counts": group.counts})
-    if stream.is_one_number:
-        return _Given(summarise(stream), None, None, group.name)
-    data, design = stream.load("a comparison of several markers or of categories")
-    if stream.named and len(data) == 1:
-        (data,) = data.values()
-    return _Given(data, design.get("weights"), design.get("counts"), group.name)
+    return [Given.of(*parts) for parts in zip(groups, weights, counts, names, strict=True)]
 
 
 def _by_group(option: Any, labels: Any, name: str) -> list[Any]:
-    if option is None:
-        return [None] * len(labels)
+    if option is None or isinstance(option, str):
+        return [option] * len(labels)
     if isinstance(option, Mapping):
         for label in option:
             if label not in labels:
@@ -133,65 +158,52 @@ def _by_group(option: Any, labels: Any, name: str) -> list[Any]:
     return list(option)
 
 
-def _compare_two(first: _Given, second: _Given, labels: tuple[Hashable, Hashable]) -> Comparison:
-    given = (first, second)
-    if has_markers(first.data) or has_markers(second.data):
-        tables = [Table.of(group.data, group.name) for group in given]
-        for group, table in zip(given, tables, strict=True):
-            if not table.columns:
-                _no_rows(group)
-        rows = [
-            _rows(group, np.arange(float(len(table.columns[0])))) if table.columns else None
-            for group, table in zip(given, tables, strict=True)
+def _compare_two(
+    first: Given, second: Given, labels: tuple[Hashable, Hashable], turn: _Turn
+) -> Comparison:
+    a, b, schema = read_pair(first, second)
+    several = isinstance(a, JointLaw) or len(schema.names) > 1
+    if turn and (several or schema.categories):
+        raise InputError("periodic needs one numeric marker.")
+    if several:
+        assert not isinstance(a, Law) and not isinstance(b, Law)
+        pair, axis, evidence, scores = pair_in_space(a, b, schema)
+        sizes = [
+            g.size if isinstance(g, JointLaw) else s.size
+            for g, s in zip((a, b), scores, strict=True)
         ]
-        return Comparison(labels, *pair_in_space(tables, rows))
-    named = [holds_categories(group.data) for group in given]
-    if any(named):
-        if not all(named):
-            text, other = given if named[0] else given[::-1]
-            raise InputError(
-                f"{text.name} holds text but {other.name} does not; pass numbers for both, or "
-                "names of categories for both."
-            )
-        axis = Categories.of([first.data, second.data], [first.name, second.name])
-        a, b = (_rows(group, axis.place(group.data)) for group in given)
-        pair, counted = pair_from_counts(a, b, np.arange(float(len(axis.categories))))
-        return Comparison(labels, (a.size, b.size), pair, axis, counted)
-    x, y = _on_line(first), _on_line(second)
-    pair, evidence = pair_on_line(x, y)
-    return Comparison(labels, (x.size, y.size), pair, _MARKER, evidence)
+        rows = (a, b) if isinstance(a, Observed) and isinstance(b, Observed) else None
+        return Comparison(labels, (sizes[0], sizes[1]), pair, axis, evidence, scores, rows)
+    assert not isinstance(a, JointLaw) and not isinstance(b, JointLaw)
+    return compare_on_marker(a, b, labels, Axis(schema, turn or _own_turn((a, b), schema)))
 
 
-def _on_line(group: _Given) -> Rows | Law:
-    data = group.data
-    if is_summary(data):
-        from unmix.density.summary import stand_ins
-
-        _no_rows(group)
-        values, counts, _, unevenness = stand_ins(data)
-        # Rows of uneven weights are worth fewer, heavier rows of equal weight.
-        repeats = counts if unevenness is None else counts / unevenness
-        return Rows.of(values, unevenness, repeats, group.name)
-    if is_law(data):
-        _no_rows(group)
-        return Law(data, group.name, getattr(data, "effective_size", math.inf))
-    values = as_numbers(data, group.name)
-    if values.ndim != 1 or values.size <= SORTED_ROWS:
-        return _rows(group, as_vector(values, group.name))
-    # A large column stays as it is, perhaps on disk, and is converted a piece at a time.
-    require_finite(values, group.name)
-    return _rows(group, values)
+def compare_on_marker(
+    a: Observed | Law, b: Observed | Law, labels: tuple[Hashable, Hashable], axis: Axis
+) -> Comparison:
+    """Compare two groups that have been read, on one marker."""
+    if axis.turn:
+        a, b, window = opened((a, b), axis.turn)
+    a, b = (group.at(group.values) if isinstance(group, Observed) else group for group in (a, b))
+    if axis.categories:
+        pair, evidence = pair_from_counts(a, b, np.arange(1.0 * len(axis.categories)))
+        return Comparison(labels, (a.size, b.size), pair, axis, evidence, (a, b))
+    pair, found = pair_on_line(a, b)
+    pair = Closed(pair, window, axis.turn) if axis.turn else pair
+    return Comparison(labels, (a.size, b.size), pair, axis, found, (a, b))
 
 
-def _rows(group: _Given, values: Floats) -> Rows:
-    weights, counts = group.weights, group.counts
-    if weights is not None:
-        weights = as_weights(weights, values.size, f"weights of {group.name}")
-    if counts is not None:
-        counts = as_weights(counts, values.size, f"counts of {group.name}", whole=True)
-    return Rows.of(values, weights, counts, group.name)
-
-
-def _no_rows(group: _Given) -> None:
-    if group.weights is not None or group.counts is not None:
-        raise InputError(f"{group.name} has no rows to take weights or counts; pass None for it.")
+def _own_turn(groups: tuple[Observed | Law, Observed | Law], schema: Schema) -> _Turn:
+    """Return the circle of clock times, or of the first periodic density."""
+    turns = [
+        group.support()
+        for group in groups
+        if isinstance(group, Law) and getattr(group.source, "periodic", False)
+    ]
+    lengths = [high - low for low, high in turns]
+    if turns and not np.isclose(lengths[0], lengths[-1], rtol=1e-6, atol=0):
+        raise InputError(
+            f"The groups repeat every {lengths[0]:g} and every {lengths[1]:g}; pass the same "
+            "period for both."
+        )
+    return turns[0] if turns else schema.times[0].period if schema.times else None

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unmix._checks import Floats, as_fraction, as_level, as_numbers, as_positive
+from unmix._checks import Floats, InputError, as_fraction, as_level, as_numbers, as_positive
 from unmix._result import Result, percent, printable
+from unmix.data.markers import Schema
+from unmix.data.times import TimeAxis
 from unmix.posterior import Interval
 from unmix.separation import _bounds
+from unmix.separation._auc import AucDifference
 from unmix.separation._axis import Axis
 from unmix.separation._intervals import Evidence, error_limits
+from unmix.separation._law import Law
+from unmix.separation._line import unsmoothed
 from unmix.separation._pair import Curves, Pair
 from unmix.separation._random_share import PriorComparison, RandomShare, compare_priors
+from unmix.separation._roc import OperatingPoint, Roc, paired_difference
+from unmix.separation._rows import Observed
 from unmix.separation._rule import ErrorRates, Region, Rule
 
 _EQUAL = np.array([0.5])
@@ -56,6 +64,9 @@ class Comparison(Result):
     _pair: Pair
     _axis: Axis
     _evidence: Evidence | None
+    _groups: tuple[Observed | Law, Observed | Law]  # on the marker, or on a held-out score
+    _markers: tuple[Observed, Observed] | None = None  # the rows, if they have several markers
+    _flipped: bool = False  # whether a score rises towards the second group
 
     @cached_property
     def error_rates(self) -> ErrorRates:
@@ -82,7 +93,7 @@ class Comparison(Result):
         return Rule(self.labels, 0.5, self.error_rates, cuts, first, self._axis)
 
     @property
-    def crossings(self) -> Floats:
+    def crossings(self) -> NDArray[Any]:
         """Where the larger density changes, in order. Empty for categories or several markers."""
         return self._rule.crossings
 
@@ -165,6 +176,110 @@ class Comparison(Result):
         low, high = self.overlap_interval(level)
         return Interval(2 * (1 - high), 2 * (1 - low))
 
+    @property
+    def is_scored(self) -> bool:
+        """Whether several markers were combined into a score."""
+        return self._axis.is_score
+
+    @property
+    def has_roc(self) -> bool:
+        """Whether the rows have an order. Categories and places on a circle have none."""
+        return self._axis.is_ordered
+
+    @property
+    def times(self) -> TimeAxis | None:
+        """How `curves` codes dates, durations or clock times as numbers; None for other markers."""
+        return self._axis.times
+
+    def roc(self, marker: Hashable | None = None, *, lower: bool = False) -> Roc:
+        """Return the ROC curve, with the first group as the positives.
+
+        Parameters
+        ----------
+        marker : name or place of a column, optional
+            One of several markers. By default they are combined into a held-out score.
+        lower : bool
+            Whether low values speak for the first group.
+        """
+        if marker is None:
+            groups, axis = self._groups, self._axis
+            if lower and axis.is_score:
+                raise InputError("lower needs one marker; a score rises towards the first group.")
+        else:
+            groups, axis = self._column(marker)
+        if not axis.is_ordered:
+            raise InputError(
+                "A ROC curve needs values in order, and categories and places on a circle have "
+                "none. Pass ordered categories as numbers."
+            )
+        if marker is None and not lower and "_roc" in vars(self):
+            return self._roc
+        # The rows behind a fitted density keep its bandwidth from flattening the curve.
+        first, second = map(unsmoothed, groups)
+        crossings = np.empty(0) if axis.is_score or marker is not None else self._rule._cuts
+        lower = bool(lower) or (axis.is_score and self._flipped)
+        return Roc(self.labels, lower, (first, second), axis, crossings)
+
+    @cached_property
+    def _roc(self) -> Roc:
+        return self.roc()
+
+    @property
+    def markers(self) -> tuple[Hashable, ...]:
+        """The numeric columns of two samples with several markers, each of which has a `roc`."""
+        schema = self._axis.schema
+        names = schema.names if self._markers else ()
+        return tuple(name for j, name in enumerate(names) if _one(schema, j).is_ordered)
+
+    def _column(self, marker: Hashable) -> tuple[tuple[Observed, Observed], Axis]:
+        if self._markers is None:
+            raise InputError("marker needs two samples that have several markers.")
+        if marker not in (names := self._axis.schema.names):
+            raise InputError(f"marker is {marker!r}, but the markers are {list(names)}.")
+        j = names.index(marker)
+        first, second = (rows.at(rows.values[:, j]) for rows in self._markers)
+        return (first, second), _one(self._axis.schema, j)
+
+    @property
+    def auc(self) -> float:
+        """The area under the ROC curve, P(first > second) + P(first = second)/2."""
+        return self._roc.auc
+
+    def auc_interval(self, level: float = 0.95, method: str = "score") -> Interval:
+        """Return a confidence interval for the AUC; see `Roc.auc_interval`."""
+        return self._roc.auc_interval(level, method)
+
+    def at_cutoff(self, cutoff: Any, level: float = 0.95) -> OperatingPoint:
+        """Return the rates if rows at or above a cut-off are called the first group."""
+        return self._roc.at_cutoff(cutoff, level)
+
+    def best_cutoff(self, level: float = 0.95) -> OperatingPoint:
+        """Return the cut-off with the greatest sum of the rates; see `Roc.best_cutoff`."""
+        return self._roc.best_cutoff(level)
+
+    def at_specificity(self, specificity: float, level: float = 0.95) -> OperatingPoint:
+        """Return the most sensitive cut-off with this specificity; see `Roc.at_specificity`."""
+        return self._roc.at_specificity(specificity, level)
+
+    def auc_difference(
+        self,
+        first: Hashable,
+        second: Hashable,
+        level: float = 0.95,
+        *,
+        lower: Collection[Hashable] = (),
+        method: str = "score",
+    ) -> AucDifference:
+        """Return one marker's AUC less another's, allowing for their being on the same rows.
+
+        `lower` names those of the two whose low values speak for the first group.
+        """
+        lower = [lower] if isinstance(lower, str | int) else lower
+        for name in lower:
+            self._column(name)
+        rocs = [self.roc(name, lower=name in lower) for name in (first, second)]
+        return paired_difference(rocs[0], rocs[1], level, method)
+
     def random_share(self, share: Any) -> RandomShare:
         """Average the Bayes error and its bounds over a prior or a `Posterior` of the share."""
         return RandomShare.of(self._pair, self.bhattacharyya, share, "share")
@@ -177,9 +292,16 @@ class Comparison(Result):
 
     def swapped(self) -> Comparison:
         """Return the comparison with the groups in the other order."""
-        evidence = self._evidence and self._evidence.swapped()
-        pair = self._pair.swapped()
-        return Comparison(self.labels[::-1], self.sizes[::-1], pair, self._axis, evidence)
+        return replace(
+            self,
+            labels=self.labels[::-1],
+            sizes=self.sizes[::-1],
+            _pair=self._pair.swapped(),
+            _evidence=self._evidence and self._evidence.swapped(),
+            _groups=self._groups[::-1],
+            _markers=self._markers and self._markers[::-1],
+            _flipped=not self._flipped,
+        )
 
     def curves(self) -> Curves:
         """Return both groups' densities, and their masses at single values, for drawing."""
@@ -214,19 +336,37 @@ class Comparison(Result):
         overlap, low, high = (percent(value, ends.width) for value in (self.overlap, *ends))
         return f"{overlap} ({100 * level:g}% interval {low} to {high})"
 
-    def __str__(self) -> str:
+    def summary(self, level: float = 0.95) -> str:
+        """Write the comparison in words, with intervals of this level."""
         first, second = map(printable, self.labels)
         lines = [
-            f"Overlap of {first} and {second}: {self.describe()}",
+            f"Overlap of {first} and {second}: {self.describe(level)}",
             f"L1 distance {self.l1:.4g}, Bhattacharyya coefficient {self.bhattacharyya:.4g}, "
             f"Hellinger distance {self.hellinger:.4g}.",
             *self._rule.lines(),
         ]
+        if self.has_roc:
+            lines.append(self._roc.sentence(level))
+        lines += self._axis.schema.rounding_notes()
         if self._evidence is not None:
-            if self.overlap_interval().high == 1:
+            if self.overlap_interval(level).high == 1:
                 lines.append("The rows do not show that the groups differ.")
-            lines.append("The interval assumes independent rows, sampled group by group.")
+            clustered = any(getattr(group, "cluster", None) is not None for group in self._groups)
+            units = "clusters" if clustered else "rows"
+            lines.append(f"The intervals assume independent {units}, sampled group by group.")
         return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.summary()
+
+
+def _one(schema: Schema, j: int) -> Axis:
+    """Return the axis of one of several markers."""
+    categories, times = (
+        {0: kind[j]} if j in kind else {} for kind in (schema.categories, schema.times)
+    )
+    own = Schema((schema.names[j],), schema.named, categories, times)  # type: ignore[arg-type]
+    return Axis(own, schema.times[j].period if j in schema.times else None)
 
 
 def _as_shares(share: Any) -> Floats:

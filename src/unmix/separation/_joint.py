@@ -12,7 +12,7 @@ from scipy.special import expit, ndtri
 from unmix._checks import Floats, InputError
 from unmix.separation._binning import Bins
 from unmix.separation._intervals import Evidence
-from unmix.separation._pair import Cells, Pair
+from unmix.separation._pair import Cells
 
 _DRAWS = 2**16
 # Cells of the log ratio. Equal shares put the rule's cut at 0, which is an edge.
@@ -45,7 +45,7 @@ def log_ratio(laws: Sequence[Any], rows: Floats) -> Floats:
 
 def pair_of_joint_laws(
     laws: Sequence[Any], sizes: Sequence[float], names: Sequence[str]
-) -> tuple[Pair, Evidence | None, int]:
+) -> tuple[Cells, Evidence | None, int]:
     """Return the laws of the log ratio in both groups, their evidence, and the number of markers.
 
     Every draw is shared between the groups by their densities there, so each integrand is bounded.

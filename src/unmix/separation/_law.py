@@ -41,17 +41,20 @@ class Law:
 
     def logpdf(self, x: Floats) -> Floats:
         """Return the log density, for any shape of `x`."""
-        logs = np.reshape(self.source.logpdf(x.ravel()), x.shape)
-        if getattr(self.source, "periodic", False):
-            low, high = self.support()
-            return np.where((x < low) | (x > high), -np.inf, logs)
-        return logs
+        return np.reshape(self.source.logpdf(x.ravel()), x.shape)
 
     def tails(self, x: Floats) -> Floats:
         """Return the mass up to each point, and the mass above it."""
         below = np.asarray(self.source.cdf(x), dtype=float)
         survival = self._method("sf", "ccdf")
         return np.array([below, survival(x) if survival else 1 - below])
+
+    @np.errstate(all="ignore")
+    def tally(self, edges: Floats) -> tuple[Floats, Floats]:
+        """Return the mass below, between and above edges, and its rows' sums of squared shares."""
+        below = self.source.cdf(np.nextafter(edges, -np.inf))
+        mass = np.maximum(np.diff(below, prepend=0, append=1), 0)
+        return mass, mass / self.size
 
     def ppf(self, levels: Floats) -> Floats:
         """Return quantiles, or refuse what is not one whole distribution."""

@@ -13,11 +13,11 @@ from unmix.separation._continuous import Continuous
 from unmix.separation._intervals import Evidence
 from unmix.separation._law import Law
 from unmix.separation._pair import Cells, Pair
-from unmix.separation._rows import Rows
+from unmix.separation._rows import Observed
 from unmix.separation._smoothing import choose_kernels, estimate_cells
 
 
-def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence | None]:
+def pair_on_line(first: Observed | Law, second: Observed | Law) -> tuple[Pair, Evidence | None]:
     """Return the two distributions, and the counts behind them if either is an estimate."""
     if isinstance(first, Law) and isinstance(second, Law):
         if first.discrete or second.discrete:
@@ -26,27 +26,27 @@ def pair_on_line(first: Rows | Law, second: Rows | Law) -> tuple[Pair, Evidence 
         if math.isinf(min(first.size, second.size)):
             return pair, None
     else:
-        rows, other = (first, second) if isinstance(first, Rows) else (second, first)
+        rows, other = (first, second) if isinstance(first, Observed) else (second, first)
         atoms = None
         if isinstance(other, Law) and other.discrete:
-            atoms = np.union1d(other.values(), cast(Rows, rows).values)
+            atoms = np.union1d(other.values(), cast(Observed, rows).values)
         pair, evidence = pair_from_counts(first, second, atoms)
-        if isinstance(other, Rows) or math.isinf(other.size):
+        if isinstance(other, Observed) or math.isinf(other.size):
             return pair, evidence
-    bins = bin_groups((_unsmoothed(first), _unsmoothed(second)))
+    bins = bin_groups((unsmoothed(first), unsmoothed(second)))
     return pair, Evidence(bins, bins, *choose_kernels(bins))
 
 
-def _unsmoothed(group: Rows | Law) -> Rows | Law:
+def unsmoothed(group: Observed | Law) -> Observed | Law:
     """Return the rows behind a fitted density, so that its bandwidth cannot bias an interval."""
-    if isinstance(group, Rows) or not 2 <= group.size < math.inf:
+    if isinstance(group, Observed) or not 2 <= group.size < math.inf:
         return group
     values, mass = group.source.weighted_points()
-    return Rows.of_summary(values, mass, group.size, group.name)
+    return Observed.of_summary(values, mass, group.size, group.name)
 
 
 def pair_from_counts(
-    first: Rows | Law, second: Rows | Law, atoms: Floats | None = None
+    first: Observed | Law, second: Observed | Law, atoms: Floats | None = None
 ) -> tuple[Pair, Evidence]:
     """Estimate both distributions on shared cells."""
     bins = bin_groups((first, second), atoms)

@@ -1,204 +1,167 @@
-"""Two groups on several markers, brought onto one line by a score."""
+"""Two groups on several markers, brought onto one line by a score.
+
+No score separates the groups better than all the markers do, and one that rises with f1/f2 loses
+nothing. So the overlap of held-out scores bounds that of the markers from above.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, as_numbers, as_vector, plural
-from unmix.separation._axis import Axis, Categories, holds_categories
+from unmix._checks import Floats, InputError, plural
+from unmix.data.markers import Schema
+from unmix.scores.choice import fit_learner
+from unmix.scores.reading import Learner
+from unmix.separation._auc import Area
+from unmix.separation._axis import Axis
 from unmix.separation._binning import bin_groups
+from unmix.separation._groups import JointLaw
 from unmix.separation._intervals import Evidence
 from unmix.separation._joint import draw, log_ratio, pair_of_joint_laws
 from unmix.separation._line import pair_from_counts
 from unmix.separation._pair import Pair
-from unmix.separation._rows import Rows
-from unmix.separation._score import Score, fit_score
+from unmix.separation._rows import Observed
+from unmix.separation._staircase import Staircase
 
-MAX_COLUMNS = 500
 MIN_ROWS = 5
 _STAND_IN_ROWS = 20_000
+# Standard errors by which a learnt score's held-out AUC can exceed 1/2 when the groups are equal.
+_LUCK = 3.5
+_FEW_COMBINATIONS = 20
+_ROWS_PER_COMBINATION = (4, 200)  # needed for up to so few, and for more
 
 
-def _columns(data: Any) -> list[Hashable] | None:
-    """Return the names of a data frame's columns, or of a mapping's."""
-    if isinstance(data, Mapping):
-        return list(data)
-    return list(data.columns) if hasattr(data, "columns") else None
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Score(Axis):
+    """Places rows of several markers by some function of them."""
 
+    is_score = True
 
-def _is_joint_law(data: Any) -> bool:
-    drawn = callable(getattr(data, "rvs", None))
-    return drawn and (hasattr(data, "dimensions") or not hasattr(data, "ppf"))
-
-
-def has_markers(data: Any) -> bool:
-    """Tell a table or a distribution with several markers from a group on one."""
-    if isinstance(data, list | tuple):
-        return (
-            len(data) > 0
-            and isinstance(data[0], list | tuple | np.ndarray)
-            and np.size(data[0]) > 1
-        )
-    if isinstance(data, Mapping) or _is_joint_law(data):
-        return True
-    shape = getattr(data, "shape", ())
-    return isinstance(shape, tuple) and len(shape) == 2 and shape[1] > 1
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A sample with a column for each marker, or a joint distribution."""
-
-    columns: list[Any]
-    names: list[Hashable] | None
-    law: Any
-    name: str
-
-    @classmethod
-    def of(cls, data: Any, name: str) -> Table:
-        """Split a sample into columns, without yet reading their values."""
-        if _is_joint_law(data):
-            return cls([], None, data, name)
-        if (names := _columns(data)) is not None:
-            if len(set(names)) < len(names):
-                raise InputError(f"{name} has two columns of the same name; rename one.")
-            columns = [data[column] for column in names]
-            if len({np.size(column) for column in columns}) != 1:
-                raise InputError(f"{name} must have columns, all of the same length.")
-            return cls(columns, names, None, name)
-        if not has_markers(data):
+    def place(self, values: Any) -> Floats:
+        rows = np.atleast_2d(self.schema.encode(values, "values")).astype(np.float64)
+        if rows.shape[1:] != (len(self.schema.names),):
             raise InputError(
-                f"{name} has one marker, but several are compared; pass the same ones."
-            )
-        return cls(list(as_numbers(data, name).T), None, None, name)
-
-    def ordered(self, names: Sequence[Hashable] | None, count: int) -> list[Any]:
-        """Return the columns by `names` if it has names too, or else by position."""
-        if names is not None and self.names is not None:
-            if set(names) != set(self.names):
-                raise InputError(
-                    f"{self.name} has the columns {self.names}, but {list(names)} are compared; "
-                    "select the same ones."
-                )
-            return [self.columns[self.names.index(name)] for name in names]
-        if len(self.columns) != count:
-            raise InputError(
-                f"{self.name} has {plural(len(self.columns), 'column')}, but {count} markers are "
+                f"values has shape {rows.shape}, but {len(self.schema.names)} markers are "
                 "compared; pass a row for each observation and a column for each marker."
             )
-        return self.columns
+        complete, places = np.isfinite(rows).all(axis=1), np.full(len(rows), np.nan)
+        places[complete] = self.score(rows[complete])
+        return places
+
+    def score(self, rows: Floats) -> Floats:
+        raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
-class Encoding:
-    """Turns tables into matrices: numbers stay, and each category becomes a column of 0 and 1."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Learnt(_Score):
+    learner: Learner
 
-    names: list[Hashable] | None
-    kinds: list[Categories | None]
-
-    @classmethod
-    def of(cls, samples: Sequence[Table]) -> Encoding:
-        """Match the columns of some samples, and find which hold categories."""
-        names = next((table.names for table in samples if table.names is not None), None)
-        count = len(names or samples[0].columns)
-        kinds = [
-            Categories.of(columns, [table.name for table in samples])
-            if all(map(holds_categories, columns))
-            else None
-            for columns in zip(*(table.ordered(names, count) for table in samples), strict=True)
-        ]
-        width = sum(len(kind.categories) if kind else 1 for kind in kinds)
-        if width > MAX_COLUMNS:
-            raise InputError(
-                f"{samples[0].name} has {width:,} markers and categories, and the limit is "
-                f"{MAX_COLUMNS}. Pass a row for each observation and a column for each marker."
-            )
-        return cls(names, kinds)
-
-    def matrix(self, table: Table) -> Floats:
-        """Return a table's rows as numbers."""
-        parts = []
-        columns = table.ordered(self.names, len(self.kinds))
-        for i, (column, kind) in enumerate(zip(columns, self.kinds, strict=True)):
-            if kind is None:
-                label = self.names[i] if self.names else i
-                parts.append(as_vector(column, f"column {label!r} of {table.name}"))
-            else:
-                codes = kind.place(column)
-                parts += [codes == code for code in range(len(kind.categories))]
-        return np.array(parts, dtype=np.float64).T
+    def score(self, rows: Floats) -> Floats:
+        return self.learner.read(rows).logits @ [1, -1]
 
 
-@dataclass(frozen=True, eq=False)
-class _Scored(Axis):
-    """Places rows by a score that was fitted to samples."""
-
-    is_marker = False
-    encoding: Encoding
-    score: Score
-
-    def place(self, values: Any) -> Floats:
-        return self.score(self.encoding.matrix(Table.of(values, "values")))
-
-
-@dataclass(frozen=True, eq=False)
-class _Ratio(Axis):
-    """Places rows by the log of the ratio of two known densities."""
-
-    is_marker = False
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Ratio(_Score):
     laws: tuple[Any, Any]
-    markers: int
 
-    def place(self, values: Any) -> Floats:
-        rows = Encoding(None, [None] * self.markers).matrix(Table.of(values, "values"))
+    def score(self, rows: Floats) -> Floats:
         return log_ratio(self.laws, rows)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Combination(_Score):
+    """Gives each distinct row a code, when they are so few that each can be counted by itself."""
+
+    known: Floats
+
+    def score(self, rows: Floats) -> Floats:
+        known, keys = _keys(self.known), _keys(rows)
+        codes = np.minimum(known.searchsorted(keys), known.size - 1)
+        return np.where(known[codes] == keys, codes, np.nan)
+
+
+def _keys(rows: Floats) -> Any:
+    # Adding 0 makes the bytes of -0.0 those of 0.0.
+    return np.ascontiguousarray(rows + 0.0).view(f"V{8 * rows.shape[1]}")[:, 0]
+
+
+class Scored(NamedTuple):
+    """A pair on a score, and each group's held-out values of a score that orders its rows."""
+
+    pair: Pair
+    axis: Axis
+    evidence: Evidence | None
+    scores: tuple[Observed, Observed]
+
+
 def pair_in_space(
-    tables: Sequence[Table], rows: Sequence[Rows | None]
-) -> tuple[tuple[float, float], Pair, Axis, Evidence | None]:
-    """Return the sizes, pair, axis and evidence. `rows` hold row numbers, or None for a law."""
-    sizes = [
-        getattr(table.law, "effective_size", math.inf) if kept is None else kept.size
-        for table, kept in zip(tables, rows, strict=True)
-    ]
-    samples = [table for table in tables if table.law is None]
-    if not samples:
-        laws = (tables[0].law, tables[1].law)
-        pair, evidence, markers = pair_of_joint_laws(laws, sizes, [table.name for table in tables])
-        return (sizes[0], sizes[1]), pair, _Ratio(laws, markers), evidence
+    first: Observed | JointLaw, second: Observed | JointLaw, schema: Schema
+) -> Scored:
+    """Compare two groups of several markers."""
+    if isinstance(first, JointLaw) and isinstance(second, JointLaw):
+        laws, sizes = (first.source, second.source), (first.size, second.size)
+        cells, evidence, markers = pair_of_joint_laws(laws, sizes, (first.name, second.name))
+        a, b = (
+            Observed(cells.left[mass > 0], None, mass[mass > 0], size)
+            for mass, size in zip(cells.mass, sizes, strict=True)
+        )
+        schema = schema if len(schema.names) == markers else Schema(tuple(range(markers)))
+        return Scored(cells, _Ratio(schema, laws=laws), evidence, (a, b))
 
-    encoding = Encoding.of(samples)
-    matrices, groups = [], []
-    for table, kept, size in zip(tables, rows, sizes, strict=True):
-        if kept is None:
-            # Draws stand in for a distribution that is compared with a sample.
-            draws = draw(table.law, _STAND_IN_ROWS, table.name)
-            matrices.append(encoding.matrix(Table.of(draws, table.name)))
-            groups.append(Rows(draws[:, 0], None, None, min(size, len(draws))))
-            continue
-        if size < MIN_ROWS:
-            raise InputError(
-                f"{table.name} has {plural(size, 'row')}; with several markers a group needs at "
-                f"least {MIN_ROWS}. Pass a row for each observation and a column for each marker."
-            )
-        matrix = encoding.matrix(table)
-        whole = kept.values.size == len(matrix)
-        matrices.append(matrix if whole else matrix[kept.values.astype(np.intp)])
-        groups.append(kept)
-    score, held_out, fitted = fit_score(matrices, groups)
+    groups = [_as_sample(group, schema) for group in (first, second)]
+    categorical = np.isin(range(len(schema.names)), list(schema.categories))
+    learner = fit_learner([group.as_rows() for group in groups], categorical)
+    values = np.concatenate([group.values for group in groups], dtype=np.float64)
 
-    def scored(values: Sequence[Floats]) -> tuple[Rows, Rows]:
-        a, b = (Rows(v, g.weights, g.counts, g.size) for v, g in zip(values, groups, strict=True))
+    def placed(places: Floats) -> tuple[Observed, Observed]:
+        a, b = map(Observed.at, groups, np.split(places, [len(groups[0].values)]))
         return a, b
 
-    atoms = np.union1d(*held_out) if score.is_code else None
-    pair, evidence = pair_from_counts(*scored(held_out), atoms)
-    if not score.is_code:
-        evidence = evidence._replace(fitted=bin_groups(scored(fitted)), by_chance=score.by_chance)
-    return (sizes[0], sizes[1]), pair, _Scored(encoding, score), evidence
+    scores = placed(learner.held_out.logits @ [1, -1])
+    if (known := _few_combinations(values, groups)) is not None:
+        codes = _Combination(schema, known=known)
+        pair, evidence = pair_from_counts(*placed(codes.score(values)), np.arange(1.0 * len(known)))
+        return Scored(pair, codes, evidence, scores)
+    axis = _Learnt(schema, learner=learner)
+    pair, evidence = pair_from_counts(*scores)
+    area = Area.of(Staircase.of(scores, 1, np.empty(0))).estimate
+    luck = 0.5 + _LUCK * (sum(1 / rows.size for rows in scores) / 12) ** 0.5
+    evidence = evidence._replace(
+        fitted=bin_groups(placed(axis.score(values))), by_chance=area < luck
+    )
+    return Scored(pair, axis, evidence, scores)
+
+
+def _as_sample(group: Observed | JointLaw, schema: Schema) -> Observed:
+    if isinstance(group, Observed):
+        if group.size < MIN_ROWS:
+            raise InputError(
+                f"A group has {plural(group.size, 'row')}; with several markers it needs at "
+                f"least {MIN_ROWS}. Pass a row for each observation and a column for each marker."
+            )
+        return replace(group, values=group.values.astype(np.float64, copy=False))
+    # Draws stand in for a distribution that is compared with a sample.
+    draws = draw(group.source, _STAND_IN_ROWS, group.name)
+    if draws.shape[1] != len(schema.names) or schema.categories:
+        raise InputError(
+            f"{group.name} has {draws.shape[1]} numeric markers, unlike the sample; pass the same "
+            "markers for both."
+        )
+    own = getattr(group.source, "schema", None)
+    if own and own.named and schema.named and set(own.names) == set(schema.names):
+        draws = draws[:, [own.names.index(name) for name in schema.names]]
+    return Observed(draws, None, None, min(group.size, len(draws)))
+
+
+def _few_combinations(values: Floats, groups: list[Observed]) -> Floats | None:
+    """Return the distinct rows, in order, if each is common enough to be counted by itself."""
+    rows = sum(len(g.values) if g.counts is None else g.counts.sum() for g in groups)
+    few, many = _ROWS_PER_COMBINATION
+    most = max(min(_FEW_COMBINATIONS, rows / few), rows / many)
+    if len(np.unique(values[:, 0])) > most:
+        return None
+    first = np.unique(_keys(values), return_index=True)[1]
+    return values[first] if len(first) <= most else None

@@ -66,10 +66,14 @@ class Comparisons(Result, Mapping[tuple[Hashable, Hashable], Comparison]):
         return {name: [row[name][0] for row in rows] for name in rows[0]}
 
     def __str__(self) -> str:
+        return self.summary()
+
+    def summary(self, level: float = 0.95) -> str:
+        """Write the overlaps in words, with intervals of this level."""
         if len(self) == 1:
-            return str(*self.values())
+            return next(iter(self.values())).summary(level)
         lines = [
-            f"{printable(pair.labels[0])} and {printable(pair.labels[1])}: {pair.describe()}"
+            f"{printable(pair.labels[0])} and {printable(pair.labels[1])}: {pair.describe(level)}"
             for pair in sorted(self.values(), key=lambda pair: -pair.overlap)
         ]
         return "\n".join(["Overlap of each pair, from the hardest to tell apart:", *lines])

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import Floats, InputError
 from unmix._result import Result, percent, printable
+from unmix.data.times import TimeAxis
 from unmix.separation._axis import Axis
 
 _SHOWN = 6
@@ -44,8 +45,8 @@ class Region(NamedTuple):
     Region(low=-inf, high=0.5, label='a')
     """
 
-    low: float
-    high: float
+    low: Any
+    high: Any
     label: Hashable
 
 
@@ -81,16 +82,22 @@ class Rule(Result):
     _axis: Axis
 
     @property
-    def crossings(self) -> Floats:
+    def times(self) -> TimeAxis | None:
+        """The kind of times that the marker holds, if any."""
+        return self._axis.times
+
+    @property
+    def crossings(self) -> NDArray[Any]:
         """Where the label changes, in order. Empty for categories and for several markers."""
-        return self._cuts.copy() if self._axis.is_marker else np.empty(0)
+        return self._axis.decode(self._cuts.copy()) if self._axis.is_marker else np.empty(0)
 
     @property
     def regions(self) -> tuple[Region, ...]:
         """The stretches between the crossings. Empty for categories and for several markers."""
         if not self._axis.is_marker:
             return ()
-        ends = pairwise([-math.inf, *self._cuts.tolist(), math.inf])
+        low, high = self._axis.turn or (-math.inf, math.inf)
+        ends = pairwise(map(self._axis.decode, [low, *self._cuts.tolist(), high]))
         start = 0 if self._first_on_left else 1
         return tuple(Region(*end, self.labels[(start + i) % 2]) for i, end in enumerate(ends))
 
@@ -105,7 +112,10 @@ class Rule(Result):
     def table(self) -> dict[str, Any]:
         """Return the regions, or each category's label."""
         if categories := self._axis.categories:
-            return {"category": list(categories), "label": self.classify(categories).tolist()}
+            return {
+                "category": list(categories),
+                "label": self.classify(np.fromiter(categories, object)).tolist(),
+            }
         return {
             name: [region[i] for region in self.regions] for i, name in enumerate(Region._fields)
         }
@@ -122,7 +132,8 @@ class Rule(Result):
                 (d for d in range(5, 17) if len({f"{c:.{d}g}" for c in cuts}) == cuts.size), 17
             )
             steps = [
-                f"{printable(r.label)} up to {r.high:.{digits}g}" for r in regions[:-1][:_SHOWN]
+                f"{printable(r.label)} up to {self._axis.write(r.high, digits)}"
+                for r in regions[:-1][:_SHOWN]
             ]
             if self._cuts.size > _SHOWN:
                 last = f"{self._cuts.size - _SHOWN:,} more changes"

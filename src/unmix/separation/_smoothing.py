@@ -7,11 +7,12 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled_above
 from unmix.separation._binning import CELLS_PER_BANDWIDTH, REACH, Bins
 from unmix.separation._pair import Cells
 
 _TINY = 1e-300
+_INTERPRETED_CELLS = 4000
 # Standard errors by which a narrower kernel must predict the labels better, to be taken.
 _EVIDENCE = 2.0
 _SLIGHT = 0.04  # a part of the L1 distance
@@ -26,7 +27,7 @@ def _gaussian(cells: int) -> Floats:
 KERNELS = [_gaussian(CELLS_PER_BANDWIDTH >> halvings) for halvings in range(5)]
 
 
-@compiled
+@compiled_above(_INTERPRETED_CELLS)
 def blur(mass: Floats, kernel: Floats) -> Floats:
     """Convolve each group's masses with a kernel."""
     cells, half = mass.shape[1], kernel.size // 2
@@ -44,7 +45,7 @@ def blur(mass: Floats, kernel: Floats) -> Floats:
     return near
 
 
-@compiled
+@compiled_above(_INTERPRETED_CELLS)
 def _merit(
     mass: Floats, squares: Floats, kernel: Floats, rival: Floats
 ) -> tuple[float, float, Floats]:
@@ -68,7 +69,7 @@ def _merit(
     return gain, math.sqrt(variance), loss
 
 
-@compiled
+@compiled_above(_INTERPRETED_CELLS)
 def _sharpen(mass: Floats, kernel: Floats) -> Floats:
     """Smooth both groups alike, and undo the flattening that smoothing causes.
 

@@ -15,7 +15,7 @@ from unmix._checks import as_level
 from unmix._result import Result, printable
 from unmix.density import Density
 from unmix.posterior import Posterior
-from unmix.report.page import counted, measured, shapes
+from unmix.report.page import counted, measured, separation, shapes
 from unmix.report.page.story import Drawing, Section, Story, Table, capital, listed
 from unmix.report.plots.api import render
 from unmix.shares import Estimate
@@ -29,8 +29,8 @@ _COUNTED = {"CountsPosterior": counted.counts, "Shares": counted.classes, "Plan"
 _SHAPES = {
     "Density": shapes.density,
     "JointDensity": shapes.joint,
-    "Comparison": shapes.comparison,
-    "Comparisons": shapes.comparisons,
+    "Comparison": separation.comparison,
+    "Comparisons": separation.comparisons,
 }
 _TITLES = {
     "Classical": "With a cut-off instead",

@@ -1,8 +1,7 @@
-"""The reports on densities, and on how well groups can be told apart."""
+"""The reports on densities."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -10,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import plural
-from unmix.report.page.story import Drawing, Section, Story, Table, cells, interval_head, listed
+from unmix.report.page.story import Drawing, Section, Story, Table, listed
 from unmix.report.plots.canvas import writer
 
-_MOST_PAIRS = 100
-_EQUALLY = "Suppose that the two groups are equally common."
 _RULES = {
     "auto": "unmix's automatic plug-in rule",
     "cv": "leave-one-out cross-validation",
@@ -108,85 +105,3 @@ def _kernel_methods(result: Any, name: str, bandwidth: str, bounds: Any) -> list
         ranges = listed(f"[{low:g}, {high:g}]".replace("inf", "∞") for low, high in bounds)
         sentences.append(f"The estimate was confined to {ranges}, with a boundary correction.")
     return sentences
-
-
-def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
-    """Tell a `Comparison`."""
-    first, second = result.labels
-    sampled = not np.isinf(result.sizes).all()
-    ends, distance = result.overlap_interval(level), result.l1_interval(level)
-    rows = [
-        ["Overlap", *cells(result.overlap, *ends)],
-        ["Bayes error at equal shares", *cells(result.overlap / 2, ends.low / 2, ends.high / 2)],
-        ["L1 distance", f"{result.l1:.3f}", f"{distance.low:.3f} to {distance.high:.3f}"],
-        ["Bhattacharyya coefficient", f"{result.bhattacharyya:.3f}", ""],
-        ["Hellinger distance", f"{result.hellinger:.3f}", ""],
-    ]
-    head, columns = ["Measure", "Value", interval_head(level)], 3 if sampled else 2
-    rule = " ".join([_EQUALLY, *result.rule().lines()])
-    return Story(
-        "Separation of two groups",
-        f"{first} and {second} overlap by {result.describe(level)}.",
-        "The rows do not show that the groups differ." if sampled and ends.high == 1 else "",
-        [Table(head[:columns], [row[:columns] for row in rows])],
-        [Drawing(result, {"xlabel": names or None})],
-        [
-            Section(
-                "How well a row can be classified",
-                [rule],
-                [Drawing(result, {"kind": "bounds"})],
-            )
-        ],
-        _overlap_methods([result], level, names),
-    )
-
-
-def comparisons(result: Any, level: float, names: Sequence[str]) -> Story:
-    """Tell the `Comparisons` of several groups."""
-    ranked = sorted(result.values(), key=lambda pair: -pair.overlap)
-    if len(ranked) == 1:
-        return comparison(ranked[0], level, names)
-    rows = [
-        [listed(pair.labels), *cells(pair.overlap, *pair.overlap_interval(level))]
-        for pair in ranked[:_MOST_PAIRS]
-    ]
-    note = f"The {len(rows)} closest of {len(ranked):,} pairs." if len(rows) < len(ranked) else ""
-    closest = ranked[0]
-    return Story(
-        f"Separation of {len(result.labels)} groups",
-        f"The closest groups, {listed(closest.labels)}, overlap by {closest.describe(level)}.",
-        tables=[Table(["Pair", "Overlap", interval_head(level)], rows, note)],
-        drawings=[Drawing(result, {"kind": "matrix"})],
-        sections=[
-            Section(
-                "The closest pair",
-                [" ".join([_EQUALLY, *closest.rule().lines()])],
-                [Drawing(closest, {"xlabel": names or None})],
-            )
-        ],
-        methods=_overlap_methods(list(result.values()), level, names),
-    )
-
-
-def _overlap_methods(pairs: list[Any], level: float, names: Sequence[str]) -> list[str]:
-    sizes = {label: n for pair in pairs for label, n in zip(pair.labels, pair.sizes, strict=True)}
-    groups = listed(
-        f"{label} ({'a given distribution' if math.isinf(n) else f'effective size {n:,.0f}'})"
-        for label, n in sizes.items()
-    )
-    sentences = [
-        f"The distributions{f' of {listed(names)}' if names else ''} in {groups} were compared by "
-        "their overlap, the integral of the smaller of two densities, which is twice the least "
-        "rate of mistakes between equally common groups."
-    ]
-    if all(map(math.isinf, sizes.values())):
-        return [*sentences, "The distributions were taken as exact, so there is no interval."]
-    if len(names) > 1:
-        sentences.append("The columns were first reduced to a cross-validated discriminant score.")
-    if len(pairs[0].curves().x):
-        sentences.append("Samples were smoothed with a kernel on a scale shared by each pair.")
-    sentences.append(
-        f"The {100 * level:g}% confidence interval rests on counts of misclassified rows, in and "
-        "out of sample, and assumes independent rows sampled group by group."
-    )
-    return sentences + ["Intervals hold for each pair, not for all at once."] * (len(pairs) > 1)

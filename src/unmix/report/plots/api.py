@@ -37,7 +37,7 @@ def kinds(result: Any) -> tuple[str, ...]:
     --------
     >>> import unmix
     >>> kinds(unmix.compare([0, 0, 0, 1], [0, 1, 1, 1]))
-    ('overlap', 'bounds')
+    ('overlap', 'bounds', 'roc')
     """
     return tuple(pictures(result))
 

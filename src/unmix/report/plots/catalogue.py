@@ -25,16 +25,22 @@ def _one_group(result: Any, ax: Any, *, level: float, group: Any = None, prior: 
 
 # The first picture that applies is the default.
 _PICTURES: dict[str, dict[str, Picture]] = {
+    "Accuracy": {"cutoffs": separation.asked_cutoffs},
     "BetaMixture": {"weights": counts.members},
     "Bound": {"bound": risk.bound},
     "Classical": {"shares": posteriors.classical},
     "Classification": {"probabilities": posteriors.classification},
-    "Comparison": {"overlap": separation.overlap, "bounds": separation.bounds},
+    "Comparison": {
+        "overlap": separation.overlap,
+        "bounds": separation.bounds,
+        "roc": separation.rocs,
+    },
     "Comparisons": {
         "pairs": separation.pairs,
         "overlap": separation.closest,
         "bounds": separation.closest_bounds,
         "matrix": separation.matrix,
+        "roc": separation.closest_roc,
     },
     "CountsPosterior": {
         "posterior": posteriors.posterior,
@@ -60,6 +66,7 @@ _PICTURES: dict[str, dict[str, Picture]] = {
     "Predictive": {"counts": counts.predictive},
     "PriorComparison": {"bounds": separation.priors},
     "RandomShare": {"imbalance": separation.imbalance, "bounds": separation.expected_bounds},
+    "Roc": {"roc": separation.roc, "cutoffs": separation.cutoffs},
     "Rule": {"regions": separation.regions, "errors": separation.errors},
     "Shares": {"shares": posteriors.shares, "posterior": posteriors.one_group},
     "Summary": {"density": densities.summary},
@@ -69,6 +76,8 @@ _NEEDS: dict[Picture, Callable[[Any], Any]] = {
     samples.samples: lambda result: result.samples,
     mixtures.residuals: lambda result: result.fit.pvalue is not None,
     separation.pairs: lambda result: len(result) > 1,
+    separation.rocs: lambda result: result.has_roc,
+    separation.closest_roc: lambda result: all(pair.has_roc for pair in result.values()),
     separation.regions: lambda result: len(result.crossings),
 }
 

@@ -10,10 +10,13 @@ from matplotlib.colors import to_rgba
 
 from unmix._checks import Floats, InputError
 from unmix._result import percent
+from unmix.report.comparisons import oriented
 from unmix.report.plots import canvas, forest, posteriors, ranges
 from unmix.report.plots.canvas import BLUE, PALE, RED
 
 _MOST_PAIRS = 24
+_MOST_CURVES = 5
+_ROC_POINTS = 1000
 
 
 def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None) -> str:
@@ -33,9 +36,9 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
     single = [ranges.of_rows(values, row) for row in masses if row.any()]
     if log and (not smooth or single or curves.x[-1] <= 0):
         raise InputError("log needs positive values that seldom repeat; pass log=False.")
-    x = curves.x
+    x, cuts = curves.x, _numbers(result, result.crossings)
     if smooth:  # so that the shading has its corners
-        x = np.union1d(x, result.crossings.clip(x[0], x[-1]))
+        x = np.union1d(x, cuts.clip(x[0], x[-1]))
         heights = np.array([np.interp(x, curves.x, row) for row in heights])
     if log := bool(not single and ranges.suits_log(smooth) if log is None else log):
         x, heights = x[x > 0], heights[:, x > 0] * x[x > 0] * np.log(10)
@@ -51,7 +54,7 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
     ax.fill_between(x, heights.min(axis=0), fc=PALE, lw=0, label=shared)
     if single:
         _stems(ax, values, masses, top / 1.04 if smooth else None, high - low)
-    crossings = result.crossings[(result.crossings > low) & (result.crossings < high)]
+    crossings = cuts[(cuts > low) & (cuts < high)]
     if len(crossings):
         at = np.interp(crossings, x, heights.min(axis=0)) if smooth else 0 * crossings
         _crossings(ax, crossings, at, "{:.3g}".format if log else canvas.writer(low, high))
@@ -65,6 +68,11 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
     marks = " The best rule changes its call at each crossing." if len(crossings) else ""
     stems = " Stems are single values with a probability of their own." if single else ""
     return f"The two groups, with the part that they have in common shaded.{marks}{stems}"
+
+
+def _numbers(result: Any, places: Any) -> Floats:
+    """Return places on the marker, which may be times, as numbers."""
+    return result.times.encode(places, "places") if result.times else places
 
 
 def _peak(x: Floats, heights: Floats) -> float:
@@ -135,6 +143,94 @@ def bounds(result: Any, ax: Any, *, r: float = 2) -> str:
         "The Bayes error is the least rate of mistakes that any rule can have. It depends on how "
         "common each group is, and lies within both pairs of bounds."
     )
+
+
+def roc(result: Any, ax: Any, *, level: float) -> str:
+    """Draw sensitivity against the rate of false positives, with the best cut-off."""
+    best = result.best_cutoff(level)
+    _roc_curve(result, ax, f"AUC {result.describe(level)}", canvas.stroke(0))
+    x, y = 1 - best.specificity, best.sensitivity
+    ax.vlines(x, *best.sensitivity_interval, color=RED, linewidth=1.2)
+    ax.hlines(y, *(1 - np.array(best.specificity_interval)), color=RED, linewidth=1.2)
+    name = f"Best cut-off, {'≤' if result.lower else '≥'} {result.write(best.cutoff)}"
+    ax.plot(x, y, "o", color=RED, markersize=5, label=name, clip_on=False)
+    _roc_axes(result, ax)
+    return (
+        "Sensitivity against false positives at every cut-off; the diagonal is guessing. The cross "
+        f"gives {100 * level:g}% intervals at the cut-off with the greatest sum of both rates."
+    )
+
+
+def cutoffs(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+    """Draw sensitivity and specificity against the cut-off."""
+    rates = np.array([result.sensitivity, result.specificity])
+    x = _numbers(result, result.cutoffs)
+    kept = np.flatnonzero(_apart(rates[1] - rates[0]) & np.isfinite(x))
+    for index, name in enumerate(("Sensitivity", "Specificity")):
+        line = {"label": name, "drawstyle": "steps-mid", **canvas.stroke(index)}
+        ax.plot(x[kept], rates[index, kept], **line)
+    # Show the cut-offs at which either rate still moves.
+    moving = x[kept][np.abs(rates[1] - rates[0])[kept] < 0.98]
+    if len(moving) > 1:
+        ax.set_xlim(ranges.padded(moving.min(), moving.max(), share=0.03))
+    canvas.in_percent(ax.yaxis)
+    canvas.label_axes(ax, f"Cut-off: {canvas.marker_name(xlabel)}", "Rows called rightly")
+    canvas.legend_above(ax, 0, 1.01)
+    side = "below" if result.lower else "above"
+    return f"Both rates, if rows at or {side} a cut-off are called positive."
+
+
+def asked_cutoffs(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+    """Draw the rates of the curve on which a command was asked for cut-offs."""
+    return cutoffs(result.roc, ax, xlabel="score" if result.markers else xlabel)
+
+
+def rocs(result: Any, ax: Any, *, level: float) -> str:
+    """Draw a comparison's ROC curve; with several markers, theirs beside that of the score."""
+    if not result.markers:
+        return roc(oriented(result), ax, level=level)
+    together = result.roc()
+    line = {"color": canvas.ink(ax), "linewidth": 2, "zorder": 3}
+    _roc_curve(together, ax, f"Combined, AUC {together.auc:.3f}", line)
+    curves = {name: oriented(result, name) for name in result.markers}
+    best = sorted(curves, key=lambda name: -curves[name].auc)[:_MOST_CURVES]
+    for index, name in enumerate(best):
+        label = f"{canvas.short(name, 14)}{' (low)' * curves[name].lower}, {curves[name].auc:.3f}"
+        _roc_curve(curves[name], ax, label, canvas.stroke(index))
+    _roc_axes(together, ax)
+    if len(best) < len(curves):
+        canvas.footnote(ax, f"The best {len(best)} of {len(curves):,} markers")
+    return (
+        "Sensitivity against false positives at every cut-off, for each marker and for their "
+        "combination on held-out rows; the diagonal is guessing."
+    )
+
+
+def closest_roc(result: Any, ax: Any, *, level: float) -> str:
+    """Draw the ROC curve of the two groups that overlap most."""
+    return rocs(max(result.values(), key=lambda pair: pair.overlap), ax, level=level)
+
+
+def _roc_curve(result: Any, ax: Any, label: str, line: dict[str, Any]) -> None:
+    x, y = 1 - result.specificity, result.sensitivity
+    kept = _apart(x + y)
+    ax.plot(x[kept], y[kept], label=label, clip_on=False, **line)
+
+
+def _apart(progress: Floats) -> Any:
+    """Of points too close along a curve to tell apart, mark the first and the last."""
+    moves = np.diff(np.floor(progress * _ROC_POINTS)) != 0
+    return np.append(True, moves) | np.append(moves, True)
+
+
+def _roc_axes(result: Any, ax: Any) -> None:
+    positive, negative = (canvas.short(label, 14) for label in result.labels)
+    ax.plot([0, 1], [0, 1], color=PALE, linewidth=1, zorder=1)
+    ax.set_xlim(0, 1)
+    canvas.in_percent(ax.xaxis)
+    canvas.in_percent(ax.yaxis)
+    canvas.label_axes(ax, f"1 − specificity: {negative} called {positive}", "Sensitivity")
+    canvas.legend_above(ax, 0, 1)
 
 
 def pairs(result: Any, ax: Any, *, level: float) -> str:
