@@ -29,6 +29,7 @@ nav:
   - Shares: [shares.md, studies.md, method.md, counts.md, planning.md]
   - Separation: [separation.md, random-share.md, published-values.md]
   - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
+  - classifiers.md
   - adapters.md
   - large-data.md
   - Figures:
@@ -36,6 +37,7 @@ nav:
       - figures/shares.md
       - figures/counts.md
       - figures/separation.md
+      - figures/classifiers.md
       - figures/densities.md
       - figures/commands.md
   - Reference: [reference/shares.md, reference/separation.md, reference/densities.md, reference/other.md]

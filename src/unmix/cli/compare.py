@@ -93,7 +93,7 @@ def compare(
     as_positive(power, "--power")
     if cutoffs.direction is not None:
         as_choice(cutoffs.direction, ("above", "below"), "--direction")
-    cutoff = None if cutoffs.cutoff is None else parsing.number(cutoffs.cutoff, "--cutoff")
+    cutoff = None if cutoffs.cutoff is None else parsing.value(cutoffs.cutoff, "--cutoff")
     bounds = None if sampling.bounds is None else parsing.span(sampling.bounds, "--bounds")
     groups: dict[Any, Any] = {}
     if files:

@@ -6,9 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from unmix._checks import Floats
+from unmix.scores.untouched import needs_classifier
 from unmix.shares import Estimate, estimate
 
 # Several markers may have missing values; `estimate` refuses those that it cannot use.
@@ -21,7 +28,7 @@ class Quantifier(BaseEstimator):
     Parameters
     ----------
     classifier, prior, drift
-        As in `unmix.estimate`.
+        As in `unmix.estimate`. Sparse matrices, and text or frames for a pipeline, are accepted.
 
     Attributes
     ----------
@@ -43,15 +50,24 @@ class Quantifier(BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the labelled rows as references."""
-        X, y = validate_data(self, X, y, **_CHECKS)
-        self.classes_ = np.unique(y)
-        self.references_ = {label: X[y == label] for label in self.classes_.tolist()}
+        y = column_or_1d(y)
+        check_consistent_length(X, y)
+        X, self.classes_ = self._checked(X, reset=True), np.unique(y)
+        self.references_ = {
+            label: _safe_indexing(X, np.flatnonzero(y == label)) for label in self.classes_.tolist()
+        }
         return self
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """Return an array of markers, or else what only the classifier can read, untouched."""
+        if needs_classifier(X, self.classifier):
+            return X.tocsr() if hasattr(X, "tocsr") else X
+        return validate_data(self, X, reset=reset, **_CHECKS)
 
     def estimate(self, X: Any) -> Estimate:
         """Return the whole answer for an unlabelled sample, with its intervals and fit."""
         check_is_fitted(self)
-        mixed = validate_data(self, X, reset=False, **_CHECKS)
+        mixed = self._checked(X, reset=False)
         return estimate(
             mixed, self.references_, prior=self.prior, drift=self.drift, classifier=self.classifier
         )

@@ -14,6 +14,7 @@ from unmix.data.design import cluster_codes, options_of
 from unmix.data.markers import Schema
 from unmix.data.reading import Measurements, read_samples
 from unmix.data.sample import Reduced, Sample
+from unmix.scores.untouched import refuse_free_text
 from unmix.separation._axis import ONE_NUMBER
 from unmix.separation._law import Law, is_law
 from unmix.separation._rows import Observed
@@ -92,6 +93,8 @@ def read_pair(first: Given, second: Given) -> tuple[Group, Group, Schema]:
         raise InputError(
             f"{first.name} and {second.name} must both hold numbers, or times of one kind."
         )
+    rows = sum(len(m.values) if m.counts is None else m.counts.sum() for m in read)
+    refuse_free_text(schema, rows, "Pass a model's scores or embeddings of it.")
     for each, sample in zip(sampled, read, strict=True):
         if each.rows is None or len(schema.names) > 1 or schema.categories or schema.precisions:
             each.rows = _observed(sample)

@@ -10,6 +10,7 @@ from .counts.widths import Design
 from .difference import Difference
 from .fit import Fit
 from .joint import Shares
+from .paired import paired_difference
 from .result import Estimate
 from .rules import Classical, Classification
 
@@ -30,6 +31,7 @@ __all__ = [
     "beta_prior",
     "estimate",
     "from_counts",
+    "paired_difference",
     "plan",
     "predictive",
     "truncated_exponential",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -42,6 +42,7 @@ class Settings:
     drift: float  # the typical shift, in a group's standard deviations
     seed: int
     classifier: Any = None
+    scorer: Callable[[Any], Any] | None = None  # turns rows into markers, if they were none
     known: dict[Hashable, Any] = field(default_factory=dict)  # references that are distributions
     design: tuple[str, ...] = ()  # the options in force
 

@@ -13,6 +13,7 @@ from unmix._chunks import is_lazy, is_summary
 from unmix._terms import setting
 from unmix.data.dataset import MOST_GROUPS, make_dataset
 from unmix.data.sample import Known, Plan, Sample
+from unmix.scores.untouched import ClassifierScores, needs_classifier, refuse_free_text
 from unmix.shares import constants, priors
 from unmix.shares.analysis import Analysis, Settings
 from unmix.shares.likelihoods.parts import Prepared
@@ -21,6 +22,10 @@ from unmix.shares.result import Estimate
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
 _SAMPLINGS = ("by_group", "random", "by_score")
 _DRIFTS = (1e-6, 10.0)  # below these drift is none, and above them it leaves nothing to learn
+_TEXT_ADVICE = (
+    "Pass a model's scores or embeddings of it or, in Python, a classifier that reads text, such "
+    "as make_pipeline(TfidfVectorizer(), LogisticRegression())."
+)
 
 
 def estimate(
@@ -55,7 +60,8 @@ def estimate(
         The unlabelled rows, of shape (rows,) or (rows, markers). Columns with names are matched by
         name. Columns of words are categorical. With several markers, values may be NaN or None.
         A `Summary`, Dask collection, Polars lazy frame or memory-mapped array may stand here and
-        in `references`; it is reduced piece by piece.
+        in `references`; it is reduced piece by piece. A sparse matrix, or over 500 columns, is
+        reduced to the probabilities of a classifier, by default a logistic regression.
     references : mapping
         Maps each group's label to rows of known members, to a `Sample` of them, or to a frozen
         scipy.stats distribution that is known exactly. None stands for a group without references;
@@ -88,7 +94,8 @@ def estimate(
     categorical : bool or list of markers, optional
         Markers whose numbers are only codes.
     classifier : scikit-learn classifier, optional
-        Used in place of the built-in score. Copies are fitted; it is left unchanged.
+        Used in place of the built-in score. Copies are fitted; it is left unchanged. A pipeline
+        that codes its own input gets text and data frames untouched.
     rng : int or numpy.random.Generator
         Seeds the draws that more than two groups, or several samples, need.
 
@@ -124,8 +131,21 @@ def estimate(
     }
     sample = replace(_as_sample(mixed), **{k: v for k, v in design.items() if v is not None})
     groups = {label: _as_sample(rows, label in known) for label, rows in references.items()}
-    plan = Plan(groups, totals, limits, categorical, classifier, sampling)
     splits = {"strata": strata, "by": by}
+    others = {"totals": totals, "limits": limits, "classifier": classifier}
+    scorer = None
+    if needs_classifier(sample.values, classifier):
+        if limits is not None or categorical or known:
+            raise InputError(
+                "limits, categorical and known distributions apply to markers, and these rows are "
+                "read by a classifier; leave them out."
+            )
+        given = {key: value for key, value in splits.items() if value is not None}
+        subset = sampling != "by_group"
+        scorer = ClassifierScores(replace(sample, **given), groups, classifier, subset=subset)
+        sample, groups, classifier = scorer.mixed, scorer.references, None
+        splits = {key: getattr(sample, key) for key in splits}
+    plan = Plan(groups, totals, limits, categorical, classifier, sampling)
     if any(is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
         from unmix.shares.likelihoods.streamed import prepare
 
@@ -133,7 +153,8 @@ def estimate(
     else:
         prepared = Prepared(make_dataset(sample, splits, plan))
     dataset = prepared.dataset
-    others = {"totals": totals, "limits": limits, "classifier": classifier}
+    if not categorical:
+        refuse_free_text(dataset.schema, sum(dataset.rows.values()), _TEXT_ADVICE)
     used = sorted(dataset.options - {"counts", "by"}) + [k for k in others if others[k] is not None]
     settings = Settings(
         labels=labels,
@@ -144,6 +165,7 @@ def estimate(
         drift=drift,
         seed=int(np.random.default_rng(rng).integers(2**63)),
         classifier=classifier,
+        scorer=scorer,
         known=known,
         design=tuple(used),
     )

@@ -234,6 +234,7 @@ class Estimate(Result):
 
     def _new_logits(self, rows: Any, batches: Any) -> Floats:
         dataset, batch = self._dataset, None
+        rows = rows if self._settings.scorer is None else self._settings.scorer(rows)
         values = np.array(dataset.schema.encode(rows, "rows"), dtype=np.float64)
         if values.ndim > 2 or (len(self.markers) > 1 and values.shape[-1] != len(self.markers)):
             raise InputError(
