@@ -34,3 +34,9 @@ CELL_DRIFT = 0.1  # in cells, it changes frequencies as a sample of 1 / (this τ
 # Between these overlaps a share passes from being identified to being only a lower bound.
 BOUND_OVERLAPS = (0.45, 0.9)
 HIDDEN = 2.0  # the mean rise in the log odds of a share that is only a bound
+
+# A group of no assumed shape: the log ratios of its frequencies to the references' average.
+CATEGORY_SPREAD = 2.6  # their median sd over categories
+NOVELTY_TREND = 2.7  # over cells of a score, their median rise a standard deviation of novelty
+SCORE_SPREAD = 0.7  # and their median sd about that line
+CELL_LOG_SD = 0.65  # of each of these three

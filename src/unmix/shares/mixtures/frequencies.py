@@ -1,6 +1,6 @@
 """One group without references, of no assumed shape, beside groups that have them.
 
-Its frequencies over the cells are logistic-normal about the average of all samples, with a spread
+Its frequencies over the cells are logistic-normal about the references' average, with a spread
 that is learnt. The rows that the references cannot account for give a lower bound of its share. The
 share is near that bound if, over several cells, the mixed sample keeps the references' proportions,
 for the group is then likely to be absent there.
@@ -16,11 +16,7 @@ from unmix.shares.mixtures import constants
 from unmix.shares.mixtures.model import Tally, drift_size, uniform_shares
 
 _COMMON = 3  # parameters that belong to no group or cell: τ, and the spread and trend of the logits
-_SPREAD, _SPREAD_LOG_SD = 1.8, 0.6  # of the log ratios of the group's frequencies to the average
-_TREND = 3.0  # their typical rise over one standard deviation of novelty
-_TREND_LOG_SD = 0.5
-_EVEN = 0.3
-_ORDERED_SPREAD = 0.7
+_EVEN = 0.6  # the weight of equal frequencies beside the references', at the prior's centre
 _UNSEEN = 0.5  # rows that a cell may happen to lack
 
 
@@ -40,21 +36,19 @@ class FrequencyMixture:
         self._references = np.array([t.proportions for t in known], np.float32)[..., None]
         self._noise = np.array([1 / t.size for t in known], np.float32)[:, None, None]
         self._centre = np.log(self._references.mean(axis=0) + _EVEN / len(novelty))
-        self._spread = _ORDERED_SPREAD if novelty.any() else _SPREAD
+        self._spread = constants.SCORE_SPREAD if novelty.any() else constants.CATEGORY_SPREAD
 
     def _frequencies(self, theta: Singles) -> tuple[Singles, Singles, Singles]:
         """Return the shares, every group's frequencies, and the variances of the references'."""
         shares, shifts, cells = np.split(theta[_COMMON:], [self._known, 2 * self._known])
-        tau, spread = (
-            drift_size(theta[0], self._drift),
-            self._spread * np.exp(_SPREAD_LOG_SD * theta[1]),
-        )
-        logs = (
-            self._centre
-            + spread * cells
-            + _TREND * np.exp(_TREND_LOG_SD * theta[2]) * self._novelty
-        )
-        tilted = self._references * np.exp((tau * shifts)[:, None] * self._novelty)
+        tau = drift_size(theta[0], self._drift)
+        spread, trend = np.exp(constants.CELL_LOG_SD * theta[1:_COMMON])
+        logs = self._centre + self._spread * spread * cells
+        logs += constants.NOVELTY_TREND * trend * self._novelty
+        # Novelty was learnt from the mixed rows, so it points whichever way a group has drifted:
+        # the shift along it is the length of one in about two directions.
+        shifts = tau * np.sqrt(shifts * shifts + 1)
+        tilted = self._references * np.exp(shifts[:, None] * self._novelty)
         frequencies = np.concatenate([tilted, np.exp(logs - logs.max(axis=0))[None]])
         frequencies /= frequencies.sum(axis=1, keepdims=True)
         noise = self._noise + constants.CELL_DRIFT * (tau * tau)[:, None]
