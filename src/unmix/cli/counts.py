@@ -1,5 +1,6 @@
 """`unmix counts`: a share from the counts of an imperfect test."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,19 @@ from unmix.cli.options import Command, Outputs, Saved
 
 
 @click.command(cls=Command)
-@click.argument("tested", metavar="POSITIVES/TOTAL", required=False)
+@click.argument("tested", metavar="POSITIVES/TOTAL...", nargs=-1)
 @options.sensitivity
 @options.specificity
 @options.prior
 @options.level
+@click.option(
+    "--pool-size",
+    metavar="SIZES",
+    help="How many were pooled for each test: one size, or one for each count, as in 5,3. "
+    "With --pools, also a column.",
+)
+@click.option("--pools", metavar="FILE", help="A table with one row a pool.")
+@click.option("--value", metavar="COLUMN", help="The column of --pools that holds the results.")
 @click.option(
     "--confusion",
     metavar="FILE",
@@ -26,11 +35,14 @@ from unmix.cli.options import Command, Outputs, Saved
 @options.saved
 def counts(
     *,
-    tested: str | None,
+    tested: Sequence[str],
     sensitivity: str | None,
     specificity: str | None,
     prior: str | None,
     level: float,
+    pool_size: str | None,
+    pools: str | None,
+    value: str | None,
     confusion: str | None,
     mixed: Sequence[str],
     outputs: Outputs,
@@ -44,39 +56,88 @@ def counts(
     Examples:
       unmix counts 50/3330 --sensitivity 103/122 --specificity 399/401
       unmix counts 5/20 --sensitivity 0.75 --specificity 0.87 --prior beta:4,16
+      unmix counts 31/85 0/1 --pool-size 5,3 --sensitivity 0.95 --specificity 1
+      unmix counts --pools p.csv --value pcr --pool-size n --sensitivity 1 --specificity 1
       unmix counts --confusion calls.csv --mixed survey
     """
     import unmix
     from unmix._checks import InputError
     from unmix.cli import parsing
     from unmix.cli.job import Job
-    from unmix.report import records
+    from unmix.report import count_records
 
-    job = Job(outputs, level, [confusion] if confusion else [])
+    job = Job(outputs, level, [file for file in (confusion, pools) if file])
     if confusion:
-        if tested or sensitivity or specificity:
+        if tested or sensitivity or specificity or pool_size or pools or value:
             raise InputError("--confusion holds all the counts and rates; pass no others with it.")
         return _several_groups(job, confusion, mixed, prior, level, saved)
-    if tested is None or mixed:
-        raise InputError("Pass the counts, as in 50/3330, or --confusion with --mixed.")
-    positives, total = parsing.ratio(tested, "POSITIVES/TOTAL")
+    if bool(tested) == bool(pools) or mixed or (value and not pools):
+        raise InputError(
+            "Pass the counts, as in 50/3330; or --pools with --value; or --confusion with --mixed."
+        )
+    given = _read_pools(job, pools, value, pool_size, saved) if pools else _typed(tested, pool_size)
     settings = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
     with job.working("Estimating"):
-        result = unmix.from_counts(positives, total, **settings)
+        result = unmix.from_counts(**given, **settings)
     job.deliver(
         result,
         lambda: [_summary(result, level)],
-        lambda: records.counts(result, level),
+        lambda: count_records.counts(result, level),
         {"--output": lambda: _table(result, level)},
         drawn={"l1": lambda: _l1_law(result)},
     )
 
 
+def pool_sizes(text: str) -> list[float]:
+    """Read --pool-size."""
+    from unmix.cli import parsing
+
+    return [parsing.number(size, "--pool-size") for size in text.split(",")]
+
+
+def _typed(tested: Sequence[str], pool_size: str | None) -> dict[str, Any]:
+    from unmix._checks import InputError
+    from unmix.cli import parsing
+
+    positives, total = zip(
+        *(parsing.ratio(text, "POSITIVES/TOTAL") for text in tested), strict=True
+    )
+    if pool_size is not None:
+        return {"positives": positives, "total": total, "pool_size": pool_sizes(pool_size)}
+    if len(tested) > 1:
+        raise InputError(
+            "Several counts need a --pool-size for each; for single tests, add them up."
+        )
+    return {"positives": positives[0], "total": total[0]}
+
+
+def _read_pools(
+    job: Any, file: str, value: str | None, pool_size: str | None, saved: Saved
+) -> dict[str, Any]:
+    from unmix._checks import InputError
+    from unmix.cli import parsing
+    from unmix.cli.options import Grouped, Measured
+    from unmix.data.results import as_results
+    from unmix.tables.reading import read_sample
+
+    if value is None or pool_size is None:
+        raise InputError("--pools needs --value, the column of results, and --pool-size.")
+    column = None if pool_size.isdecimal() else pool_size
+    measured = Measured(value=[value, column] if column else [value])
+    request = parsing.request([file], measured, Grouped(categorical=[value]), saved)
+    results, *sizes = job.read(read_sample, request).mixed.values.values()
+    return {
+        "positives": as_results(results, f"Column {value!r}"),
+        "pool_size": sizes[0] if column else int(pool_size),
+    }
+
+
 def _table(result: Any, level: float) -> dict[str, Any]:
     """Return a row for the share and for each of the test's rates."""
     from unmix.report import records
+    from unmix.report.count_records import rates_of_test
 
-    rows = records.posteriors({"share": result, **records.rates_of_test(result)}, level)
+    rows = records.posteriors({"share": result, **rates_of_test(result)}, level)
     return {
         "name": list(rows),
         **{key: [row[key] for row in rows.values()] for key in rows["share"]},
@@ -93,13 +154,14 @@ def _l1_law(result: Any) -> Any:
 
 def _summary(result: Any, level: float) -> str:
     from unmix._result import percent
-    from unmix.report.records import rates_of_test
+    from unmix.report.count_records import rates_of_test
 
     lines = [f"Share: {result.describe(level)}", *result.notes]
     if result.informative:
+        classical = f"; corrected in the classical way {percent(result.corrected)}"
         lines.append(
-            f"Uncorrected {percent(result.apparent)}; corrected in the classical way "
-            f"{percent(result.corrected)}."
+            f"{'Uncorrected' if result.pool_size == 1 else 'Positive pools'} "
+            f"{percent(result.apparent)}{classical * math.isfinite(result.corrected)}."
         )
     for name, law in rates_of_test(result).items():
         if law.std() > 0:

@@ -6,6 +6,7 @@ from .counts.planning import Plan, plan
 from .counts.presampling import Predictive, predictive
 from .counts.rates import Validation
 from .counts.result import CountsPosterior
+from .counts.threshold import ThresholdPlan
 from .counts.widths import Design
 from .difference import Difference
 from .fit import Fit
@@ -26,6 +27,7 @@ __all__ = [
     "Plan",
     "Predictive",
     "Shares",
+    "ThresholdPlan",
     "Validation",
     "beta_mixture",
     "beta_prior",

@@ -25,7 +25,12 @@ if TYPE_CHECKING:
     from unmix.tables.account import Account
 
 _SIZE = (4.8, 3.2)  # inches: small, so that the lettering stays legible on a phone
-_COUNTED = {"CountsPosterior": counted.counts, "Shares": counted.classes, "Plan": counted.plan}
+_COUNTED = {
+    "CountsPosterior": counted.counts,
+    "Shares": counted.classes,
+    "Plan": counted.plan,
+    "ThresholdPlan": counted.threshold,
+}
 _SHAPES = {
     "Density": shapes.density,
     "JointDensity": shapes.joint,

@@ -31,9 +31,10 @@ def counts(result: Any, level: float) -> Story:
         estimate, interval = cells(law.mean(), *law.hpd(level))
         rows.append([capital(name), estimate, interval if name in unsure else "taken as exact"])
     source, *remarks = result.notes
-    paragraphs = [_TRANSFER]
+    paragraphs, pooled = [_TRANSFER], result.pool_size > 1
+    tests, chance = ("pools", "q") if pooled else ("tests", "share")
     if result.total:
-        raw = f"{percent(result.apparent)} of the tests were positive."
+        raw = f"{percent(result.apparent)} of the {tests} were positive."
         if math.isfinite(result.corrected):
             raw += (
                 " The classical correction for the test's errors, which can leave the range of "
@@ -47,7 +48,7 @@ def counts(result: Any, level: float) -> Story:
             "the test is no worse than chance."
         )
     return Story(
-        f"Share from {result.positives:,} positive of {result.total:,} tests",
+        f"Share from {result.positives:,} positive of {result.total:,} {tests}",
         f"The share is estimated at {result.describe(level)}.",
         " ".join(remarks),
         [Table(["Quantity", "Estimate", interval_head(level)], rows)],
@@ -62,8 +63,10 @@ def counts(result: Any, level: float) -> Story:
         ],
         [
             f"The share was estimated f{source[1:]}",
-            "The number of positives was modelled as binomial, with probability share × "
-            "sensitivity + (1 − share) × (1 − specificity).",
+            f"The number of positives was modelled as binomial, with probability {chance} × "
+            f"sensitivity + (1 − {chance}) × (1 − specificity)"
+            + ", where q = 1 − (1 − share)ᵐ for pools of size m" * pooled
+            + ".",
             doubt,
             _summaries(result.prior.name, level),
         ],
@@ -94,7 +97,9 @@ def plan(result: Any, level: float) -> Story:
     sizes, widths = result.curve()
     rows = [[f"{n:,}", f"{100 * w:.3g}"] for n, w in zip(sizes[::2], widths[::2], strict=True)]
     sections = [
-        Section("Width at other sizes", tables=[Table(["Mixed rows", "Width, points"], rows)])
+        Section(
+            "Width at other sizes", tables=[Table([capital(result.units), "Width, points"], rows)]
+        )
     ]
     if advice:
         drawings = [Drawing(result, {"kind": "next"})] * (len(result.next_hundred) > 1)
@@ -112,5 +117,26 @@ def plan(result: Any, level: float) -> Story:
             assumptions,
             verdict,
             "A single study's interval may be wider or narrower than this average.",
+        ],
+    )
+
+
+def threshold(result: Any, level: float) -> Story:
+    """Tell a `ThresholdPlan`."""
+    rows = [[f"{n:,}", percent(power)] for n, power in zip(*result.curve(9), strict=True)]
+    return Story(
+        "Plan of a survey",
+        result.verdict(),
+        drawings=[Drawing(result, {})],
+        sections=[
+            Section("Power at other sizes", tables=[Table([capital(result.units), "Power"], rows)])
+        ],
+        methods=[
+            f"The survey was sized to give a posterior probability of {100 * result.level:g}% or "
+            f"more that the share is under {100 * result.below:g}%.",
+            "The number of positives was modelled as binomial, allowing for the test's sensitivity "
+            "and specificity and for any uncertainty in them.",
+            result.verdict(),
+            result.assumptions(),
         ],
     )

@@ -68,22 +68,46 @@ def plan(result: Any, ax: Any) -> str:
         ax.axhline(result.floor, color=GREY, linestyle=":", linewidth=1.4, label=name)
     if result.total:
         ax.vlines(result.total, 0, result.width, color=canvas.ink(ax), linewidth=0.9)
-        ax.plot(result.total, result.width, "o", c=canvas.ink(ax), label=f"{result.total:,} rows")
+        ax.plot(result.total, result.width, "o", c=canvas.ink(ax), label=f"{result.total:,} needed")
+    _against_size(ax, sizes, result.units, "Interval width (points)")
+    canvas.legend_above(ax, 0, 1.06 * max(widths.max(), result.width))
+    return (
+        f"The expected width of the {100 * result.level:g}% interval, in percentage points, "
+        f"against the number of {result.units}, with the references now in hand."
+    )
+
+
+def threshold(result: Any, ax: Any) -> str:
+    """Draw the probability of showing the share to be under a threshold, against the tests."""
+    sizes, powers = result.curve(40)
+    ax.plot(sizes, powers, color=BLUE, linewidth=1.8, label="Power")
+    name = f"Wanted: {100 * result.wanted_power:g}%"
+    ax.axhline(result.wanted_power, color=RED, linestyle="--", linewidth=1.2, label=name)
+    if result.total:
+        ax.plot(result.total, result.power, "o", c=canvas.ink(ax), label=f"{result.total:,} needed")
+    _against_size(ax, sizes, result.units, "Power (%)")
+    canvas.legend_above(ax, 0, 1.04)
+    return (
+        f"The probability of showing a share under {100 * result.below:g}% if it is "
+        f"{100 * result.share:g}%. It rises in steps, one for each further positive allowed."
+    )
+
+
+def _against_size(ax: Any, sizes: Floats, units: str, name: str) -> None:
     ax.set_xscale("log")
     ax.set_xlim(*np.exp(ranges.padded(*np.log(sizes[[0, -1]]), share=0.02)))
     canvas.plain_log(ax.xaxis)
     canvas.in_percent(ax.yaxis, "")
-    canvas.label_axes(ax, "Mixed rows (log scale)", "Interval width (points)")
-    canvas.legend_above(ax, 0, 1.06 * max(widths.max(), result.width))
-    return (
-        f"The expected width of the {100 * result.level:g}% interval, in percentage points, "
-        "against the number of mixed rows, with the references now in hand."
-    )
+    canvas.label_axes(ax, f"{units.capitalize()} (log scale)", name)
 
 
 def next_hundred(result: Any, ax: Any) -> str:
     """Draw how much a hundred more samples of each kind would narrow the interval."""
-    names = {"mixed": "Mixed rows", "positives": "Known positives", "negatives": "Known negatives"}
+    names = {
+        "mixed": result.units.capitalize(),
+        "positives": "Known positives",
+        "negatives": "Known negatives",
+    }
     after, now = result.next_hundred, result.expected_width(result.current)
     gains = np.maximum(now - np.array(list(after.values())), 0)
     bars = ax.barh(range(len(after)), gains, 0.6, color=BLUE)
@@ -93,5 +117,5 @@ def next_hundred(result: Any, ax: Any) -> str:
     forest.lines(ax, [names[kind] for kind in after], "Width saved, percentage points", "100 more")
     return (
         "What a hundred more samples of each kind would take off the expected width, "
-        f"{100 * now:.3g} points with {result.current:,} mixed rows."
+        f"{100 * now:.3g} points with {result.current:,} {result.units}."
     )

@@ -125,6 +125,20 @@ def _aligned(counts: Any, confusion: Any) -> tuple[list[Hashable], Floats, Float
         raise InputError(
             f"confusion needs a row for each of two or more groups, but has shape {table.shape}."
         )
+    if names is not None and classes is None:
+        classes = list(range(table.shape[1]))
+        if unknown := [name for name in names if name not in classes]:
+            raise InputError(
+                f"positives counts a class {unknown[0]!r}, but the columns of confusion have no "
+                f"names, only places from 0 to {classes[-1]}. Pass confusion as a frame or as "
+                "{group: {class: count}}, or the counts as a list in the order of its columns."
+            )
+    by_place = names is None and classes is not None and isinstance(confusion, Mapping)
+    if by_place and any(_read_row(row, "confusion")[0] != classes for row in confusion.values()):
+        raise InputError(
+            "positives has no names, and the groups of confusion list their classes in "
+            "different ways; pass a mapping from class to count."
+        )
     if names is not None and classes is not None:
         if not set(names) & set(classes):
             raise InputError(
@@ -173,12 +187,16 @@ def _read_row(row: Any, name: str) -> tuple[Names, Floats]:
     """Read a mapping, a pandas series, a frame of one row or of labels and counts, or a list."""
     names = None
     if hasattr(row, "columns"):
+        if len(row.columns) == 2 and row.columns[1] in ("count", "counts", "len", "n"):
+            # As value_counts() of Polars gives it, whatever the type of the labels.
+            return _unique(row[row.columns[0]], name), _as_counts(row[row.columns[1]], name)
         labels, columns, table = _read_frame(row, name)
         if 1 not in table.shape:
             raise InputError(f"{name} must hold one count a class, but has shape {table.shape}.")
         names, row = (labels if table.shape[1] == 1 else columns), table.ravel()
     elif hasattr(row, "keys"):
-        names = _unique(row.keys(), name)
+        # The value_counts() of a pandas frame of one column has tuples of one label.
+        names = _unique((k[0] if type(k) is tuple and len(k) == 1 else k for k in row.keys()), name)  # noqa: SIM118
         row = list(row.values()) if isinstance(row, Mapping) else row
     values = _as_counts(row, name)
     if values.ndim != 1:

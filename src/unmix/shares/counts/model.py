@@ -12,6 +12,7 @@ import numpy as np
 from unmix._checks import Floats, InputError
 from unmix.posterior import Posterior, priors
 from unmix.posterior.adaptive import NoMassError
+from unmix.posterior.panels import gauss
 from unmix.posterior.priors import Prior
 from unmix.shares.counts import rates
 from unmix.shares.counts.factors import Factor, factor_of
@@ -24,8 +25,8 @@ DEPTH = 19.0
 # Windows deeper than this are too wide for the posterior that they hold.
 _SURPRISE = 120.0
 # Where the order of the quadrature is checked, and how much an error there counts.
-_CHECKS = np.array([0.001, 0.025, 0.2, 0.5, 0.8, 0.975, 0.999])
-_STAKES = np.array([0.03, 0.3, 1, 1, 1, 0.3, 0.03])
+CHECKS = np.array([0.001, 0.025, 0.2, 0.5, 0.8, 0.975, 0.999])
+STAKES = np.array([0.03, 0.3, 1, 1, 1, 0.3, 0.03])
 
 
 class Fit(NamedTuple):
@@ -38,6 +39,8 @@ class Fit(NamedTuple):
 
 class Model:
     """A prior and a test. Uncertain rates are independent, given that the test beats chance."""
+
+    units = "mixed rows"  # what is tested
 
     def __init__(self, prior: Prior, sensitivity: Rate, specificity: Rate) -> None:
         self.prior, self.sensitivity, self.specificity = prior, sensitivity, specificity
@@ -61,6 +64,18 @@ class Model:
                 "chance. Give the rates of right calls, not of errors, or swap the test's results."
             )
         return model
+
+    def with_rates(self, sensitivity: Rate, specificity: Rate) -> Model:
+        """Return the model with other rates."""
+        return Model(self.prior, sensitivity, specificity)
+
+    def infected(self, share: Any) -> Any:
+        """Return the probability that what is tested is truly positive."""
+        return share
+
+    def share_at(self, infected: float) -> float:
+        """Invert `infected`."""
+        return infected
 
     @cached_property
     def share(self) -> Factor:
@@ -94,9 +109,11 @@ class Model:
         weights = outer.T * inner
         return f.T, s, weights / weights.sum()
 
-    def guess(self, positives: float, total: float) -> tuple[float, float]:
+    def guess(
+        self, positives: float, total: float, support: tuple[float, float] | None = None
+    ) -> tuple[float, float]:
         """Return the corrected count, cut to the prior's support, and its rough standard error."""
-        low, high = self.prior.support
+        low, high = support or self.prior.support
         gain = self.gain if self.known else max(self.gain, 1e-3)
         total = max(total, 1)
         rate = (positives + 0.5) / (total + 1)
@@ -121,11 +138,11 @@ class Model:
                 low, high = surface.windows[P]
                 breaks = np.linspace(low, high, 4).tolist()
                 posterior = self._weigh(surface, surface.first_order(32), breaks, 3e-3)[0]
-            checks = posterior.ppf(_CHECKS)
+            checks = posterior.ppf(CHECKS)
             first = surface.first_order(22 * math.sqrt(min(depth / DEPTH, 4)))
-            order, error = surface.settle(checks, _STAKES, first, 1e-7)
+            order, error = surface.settle(checks, STAKES, first, 1e-7)
             if error > 1e-2:
-                raise _contradiction()
+                raise contradiction()
             breaks += checks[::3].tolist()
             posterior, log_mean = self._weigh(surface, order, breaks, max(5e-8, error))
         return Fit(posterior, log_mean - math.log((total + 1) * self.better_than_chance), surface)
@@ -191,7 +208,7 @@ class Model:
                 return posterior, log_mean, surface, depth
             depth = needed + 1 if needed < _SURPRISE else 1.003 * needed + 1
             found = posterior.ppf([1e-6, 0.5, 1 - 1e-6]).tolist()
-        raise _contradiction()
+        raise contradiction()
 
     def _weigh(
         self, surface: Surface, order: int, breaks: list[float], rtol: float
@@ -212,6 +229,22 @@ class Model:
         pairs = [(t[0] - f[1], s[1] - f[1]), (t[1] - f[0], s[0] - f[0])]
         return [rise / run for rise, run in pairs if run > 0]
 
+    def joint_nodes(self, fit: Fit) -> tuple[Floats, Floats]:
+        """Return nodes of the joint posterior, with rows F, T, S and P, and their masses."""
+        # Crowding the shares into the tails keeps the moments.
+        v, weights = gauss(128)
+        shares, weights = fit.posterior.ppf(v * v * (3 - 2 * v)), 6 * v * (1 - v) * weights
+        if (surface := fit.surface) is None:
+            f, s = np.full((2, len(v)), [[self.false.mean], [self.true.mean]])
+            return np.array([f, f + (s - f) * self.infected(shares), s, shares]), weights
+        flat = self.false.known or self.true.known
+        owner, values, logs = surface.nodes(shares, surface.first_order(400 if flat else 48))
+        top = np.full(len(shares), -1e300)
+        np.maximum.at(top, owner, logs)
+        masses = np.exp(logs - top[owner])
+        masses *= (weights / np.maximum(np.bincount(owner, masses, len(shares)), 1e-300))[owner]
+        return values[:, masses > 1e-15], masses[masses > 1e-15]
+
     def rate_posterior(self, fit: Fit, which: int) -> Posterior:
         """Return the posterior of the false-positive rate (F) or of the sensitivity (S)."""
         rate = (self.false if which == F else self.true).rate
@@ -225,7 +258,7 @@ class Model:
         breaks = np.linspace(windows[which][0], windows[which][1], 5)
         order = surface.first_order(32)
         sketch = rate.update(lambda x: surface.log_integral(x, order), breaks=breaks, rtol=3e-3)
-        order, error = surface.settle(sketch.ppf(_CHECKS), _STAKES, order, 1e-6)
+        order, error = surface.settle(sketch.ppf(CHECKS), STAKES, order, 1e-6)
         return rate.update(
             lambda x: surface.log_integral(x, order), breaks=breaks, rtol=max(1e-6, error)
         )
@@ -240,7 +273,8 @@ def _log_posterior(prior: Prior, log_likelihood: Any, log_mean: float, p: Floats
     return prior.log_density(p) + log_likelihood(p) - (prior.log_mass + log_mean)
 
 
-def _contradiction() -> InputError:
+def contradiction() -> InputError:
+    """Return the error for a count too far out in every tail to be integrated."""
     return InputError(
         "The count is all but impossible under this sensitivity, specificity and prior; "
         "check them, or allow them more spread."

@@ -5,21 +5,29 @@ from __future__ import annotations
 import math
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, Ints, as_fraction, as_level, as_whole
+from unmix._checks import Floats, InputError, Ints, as_fraction, as_level, as_positive, as_whole
 from unmix._result import Result, percent
+from unmix._terms import term
 from unmix.shares.counts import rates
 from unmix.shares.counts.model import Model
-from unmix.shares.counts.widths import ENDLESS, Design, Widths, least_size, references
+from unmix.shares.counts.pooling import Pooling
+from unmix.shares.counts.pools import PooledModel
+from unmix.shares.counts.threshold import ThresholdPlan
+from unmix.shares.counts.widths import (
+    ENDLESS,
+    Design,
+    Widths,
+    design_sentence,
+    least_size,
+    references,
+)
 
-_NAMES = {
-    "mixed": "mixed rows",
-    "positives": "positive references",
-    "negatives": "negative references",
-}
+_KINDS = ("mixed", "positives", "negatives")
+_REFERENCES = ("positive references", "negative references")
 
 
 class Plan(Result):
@@ -39,10 +47,16 @@ class Plan(Result):
     """
 
     def __init__(
-        self, model: Model, width: float, share: float | None, level: float, in_hand: int | None
+        self,
+        model: Model,
+        width: float,
+        share: float | None,
+        level: float,
+        in_hand: int | None,
+        effect: float,
     ) -> None:
         self._model, self._width, self._share, self._in_hand = model, width, share, in_hand
-        self._widths = Widths(model, share, level)
+        self._widths = Widths(model, share, level, effect)
         self._held = references(model.sensitivity), references(model.specificity)
 
     @property
@@ -59,6 +73,11 @@ class Plan(Result):
     def share(self) -> float | None:
         """The true share planned for; None if widths are averaged over the prior."""
         return self._share
+
+    @property
+    def units(self) -> str:
+        """What `total` counts: mixed rows, or pools of some size."""
+        return self._model.units
 
     def expected_width(self, mixed: int, *, positives: int = 0, negatives: int = 0) -> float:
         """Return the expected width with so many mixed rows and added references."""
@@ -148,7 +167,7 @@ class Plan(Result):
         """
         n = self.current
         designs = Design(n + 100), Design(n, 100), Design(n, 0, 100)
-        kinds = zip(_NAMES, designs, (n, *self._held), strict=True)
+        kinds = zip(_KINDS, designs, (n, *self._held), strict=True)
         return {kind: self._widths(design) for kind, design, held in kinds if held is not None}
 
     @property
@@ -177,28 +196,29 @@ class Plan(Result):
         if self.total == 0:
             return f"The prior alone already gives {goal} or less."
         if self.total is not None:
-            return f"{self.total:,} mixed rows give {goal}, on average."
+            return f"{self.total:,} {self.units} give {goal}, on average."
         if not self._model.informative:
             cause = "sensitivity and specificity add up to 1, so the data say nothing"
         elif self.floor < self._width:
             cause = f"it would take more than {ENDLESS:,}"
         else:
             cause = f"doubt about the test's rates leaves {self._points(self.floor)}"
-        return f"No number of mixed rows can reach {goal}: {cause}."
+        return f"No number of {self.units} can reach {goal}: {cause}."
 
     def __str__(self) -> str:
         lines = [self._verdict()]
         design = self.balanced
         if design and (design.positives or design.negatives):
-            added = zip(design[1:], list(_NAMES.values())[1:], strict=True)
+            added = zip(design[1:], _REFERENCES, strict=True)
             more = " and ".join(f"{count:,} more {name}" for count, name in added if count)
-            lines.append(f"The fewest samples that do: {design.mixed:,} mixed rows, with {more}.")
+            lines.append(f"The fewest samples that do: {design.mixed:,} {self.units}, with {more}.")
         if self._in_hand is not None or len(self.next_hundred) > 1:
             now, after = self._widths(Design(self.current)), self.next_hundred[self.best_next]
+            kind = (self.units, *_REFERENCES)[_KINDS.index(self.best_next)]
             lines.append(
-                f"With {self.current:,} mixed rows and no new references the width is "
+                f"With {self.current:,} {self.units} and no new references the width is "
                 f"{self._points(now)}. The next hundred samples help most as "
-                f"{_NAMES[self.best_next]}: {self._points(after)}."
+                f"{kind}: {self._points(after)}."
             )
         where = (
             "averaged over the prior"
@@ -206,50 +226,88 @@ class Plan(Result):
             else f"at a share of {100 * self._share:g}%"
         )
         lines.append(
-            f"Widths are those of the shortest interval for independent tests, {where}. "
+            f"Widths are those of the shortest interval {design_sentence(self._widths.effect)}, "
+            f"{where}. "
             f"Prior: {self._model.prior.description}."
         )
         return "\n".join(lines)
 
 
-def plan(
-    width: float,
+@overload
+def plan(width: float, **options: Any) -> Plan: ...
+@overload
+def plan(*, below: float, **options: Any) -> ThresholdPlan: ...
+def plan(  # type: ignore[misc]
+    width: float | None = None,
     *,
+    below: float | None = None,
     sensitivity: Any = 1.0,
     specificity: Any = 1.0,
     prior: Any = None,
     share: float | None = None,
     total: int | None = None,
+    pool_size: Any = None,
+    design_effect: float = 1.0,
     level: float = 0.95,
-) -> Plan:
-    """Find how many mixed rows and references make the interval as narrow as wanted.
+    power: float | None = None,
+) -> Plan | ThresholdPlan:
+    """Find how many samples give a narrow interval, or show a share to be under a threshold.
 
     Parameters
     ----------
     width : float
         The wanted distance between the ends of the shortest interval, on average.
+    below : float
+        In place of `width`: the share is to be shown to be under this, with probability `level`.
     sensitivity, specificity, prior
         As in `from_counts`. References can be added to a rate given as a `Validation` or a beta.
     share : float, optional
-        The true share to plan for. By default the width is averaged over the prior.
+        The true share to plan for. By default a width is averaged over the prior, and a threshold
+        is planned for a share of 0.
     total : int, optional
-        The mixed rows already in hand.
+        With `width`, the mixed rows already in hand.
+    pool_size : int or array_like, optional
+        The size of each pool, or sizes that are used equally often. The plan then counts pools.
+    design_effect : float
+        How many times the variance of independent tests the survey's clusters and weights give.
     level : float
         The level of the interval.
+    power : float, optional
+        With `below`, the wanted probability of showing it; 0.95 by default.
+
+    Returns
+    -------
+    Plan or ThresholdPlan
 
     Examples
     --------
     >>> round(plan(0.05, sensitivity=0.9, specificity=0.95, share=0.2).total, -2)
     1500
+    >>> plan(below=0.01, pool_size=10).total
+    30
     """
-    study = Plan(
-        Model.checked(prior, sensitivity, specificity),
-        as_fraction(width, "width", strict=True),
-        None if share is None else as_fraction(share, "share"),
-        as_level(level),
-        None if total is None else rates.as_total(total),
-    )
-    low, high = study._model.prior.support
-    if study.share is not None and not low <= study.share <= high:
+    if (width is None) == (below is None):
+        raise InputError(f"Pass either {term('width')} or {term('below')}, as the goal.")
+    model, level = Model.checked(prior, sensitivity, specificity), as_level(level)
+    if pool_size is not None and (pooling := Pooling.of(pool_size)[0]).sizes[-1] > 1:
+        model = PooledModel(model.prior, model.sensitivity, model.specificity, pooling)
+    effect = as_positive(design_effect, "design_effect")
+    if not 0.1 <= effect <= 10_000:
+        raise InputError(f"design_effect must be from 0.1 to 10,000, not {effect:g}.")
+    low, high = model.prior.support
+    if share is not None and not low <= (share := as_fraction(share, "share")) <= high:
         raise InputError(f"share is {share:g}, but prior allows only {low:g} to {high:g}.")
-    return study
+    if width is not None:
+        if power is not None:
+            raise InputError(f"power goes with {term('below')}; a width is planned on average.")
+        in_hand = None if total is None else rates.as_total(total)
+        return Plan(model, as_fraction(width, "width", strict=True), share, level, in_hand, effect)
+    if total is not None:
+        raise InputError(f"total goes with {term('width')}; with {term('below')} it is the answer.")
+    below, share = as_fraction(below, "below", strict=True), low if share is None else share
+    if share >= below:
+        raise InputError(
+            f"below is {below:g}, but the share planned for, {share:g}, is not under it."
+        )
+    power = as_fraction(0.95 if power is None else power, "power", strict=True)
+    return ThresholdPlan(model, below, share, level, power, effect)

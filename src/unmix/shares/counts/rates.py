@@ -107,6 +107,13 @@ def moments(rate: Rate) -> tuple[float, float]:
     return rate.law.mean(), rate.law.var()
 
 
+def observed(given: Any, rate: Rate) -> float:
+    """Return the fraction of right calls in a validation, and the mean of any other rate."""
+    if isinstance(given, Validation) and given.total:
+        return given.correct / given.total
+    return moments(rate)[0]
+
+
 def describe(given: Any, rate: Rate) -> str:
     """Write a rate as the user gave it."""
     if isinstance(given, Validation):

@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix._result import percent
 from unmix.posterior import Posterior
-from unmix.posterior.panels import gauss
+from unmix.shares.counts import rates
 from unmix.shares.counts.model import Fit, Model
 from unmix.shares.counts.nodes import F, P, S
+from unmix.shares.counts.pools import PooledModel
 
 _IMPLAUSIBLE = math.log(1e-6)
+_SATURATED = 0.999  # of pools with a member
+_NEVER = "The test never gives this result, so it has no predictive value."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,6 +30,9 @@ class CountsPosterior(Posterior):
     ----------
     positives, total : int
         The count.
+    pool_size : float
+        The mean size of the pools; 1 for single tests. The rates, the predictive values and
+        `apparent` are about pools, and the share is about their members.
 
     Examples
     --------
@@ -39,8 +46,10 @@ class CountsPosterior(Posterior):
 
     positives: int
     total: int
+    pool_size: float
     _model: Model
     _fit: Fit
+    _observed: tuple[float, float]  # the sensitivity and specificity
 
     @property
     def informative(self) -> bool:
@@ -54,9 +63,14 @@ class CountsPosterior(Posterior):
 
     @property
     def corrected(self) -> float:
-        """The classical corrected count of Rogan and Gladen, which can leave [0, 1]."""
-        gain = self._model.gain
-        return (self.apparent - self._model.false.mean) / gain if abs(gain) > 1e-15 else math.nan
+        """The classical corrected count of Rogan and Gladen, which can leave [0, 1].
+
+        A `Validation` enters as its fraction of right calls, and a distribution as its mean.
+        """
+        true, false = self._observed[0], 1 - self._observed[1]
+        if abs(true - false) <= 1e-15 or not self.total:
+            return math.nan
+        return self._model.share_at((self.apparent - false) / (true - false))
 
     @property
     def log_probability(self) -> float:
@@ -93,30 +107,30 @@ class CountsPosterior(Posterior):
         return self._predictive_value(False).labelled("negative predictive value")
 
     def _predictive_value(self, positive: bool) -> Posterior:
-        model, surface = self._model, self._fit.surface
-        if surface is None:
+        model = self._model
+        if model.known and self.pool_size == 1:
             if positive:
                 return _updated(self, model.true.mean, model.false.mean)
             return _updated(self.affine(1, -1), 1 - model.false.mean, 1 - model.true.mean)
-        # Weighted nodes of the joint posterior; crowding them into the tails keeps the moments.
-        v, weights = gauss(128)
-        shares, weights = self.ppf(v * v * (3 - 2 * v)), 6 * v * (1 - v) * weights
-        flat = model.false.known or model.true.known
-        owner, values, logs = surface.nodes(shares, surface.first_order(400 if flat else 48))
-        top = np.full(len(shares), -1e300)
-        np.maximum.at(top, owner, logs)
-        masses = np.exp(logs - top[owner])
-        masses *= (weights / np.maximum(np.bincount(owner, masses, len(shares)), 1e-300))[owner]
-        f, s, p = values[F], values[S], values[P]
+        values, masses = self._nodes
+        f, s, p = values[F], values[S], model.infected(values[P])
         right, wrong = (p * s, (1 - p) * f) if positive else ((1 - p) * (1 - f), p * (1 - s))
-        kept = (masses > 1e-15) & (right + wrong > 0)
-        return Posterior.from_draws(right[kept] / (right + wrong)[kept], weights=masses[kept])
+        if not (kept := right + wrong > 0).any():
+            raise InputError(_NEVER)
+        values = right[kept] / (right + wrong)[kept]
+        if values.min() == values.max():
+            return Posterior.certain(values[0])
+        return Posterior.from_draws(values, weights=masses[kept])
+
+    @cached_property
+    def _nodes(self) -> tuple[Floats, Floats]:
+        return self._model.joint_nodes(self._fit)
 
 
 def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
     """Return the law of p right / (p right + (1 - p) wrong) for known rates."""
     if right == wrong == 0:
-        raise InputError("The test never gives this result, so it has no predictive value.")
+        raise InputError(_NEVER)
     if right == 0 or wrong == 0:
         return Posterior.certain(float(wrong == 0))
     low, high = share.support()
@@ -133,19 +147,31 @@ def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
     )
 
 
-def build(model: Model, positives: int, total: int, described: str) -> CountsPosterior:
-    """Fit the model and say, in notes, what a reader should know."""
-    fit = model.fit(positives, total)
+def build(
+    model: Model, fit: Fit, positives: int, total: int, sensitivity: Any, specificity: Any
+) -> CountsPosterior:
+    """Wrap a fit and say, in notes, what a reader should know. The rates are the user's."""
     _require_known_tail(model.prior.earlier, fit.posterior)
-    notes = [f"From {positives:,} positive of {total:,} independent tests; {described}."]
+    pooling = model.pooling if isinstance(model, PooledModel) else None
+    described = describe_rates(model, sensitivity, specificity)
+    notes = [
+        f"From {positives:,} positive of {total:,} independent {pooling or 'tests'}; {described}."
+    ]
     if total == 0:
         notes.append("With no tests the data say nothing, so this is the prior.")
     else:
         notes += remarks(model)
         if model.informative and model.gain > 0:
-            notes += _out_of_range(model, positives / total)
+            notes += out_of_range(model, positives / total)
+        if pooling and model.informative and fit.posterior.sf(model.share_at(_SATURATED)) > 0.025:
+            notes.append(
+                "Nearly every pool may hold a member, and then the data set no upper limit to the "
+                "share: the top of the interval comes from the prior. Smaller pools would set one."
+            )
         # Before it is seen, an ordinary count has a probability of about 1 / total.
-        if fit.log_probability + math.log(total + 1) < _IMPLAUSIBLE:
+        tests = np.array([total]) if pooling is None else pooling.fractions * total
+        usual = -np.log1p(tests).sum() - math.log(pooling.mean_size if pooling else 1)
+        if fit.log_probability - usual < _IMPLAUSIBLE:
             notes.append(
                 "The count is all but impossible under these rates and this prior, so one of them "
                 "is probably wrong, and the interval too narrow."
@@ -159,8 +185,21 @@ def build(model: Model, positives: int, total: int, described: str) -> CountsPos
         _formula=found._formula,
         positives=positives,
         total=total,
+        pool_size=pooling.mean_size if pooling else 1,
         _model=model,
         _fit=fit,
+        _observed=(
+            rates.observed(sensitivity, model.sensitivity),
+            rates.observed(specificity, model.specificity),
+        ),
+    )
+
+
+def describe_rates(model: Model, sensitivity: Any, specificity: Any) -> str:
+    """Write a model's rates as the user gave them."""
+    return (
+        f"sensitivity {rates.describe(sensitivity, model.sensitivity)}, "
+        f"specificity {rates.describe(specificity, model.specificity)}"
     )
 
 
@@ -193,7 +232,8 @@ def remarks(model: Model) -> list[str]:
     return []
 
 
-def _out_of_range(model: Model, apparent: float) -> list[str]:
+def out_of_range(model: Model, apparent: float) -> list[str]:
+    """Return a sentence about a fraction of positives that no share would give."""
     if apparent < model.false.mean:
         return ["There are fewer positives than false positives alone would give on average."]
     if apparent > model.true.mean:

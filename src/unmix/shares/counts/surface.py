@@ -55,13 +55,24 @@ class Surface:
         self.knots = np.array([each + [np.nan] * (most - len(each)) for each in knots])
         self.exponents = tuple(exponents)
 
+    def _held_values(self, points: Floats) -> Floats:
+        """Return a copy of the points, as values of the held variable."""
+        return np.array(points)
+
+    def _variables(self, points: Floats, roles: Ints, outer: Floats, planes: Floats) -> Floats:
+        """Return the four variables at a batch's nodes, with the points for the held one."""
+        rows, values = np.arange(len(outer)), np.empty((4, *planes.shape[1:]))
+        values[self.held], values[roles[1], rows] = points[roles[0], None], outer[:, None]
+        values[roles[2], rows], values[roles[3], rows] = planes[0], planes[1]
+        return values
+
     def _batches(self, points: Floats, order: int) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
         """Yield what `lay_out` returns, and the log of the three free factors at each node."""
         rule = rules(order, self.exponents, self.crowded)
         pieces = self.pieces * order
         step = max(_BATCH // (pieces if any(f.known for f in self.factors) else pieces**2), 1)
         for start in range(0, len(points), step):
-            batch = np.array(points[start : start + step])
+            batch = self._held_values(points[start : start + step])
             roles, outer, planes = lay_out(
                 self.held, batch, self.centre, self.windows, self.knots, self.kinds, rule
             )
@@ -102,11 +113,8 @@ class Surface:
         """Return each node's point, its four variables as rows, and the log of its mass."""
         owners, variables, masses = [], [], []
         for roles, outer, planes, logs in self._batches(points, order):
-            rows, values = np.arange(len(outer)), np.empty((4, *logs.shape))
-            values[self.held], values[roles[1], rows] = points[roles[0], None], outer[:, None]
-            values[roles[2], rows], values[roles[3], rows] = planes[0], planes[1]
             owners.append(roles[0].repeat(order))
-            variables.append(values.reshape(4, -1))
+            variables.append(self._variables(points, roles, outer, planes).reshape(4, -1))
             with np.errstate(divide="ignore"):
                 masses.append((logs + np.log(planes[2])).ravel())
         return np.concatenate(owners), np.concatenate(variables, axis=1), np.concatenate(masses)
@@ -121,7 +129,9 @@ class Surface:
         layout = self.centre, self.windows, self.knots, self.kinds
         rule = rules(2, self.exponents, self.crowded)
         # The pieces that one point takes; with a known rate, each has a single row of nodes.
-        pieces = lay_out(self.held, points, *layout, rule)[1].size / (2 * len(points))
+        pieces = lay_out(self.held, self._held_values(points), *layout, rule)[1].size / (
+            2 * len(points)
+        )
         power = 1 if any(factor.known for factor in self.factors) else 2
         while True:
             higher = order + max(order // 4, 2)

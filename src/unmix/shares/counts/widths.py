@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmix._checks import Ints
 from unmix.posterior import priors
 from unmix.shares.counts.discrete import binomial_rule, condense
 from unmix.shares.counts.model import Model
+from unmix.shares.counts.pools import PooledModel
 from unmix.shares.counts.rates import Rate
 
 # So many rows that their own noise no longer shows.
@@ -31,6 +33,11 @@ class Design(NamedTuple):
     negatives: int = 0
 
 
+def design_sentence(effect: float) -> str:
+    """Say how the tests depend on each other."""
+    return "for independent tests" if effect == 1 else f"for a design effect of {effect:g}"
+
+
 def references(rate: Rate) -> float | None:
     """Return how many observations a beta rate is worth; None if references cannot be added."""
     return sum(rate.beta) if not isinstance(rate, float) and rate.beta else None
@@ -46,42 +53,48 @@ def _extended(rate: Rate, extra: int) -> Rate:
 class Widths:
     """Expected widths of the shortest interval, at a given share or else under the prior."""
 
-    def __init__(self, model: Model, share: float | None, level: float) -> None:
-        self.model, self.level = model, level
-        if share is None:
-            self.shares, self.masses = condense(*model.prior.law.quadrature(), 24)
-        else:
-            self.shares, self.masses = np.array([share]), np.ones(1)
+    def __init__(self, model: Model, share: float | None, level: float, effect: float) -> None:
+        """So many tests are worth 1 / `effect` times as many independent ones."""
+        self.model, self.level, self.effect = model, level, effect
+        shares, masses = model.prior.law.quadrature() if share is None else np.array([[share], [1]])
+        self.pooled = isinstance(model, PooledModel)
+        shares, self.masses = condense(shares, masses, 12 if self.pooled else 24)
+        self.infected = model.infected(shares)
         self._found: dict[Design, float] = {}
 
     def __call__(self, design: Design) -> float:
         """Average rough posteriors over a Gauss rule for the law of the count."""
         if design not in self._found:
-            model = self.model
+            model, tests = self.model, math.floor(design.mixed / self.effect + 1e-9)
             if design.positives or design.negatives:
-                model = Model(
-                    model.prior,
+                model = model.with_rates(
                     _extended(model.sensitivity, design.positives),
                     _extended(model.specificity, design.negatives),
                 )
-            f, s, weights = model.pairs(24, depth=12.0)
-            chances = f + (s - f) * self.shares[:, None, None]
-            chances, masses = condense(chances, weights * self.masses[:, None, None], 24)
-            counts, given = binomial_rule(design.mixed, chances, 12)
-            counts, masses = condense(counts, given * masses[:, None], 24 if model.known else 12)
-            kept = masses > 2e-4
-            widths = [
-                model.fit(count, design.mixed, rough=True).posterior.hpd(self.level).width
-                for count in counts[kept].tolist()
-            ]
-            self._found[design] = float(np.average(widths, weights=masses[kept]))
+            # Large shares all make every pool positive, and one rule could not resolve that spike.
+            parts = np.split(np.arange(len(self.masses)), len(self.masses) if self.pooled else 1)
+            self._found[design] = sum(self._part(model, tests, part) for part in parts)
         return self._found[design]
+
+    def _part(self, model: Model, tests: int, shares: Ints) -> float:
+        """Return what some of the shares add to the expected width."""
+        f, s, weights = model.pairs(24, depth=12.0)
+        chances = f + (s - f) * self.infected[shares, None, None]
+        chances, masses = condense(chances, weights * self.masses[shares, None, None], 24)
+        counts, given = binomial_rule(tests, chances, 12)
+        counts, masses = condense(counts, given * masses[:, None], 24 if model.known else 12)
+        kept = masses > 2e-4
+        widths = [
+            model.fit(count, tests, rough=True).posterior.hpd(self.level).width
+            for count in counts[kept].tolist()
+        ]
+        return float(self.masses[shares].sum() * np.average(widths, weights=masses[kept]))
 
     def variances(self) -> list[float]:
         """Return the variance that a mixed row, a positive and a negative reference each add."""
-        p, f, s = self.shares, self.model.false.mean, self.model.true.mean
+        p, f, s = self.infected, self.model.false.mean, self.model.true.mean
         t = f + (s - f) * p
-        parts = t * (1 - t), p**2 * s * (1 - s), (1 - p) ** 2 * f * (1 - f)
+        parts = self.effect * t * (1 - t), p**2 * s * (1 - s), (1 - p) ** 2 * f * (1 - f)
         return [float(self.masses @ part) for part in parts]
 
 
