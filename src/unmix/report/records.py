@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-from unmix._checks import InputError
 
 if TYPE_CHECKING:
     from unmix.posterior import Posterior
@@ -108,35 +105,6 @@ def classical(result: Classical) -> Record:
     }
 
 
-def rates_of_test(result: Any) -> Record:
-    """Return the posteriors of a test's rates. A result it never gives has no predictive value."""
-    rates = {"sensitivity": result.sensitivity, "specificity": result.specificity}
-    for name in ("positive_predictive_value", "negative_predictive_value"):
-        with contextlib.suppress(InputError):
-            rates[name] = getattr(result, name)
-    return rates
-
-
-def counts(result: Any, level: float) -> Record:
-    """Describe the posterior from the counts of one test."""
-    intervals = {
-        "equal_tailed": result.interval(level),
-        "normal": result.normal_interval(level),
-    }
-    return {
-        "share": posterior(result, level) | {"median": result.median()} | intervals,
-        "level": level,
-        "prior": result.prior.name,
-        "positives": result.positives,
-        "total": result.total,
-        "apparent": result.apparent,
-        "corrected": result.corrected,
-        "informative": result.informative,
-        **posteriors(rates_of_test(result), level),
-        "notes": result.notes,
-    }
-
-
 def comparison(result: Any, level: float, share: float, power: float) -> Record:
     """Describe the `Comparison` of two groups, and its Bayes error at the first group's share."""
     return {
@@ -190,32 +158,4 @@ def density(result: Any, level: float, columns: int) -> Record:
         "atoms": result.atoms,
         "level": level,
         "highest_density": [{"low": low, "high": high} for low, high in result.hdr(level)],
-    }
-
-
-def plan(result: Any) -> Record:
-    """Describe a `Plan`."""
-    names = (
-        "width",
-        "level",
-        "share",
-        "reachable",
-        "total",
-        "floor",
-        "balanced",
-        "current",
-        "next_hundred",
-        "best_next",
-    )
-    return {name: getattr(result, name) for name in names}
-
-
-def predictive(result: Any, level: float) -> Record:
-    """Describe what a study of a given size is expected to show."""
-    interval = result.expected_interval(level)
-    return {
-        "total": result.total,
-        "expected_positives": result.counts @ result.probabilities,
-        "bayes_risk": result.bayes_risk,
-        "expected_interval": {"low": interval[0], "high": interval[1]},
     }
