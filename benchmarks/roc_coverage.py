@@ -62,7 +62,9 @@ def areas(runs, rng):
 
 
 def cutoffs(runs, rng):
-    print("\n| Groups | Best: cut-off | sensitivity | specificity | At 90%: cut-off | sensitivity |")
+    print(
+        "\n| Groups | Best: cut-off | sensitivity | specificity | At 90%: cut-off | sensitivity |"
+    )
     print("|---" * 6 + "|")
     for shape in list(SHAPES)[:4]:
         table = []

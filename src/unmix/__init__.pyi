@@ -10,9 +10,9 @@ from .shares import (
     Shares,
     Validation,
     beta_prior,
-    paired_difference,
     estimate,
     from_counts,
+    paired_difference,
     plan,
 )
 

@@ -43,6 +43,7 @@ MAKERS = {
     "l1": lambda: unmix.separation.l1_law(stats.beta(5, 22), stats.beta(3, 18)),
     "betas": lambda: shares.beta_mixture(5, 20, sensitivity=0.9, specificity=0.9),
     "predictive": lambda: shares.predictive(20, sensitivity=0.8, specificity=0.9),
+    "threshold": lambda: unmix.plan(below=0.05, sensitivity=0.9, specificity=0.99),
     "plan": lambda: unmix.plan(0.05, share=0.2, sensitivity=0.9, specificity=0.95),
     "density": lambda: unmix.kde(Z[0]),
     "joint": lambda: unmix.kde(Z[:2].T),

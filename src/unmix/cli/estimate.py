@@ -17,6 +17,15 @@ _CLASSIFIERS = ("logistic", "forest", "boosting")
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tests:
+    """Yes-or-no results without references."""
+
+    sensitivity: Sequence[str]
+    specificity: Sequence[str]
+    latent: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Design:
     """How the rows were sampled."""
 
@@ -58,6 +67,14 @@ class Extras:
     help="References kept apart; FILE is then all mixed. Repeatable.",
 )
 @options.known
+@options.section(
+    Tests,
+    Option(
+        "--sensitivity", "RATE", "Of the test, or COLUMN=RATE for one of several.", multiple=True
+    ),
+    Option("--specificity", "RATE", "Likewise. A rate is 0.9, 103/122 or a law.", multiple=True),
+    Option("--latent", None, "Learn the rates of several tests from how they agree."),
+)
 @options.prior
 @options.level
 @options.section(
@@ -120,6 +137,7 @@ def estimate(
     known: Sequence[str],
     prior: str | None,
     level: float,
+    tests: Tests,
     design: Design,
     extras: Extras,
     outputs: Outputs,
@@ -136,7 +154,7 @@ def estimate(
     """
     import unmix
     from unmix._checks import InputError, as_choice
-    from unmix.cli import answers, parsing
+    from unmix.cli import answers, diagnostic, parsing
     from unmix.cli.job import Job
     from unmix.tables.reading import read_sample, read_study
     from unmix.tables.request import Carried
@@ -156,6 +174,9 @@ def estimate(
         "sources": design.source,
         "strata": design.stratum,
     }
+    results_only = bool(tests.sensitivity or tests.specificity or tests.latent)
+    if results_only:
+        grouped = diagnostic.as_results(measured, grouped, bool(references or known))
     request = parsing.request(
         files,
         measured,
@@ -170,13 +191,17 @@ def estimate(
         exact_rows=None if extras.membership else _EXACT_ROWS,
     )
     labelled = references or grouped.label or grouped.wide or grouped.tally
-    data = job.read(read_study if labelled or not known else read_sample, request)
+    data = job.read(read_study if labelled or not (known or results_only) else read_sample, request)
     sample = data.mixed
     assert sample is not None
     groups = {label: _sample(group) for label, group in data.groups.items()}
     groups = parsing.positive_first(groups | parsing.known(known, groups), grouped.positive, saved)
+    positive = grouped.positive
+    if results_only:
+        groups, positive = {"positive": None, "negative": None}, "positive"
     settings = {
-        "prior": parsing.group_prior(prior, list(groups), grouped.positive, saved),
+        **diagnostic.rates(tests.sensitivity, tests.specificity, list(sample.values), saved),
+        "prior": parsing.group_prior(prior, list(groups), positive, saved),
         "level": level,
         "totals": parsing.totals(design.totals, sample.design.get("strata"), request),
         "limits": data.limits or None,

@@ -21,6 +21,7 @@ from unmix._checks import (
 )
 from unmix.data.columns import MOST_MARKERS, Table, common_codes, factorise, named_columns
 from unmix.data.precision import Precision
+from unmix.data.results import RESULTS, as_results
 from unmix.data.times import TimeAxis, time_axis
 
 _ID_NAME = re.compile(
@@ -103,6 +104,8 @@ class Schema:
         if j not in self.categories:
             return as_numbers(column, name)
         items = as_array(column, name)
+        if self.categories[j] == RESULTS:
+            return as_results(items.ravel(), name).reshape(items.shape)
         codes, labels = factorise(items.ravel(), name)
         places = {label: place for place, label in enumerate(self.categories[j])}
         numbers = [*(places.get(label, len(places)) for label in labels), np.nan]
@@ -133,7 +136,7 @@ def match_markers(
             titles = [_title(table.name, names[j], single) for table in filled]
             numbers = _code_marker(schema, j, columns, titles, names[j] in declared, categorical)
             if names[j] not in declared and not single and not repeated and leader.named:
-                _refuse_identifier(names[j], numbers, titles, j in schema.categories)
+                _refuse_identifier(names[j], numbers, titles, schema.categories.get(j))
             coded.append(numbers)
         values = [
             own[0][:, None] if single else np.column_stack(own) for own in zip(*coded, strict=True)
@@ -142,9 +145,12 @@ def match_markers(
     return schema, [next(found) if len(t) else np.empty((0, len(names))) for t in tables]
 
 
-def require_usable(values: NDArray[Any], names: Sequence[Hashable], name: str) -> None:
+def require_usable(values: NDArray[Any], schema: Schema, name: str) -> None:
     """Refuse infinity, and with one marker also NaN."""
+    names = schema.names
     if len(names) == 1:
+        if schema.categories and (missing := np.isnan(values).sum()):
+            raise InputError(f"{name} holds {plural(missing, 'missing value')}; remove those rows.")
         require_finite(values, name)
     elif values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
         j = int(infinite.any(axis=0).argmax())
@@ -231,7 +237,7 @@ def _is_categorical(columns: list[Any], titles: list[str]) -> bool:
 
 
 def _refuse_identifier(
-    name: Hashable, columns: list[NDArray[Any]], titles: list[str], words: bool
+    name: Hashable, columns: list[NDArray[Any]], titles: list[str], words: list[Any] | None
 ) -> None:
     """Refuse a column that names or numbers the rows, by which any two samples would differ."""
     called_so = isinstance(name, str) and _ID_NAME.fullmatch(name) is not None
@@ -242,7 +248,8 @@ def _refuse_identifier(
         distinct = sum(len(np.unique(column)) for column in columns)
         found = 2 * distinct > len(pooled) and not (pooled % 1 > 0).any()
     elif words:
-        found = _is_run(pooled)
+        # Sentences are no IDs; whoever cannot read them refuses them in its own words.
+        found = _is_run(pooled) and np.median([len(str(word).split()) for word in words]) < 3
     else:
         found = _is_run(pooled) or all(map(_is_run, columns))
     if found:

@@ -98,7 +98,7 @@ def read_samples(
     repeated = any("counts" in design for design in designs)
     schema, values = match_markers(tables, categorical or None, repeated=repeated)
     for sample, rows, design, name in zip(given, values, designs, names, strict=True):
-        require_usable(rows, schema.names, name)
+        require_usable(rows, schema, name)
         for key in {"weights", "counts"} & design.keys():
             whole = key == "counts" and not (isinstance(sample, Reduced) and sample.is_uneven)
             design[key] = as_weights(design[key], len(rows), f"{key} of {name}", whole=whole)

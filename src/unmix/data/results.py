@@ -10,6 +10,7 @@ import numpy as np
 from unmix._checks import Floats, InputError
 from unmix.data.columns import factorise
 
+RESULTS = ["negative", "positive"]  # the categories of a marker that holds results
 _YES = ("1", "1.0", "positive", "pos", "+", "yes", "y", "true", "t", "detected", "reactive")
 _NO = ("0", "0.0", "negative", "neg", "-", "no", "n", "false", "f", "not detected", "non-reactive")
 _MEANINGS = dict.fromkeys(_YES, 1.0) | dict.fromkeys((*_NO, "nonreactive"), 0.0)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unmix._checks import Floats, Ints
 
 FOLDS = 5  # of cross-fitting
+# The intraclass correlation that is assumed where no row is positive to show it: a high one.
+_UNSEEN_CORRELATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -118,22 +120,26 @@ def small_sample_factor(units: Any) -> Any:
     return (1 + 1 / freedom) * (1 + 1.21 / freedom + 1.44 / freedom**2 + 1.3 / freedom**3) ** 2
 
 
-def effective_sizes(rows: Rows, scores: Floats, sample: Ints) -> Floats:
-    """Return, for each sample, how many independent, equally weighted rows are as precise.
+class _Variances(NamedTuple):
+    """What a design does to the mean scores of each sample, whose weights sum to 1."""
 
-    The weights of each sample sum to 1. The size is the variance of one row's score over the
-    design's variance of the mean score, for the score on which the design does worst. One more
-    unit, as variable as a score can be, keeps a sample in which no score varies from looking exact.
-    """
-    count = int(sample.max()) + 1
-    kish = 1 / np.bincount(sample, rows.square, count)
-    equal = np.allclose(rows.square / rows.weight * kish[sample], 1)
-    if equal and rows.cluster is None and rows.stratum is None:
-        return kish
+    units: Floats  # (samples,) the effective number of clusters, or of rows
+    freedom: Floats  # (samples,) the units less the strata, plus 1
+    owner: Ints  # (units,) the sample of each
+    spread: Floats  # (units, scores): each one's part of the variance of one row
+    error: Floats  # (units, scores): its part of the variance of the mean
+
+
+def _is_simple(rows: Rows, kish: Floats, sample: Ints) -> bool:
+    unstructured = rows.cluster is None and rows.stratum is None
+    return unstructured and np.allclose(rows.square / rows.weight * kish[sample], 1)
+
+
+def _variances(rows: Rows, scores: Floats, sample: Ints, kish: Floats) -> _Variances:
     weight = rows.weight[:, None]
     residuals = scores - sums_by(sample, weight * scores)[sample]
-    spread = sums_by(sample, weight * residuals**2)
-    layers = np.ones(count)
+    spread = weight * residuals**2
+    layers = np.ones(len(kish))
     if rows.stratum is not None:
         layer, owner = _cross(sample, rows.stratum)
         mass = np.bincount(layer, rows.weight)
@@ -141,17 +147,59 @@ def effective_sizes(rows: Rows, scores: Floats, sample: Ints) -> Floats:
         within = residuals - (sums_by(layer, weight * residuals) / mass[:, None])[layer]
         within *= np.sqrt(size / np.maximum(size - 1, 0.5))[layer, None]
         # A stratum of one row has no spread of its own, and borrows that of its sample.
-        residuals = np.where(size[layer, None] < 1.5, np.sqrt(spread)[sample], within)
-        layers = np.bincount(owner, minlength=count).astype(np.float64)
-    owner, units, inflation = sample, kish, np.ones(count)
+        lone = size[layer, None] < 1.5
+        residuals = np.where(lone, np.sqrt(sums_by(sample, spread))[sample], within)
+        layers = np.bincount(owner, minlength=len(kish)).astype(np.float64)
+    owner, units = sample, kish
     if rows.cluster is not None:
         cluster, owner = _cross(sample, rows.cluster)
-        rows = replace(rows, cluster=cluster)
+        rows, spread = replace(rows, cluster=cluster), sums_by(cluster, spread)
         units = 1 / np.bincount(owner, np.bincount(cluster, rows.weight) ** 2)
-        inflation = small_sample_factor(np.maximum(units - layers + 1, units / 2))
-    variance = sums_by(owner, error_terms(rows, residuals) ** 2) * inflation[:, None]
-    extra = (1 / units)[:, None]
+    freedom = np.maximum(units - layers + 1, units / 2)
+    return _Variances(units, freedom, owner, spread, error_terms(rows, residuals) ** 2)
+
+
+def effective_sizes(rows: Rows, scores: Floats, sample: Ints) -> Floats:
+    """Return, for each sample, how many independent, equally weighted rows are as precise.
+
+    The weights of each sample sum to 1. The size is the variance of one row's score over the
+    design's variance of the mean score, for the score on which the design does worst. One more
+    unit, as variable as a score can be, keeps a sample in which no score varies from looking exact.
+    """
+    kish = 1 / totals_by(sample, rows.square)
+    if _is_simple(rows, kish, sample):
+        return kish
+    found = _variances(rows, scores, sample, kish)
+    spread, variance = sums_by(found.owner, found.spread), sums_by(found.owner, found.error)
+    if rows.cluster is not None:
+        variance *= small_sample_factor(found.freedom)[:, None]
+    extra = (1 / found.units)[:, None]
     return ((spread + extra) / (variance + extra**2)).min(axis=1)
+
+
+def binomial_sizes(rows: Rows, results: Floats, sample: Ints) -> Floats:
+    """Return the sizes at which weighted fractions of positives are binomial.
+
+    This is `effective_sizes` for yes-or-no results (Korn and Graubard 1998). Since they may be
+    rare, the design effect can rest on a few units, and it is raised for its own error by
+    Satterthwaite's degrees of freedom. The added unit is one more positive, and its like in its
+    cluster.
+    """
+    kish = 1 / totals_by(sample, rows.square)
+    if _is_simple(rows, kish, sample):
+        return kish
+    found = _variances(rows, results, sample, kish)
+    spread, variance = sums_by(found.owner, found.spread), sums_by(found.owner, found.error)
+    # The variance of the logarithm of their ratio, by the delta method.
+    shares = (
+        found.error / (variance + 1e-300)[found.owner]
+        - found.spread / (spread + 1e-300)[found.owner]
+    )
+    freedom = 1 + 2 / (sums_by(found.owner, shares**2) + 1e-300)
+    if rows.cluster is not None:
+        freedom = np.minimum(freedom, found.freedom[:, None])
+    extra = (_UNSEEN_CORRELATION / found.units + (1 - _UNSEEN_CORRELATION) / kish)[:, None]
+    return ((spread + extra) / (variance * small_sample_factor(freedom) + extra**2)).min(axis=1)
 
 
 def _cross(sample: Ints, codes: Ints) -> tuple[Ints, Ints]:

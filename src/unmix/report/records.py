@@ -68,6 +68,7 @@ def estimate(result: Estimate) -> Record:
             "dof": fit.dof,
             "drift_probability": fit.drift_probability,
         },
+        "rates": {test: posteriors(r._asdict(), found.level) for test, r in found.rates.items()},
         "overlap": result.overlap,
         "sampling": result.sampling.replace("_", "-"),
         "effective_size": result.effective_size,

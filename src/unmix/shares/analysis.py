@@ -15,6 +15,7 @@ import numpy as np
 from unmix._checks import Floats, InputError, Ints
 from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows, effective_sizes, sums_by, totals_by
+from unmix.posterior import Posterior
 from unmix.scores.reading import Reading, softmax
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
@@ -105,6 +106,13 @@ class Members(NamedTuple):
     logits: Floats
 
 
+class Rates(NamedTuple):
+    """The posteriors of a yes-or-no test's rates."""
+
+    sensitivity: Posterior
+    specificity: Posterior
+
+
 class Analysis(ABC):
     """A likelihood of the mixed rows, fitted. Arrays have the groups in `settings.groups` order.
 
@@ -165,6 +173,11 @@ class Analysis(ABC):
     def cautions(self) -> list[str]:
         """Further sentences, which a reader must not miss."""
         return []
+
+    @property
+    def rates(self) -> dict[Hashable, Rates]:
+        """Each test's rates, where the markers are yes-or-no results without references."""
+        return {}
 
     @cached_property
     def samples(self) -> SampleShares:

@@ -13,9 +13,11 @@ from unmix._chunks import is_lazy, is_summary
 from unmix._terms import setting
 from unmix.data.dataset import MOST_GROUPS, make_dataset
 from unmix.data.sample import Known, Plan, Sample
+from unmix.posterior.priors import is_random
 from unmix.scores.untouched import ClassifierScores, needs_classifier, refuse_free_text
 from unmix.shares import constants, priors
 from unmix.shares.analysis import Analysis, Settings
+from unmix.shares.diagnostic.dispatch import analyse_results
 from unmix.shares.likelihoods.parts import Prepared
 from unmix.shares.result import Estimate
 
@@ -30,8 +32,10 @@ _TEXT_ADVICE = (
 
 def estimate(
     mixed: Any,
-    references: Mapping[Any, Any],
+    references: Mapping[Any, Any] | None = None,
     *,
+    sensitivity: Any = None,
+    specificity: Any = None,
     prior: Any = None,
     level: float = 0.95,
     drift: float | Literal["usual"] = "usual",
@@ -66,6 +70,11 @@ def estimate(
         Maps each group's label to rows of known members, to a `Sample` of them, or to a frozen
         scipy.stats distribution that is known exactly. None stands for a group without references;
         several such groups are listed from lowest to highest on the one marker.
+    sensitivity, specificity : float, Validation or frozen scipy.stats distribution, optional
+        In place of `references`, the rates of the test whose yes-or-no results `mixed` holds. The
+        groups are then "positive" and "negative". With several tests, mappings from column to
+        rate, of which any may be left out; with no rate at all, pass
+        ``{"positive": None, "negative": None}`` as `references`.
     prior : mapping or scipy.stats.dirichlet, optional
         For two groups, ``{label: distribution}``. For any number, a Dirichlet distribution or
         ``{label: concentration}``. By default uniform for two groups; with more, the data choose
@@ -114,7 +123,12 @@ def estimate(
     0.3
     """
     level, sampling = as_level(level), as_choice(sampling, _SAMPLINGS, "sampling")
+    rated = sensitivity is not None or specificity is not None
+    if references is None and rated:
+        references = {"positive": None, "negative": None}
+        prior = {"positive": prior} if is_random(prior) else prior
     labels = _labels(references)
+    assert references is not None
     (priors.as_pair_prior if len(labels) == 2 else priors.as_concentrations)(prior, labels)
     known = {label: law for label, law in references.items() if _is_known(law, label)}
     if known and sampling != "by_group":
@@ -169,7 +183,8 @@ def estimate(
         known=known,
         design=tuple(used),
     )
-    return Estimate(_analyse(prepared, settings))
+    results = analyse_results(dataset, settings, sensitivity, specificity)
+    return Estimate(results or _analyse(prepared, settings))
 
 
 def _analyse(prepared: Prepared, settings: Settings) -> Analysis:

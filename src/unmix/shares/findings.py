@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unmix._checks import Floats, plural
 from unmix._result import percent, printable
 from unmix._terms import either
+from unmix.shares.analysis import Rates
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
 
@@ -59,6 +60,7 @@ class Findings:
     shares: Shares
     without_drift: Shares | None  # None where nothing was allowed to drift
     samples: SampleTable | None
+    rates: dict[Hashable, Rates]
     overlaps: dict[tuple[Hashable, Hashable], float]
     fit: Fit
     fit_sentence: str
@@ -98,6 +100,17 @@ class Findings:
             f"({sources}), or pass {exact} if they were measured with the mixed rows."
         )
 
+    @property
+    def rate_lines(self) -> list[str]:
+        """A line for each rate of a test that is not known exactly."""
+        return [
+            f"{name.capitalize()}{f' of {printable(test)}' * (len(self.rates) > 1)}: "
+            + law.describe(self.level)
+            for test, rates in self.rates.items()
+            for name, law in rates._asdict().items()
+            if law.std() > 0
+        ]
+
     def text(self, by: str = "sample") -> str:
         """Lay the findings out for a terminal."""
         shares = [*self.shares.share_lines(self.level), *self.confusions]
@@ -107,7 +120,13 @@ class Findings:
             lines += [f"  {line}" for line in self.without_drift.share_lines(self.level)]
             lines.append(self.drift_advice)
         lines += self.samples.lines(by) if self.samples else []
-        lines += [self.overlap_sentence, self.fit_sentence, *self.cautions, *self.notes]
+        lines += [
+            *self.rate_lines,
+            self.overlap_sentence,
+            self.fit_sentence,
+            *self.cautions,
+            *self.notes,
+        ]
         lines.append(
             f"Posterior means and shortest intervals; prior: {self.shares.prior_description}; "
             f"{self.assumption}."

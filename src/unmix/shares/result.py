@@ -14,7 +14,7 @@ from unmix.data.columns import factorise
 from unmix.data.rows import Rows
 from unmix.scores.reading import softmax
 from unmix.shares import rules
-from unmix.shares.analysis import Analysis, density_of
+from unmix.shares.analysis import Analysis, Rates, density_of
 from unmix.shares.difference import Difference
 from unmix.shares.findings import Findings, SampleTable
 from unmix.shares.fit import Fit
@@ -75,6 +75,11 @@ class Estimate(Result):
     def drift(self) -> float:
         """The typical shift of a group under the prior, in its standard deviations; 0 for none."""
         return self._settings.drift
+
+    @property
+    def rates(self) -> dict[Hashable, Rates]:
+        """Each test's ``sensitivity`` and ``specificity``, for results without references."""
+        return dict(self._analysis.rates)
 
     @property
     def markers(self) -> tuple[Hashable, ...]:
@@ -361,6 +366,7 @@ class Estimate(Result):
             shares=self.shares,
             without_drift=None if exact is self else exact.shares,
             samples=self._sample_table(),
+            rates=self.rates,
             overlaps=self.overlaps,
             fit=self.fit,
             fit_sentence=analysis.fit_sentence(),

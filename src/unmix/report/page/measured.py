@@ -86,6 +86,8 @@ def estimate(result: Estimate, level: float, names: Sequence[str], by: str) -> S
     ]
     drawings.append(Drawing(result, {"kind": "posterior" if len(result.shares) == 2 else "shares"}))
     sections = [_fit(result, found, names[0], labels)]
+    if found.rates:
+        sections.insert(0, _rates(found))
     if result.samples:
         sections.insert(0, samples(result, by))
     cautions = [found.fit_sentence] * (not found.fit.ok)
@@ -126,6 +128,15 @@ def samples(result: Estimate, by: str) -> Section:
         [Drawing(result, {"kind": "samples", "by": by, "level": result.level})],
         [Table(head, rows, note)],
     )
+
+
+def _rates(found: Findings) -> Section:
+    rows = [
+        [str(test), *("{} ({})".format(*cells(law.mean(), *law.hpd(found.level))) for law in rates)]
+        for test, rates in found.rates.items()
+    ]
+    note = f"In brackets: the {interval_head(found.level)}."
+    return Section("The tests", tables=[Table(["Test", "Sensitivity", "Specificity"], rows, note)])
 
 
 def _fit(result: Estimate, found: Findings, marker: str, labels: dict[str, Any]) -> Section:

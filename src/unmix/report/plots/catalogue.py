@@ -61,6 +61,7 @@ _PICTURES: dict[str, dict[str, Picture]] = {
     "Experiments": {"error": risk.experiments},
     "JointDensity": {"density": densities.joint},
     "Plan": {"width": counts.plan, "next": counts.next_hundred},
+    "ThresholdPlan": {"power": counts.threshold},
     "PointwiseRisk": {"estimate": risk.pointwise, "error": risk.squared_error},
     "Posterior": {"posterior": posteriors.posterior},
     "Predictive": {"counts": counts.predictive},

@@ -148,7 +148,7 @@ def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
 
 
 def build(
-    model: Model, fit: Fit, positives: int, total: int, sensitivity: Any, specificity: Any
+    model: Model, fit: Fit, positives: float, total: float, sensitivity: Any, specificity: Any
 ) -> CountsPosterior:
     """Wrap a fit and say, in notes, what a reader should know. The rates are the user's."""
     _require_known_tail(model.prior.earlier, fit.posterior)
@@ -183,8 +183,8 @@ def build(
         prior=found.prior,
         notes=tuple(notes),
         _formula=found._formula,
-        positives=positives,
-        total=total,
+        positives=round(positives),
+        total=round(total),
         pool_size=pooling.mean_size if pooling else 1,
         _model=model,
         _fit=fit,

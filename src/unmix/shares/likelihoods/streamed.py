@@ -12,7 +12,8 @@ from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
 from unmix.data.columns import Table
 from unmix.data.dataset import make_dataset
-from unmix.data.sample import DESIGN, Plan, Reduced, Sample
+from unmix.data.design import options_of
+from unmix.data.sample import DESIGN, SPLITS, Plan, Reduced, Sample
 from unmix.density.stream import summarise
 from unmix.density.summary import MAX_CELLS, Summary, stand_ins
 from unmix.shares.likelihoods.entries import CannotStream, read_entries
@@ -28,29 +29,34 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
 
     `splits` holds the mixed sample's strata and by; `exact` says that every group is a known law.
     """
-    named = {key: name for key in DESIGN if isinstance(name := getattr(mixed, key), str)}
+    mixed = replace(mixed, **{key: value for key, value in splits.items() if value is not None})
+    options = options_of(mixed)
     references = {
-        label: _reference(sample, f"references[{label!r}]", named, plan)
+        label: _reference(sample, f"references[{label!r}]", options, plan)
         for label, sample in plan.references.items()
     }
     plan = replace(plan, references=references)
-    options = _options(mixed) | splits
+    sampled = [sample for sample in references.values() if sample.values is not None]
     if isinstance(mixed.values, Summary):
         return Prepared(make_dataset(_from_summary(mixed.values, "mixed", options, plan), {}, plan))
     if not is_lazy(mixed.values):
-        return Prepared(make_dataset(mixed, splits, plan))
-    stream = Stream(mixed.values, "mixed", options)
-    if _fits_summary(stream, plan):
-        fine = max(map(_size, references.values())) > _MANY_REFERENCES
+        return Prepared(make_dataset(mixed, {}, plan))
+    stream, several = _stream(mixed, "mixed")
+    if _fits_summary(stream, plan) and not several:
+        fine = max(map(_size, sampled), default=0) > _MANY_REFERENCES
         return Prepared(
             make_dataset(_summarised(stream, _FINE_CELLS if fine else MAX_CELLS), {}, plan)
         )
-    if whole := {"clusters", "individuals"} & set(stream.options):
+    if whole := {"clusters", "individuals"} & set(options):
         cause = " and ".join(sorted(whole))
+    elif several:
+        cause = f"{min(several)} of several columns"
+    elif len(sampled) < len(references):
+        cause = "a group without references, with these markers or this design,"
     elif plan.sampling == "by_score":
         cause = "sampling='by_score' with these markers or strata"
-    elif plan.sampling == "random" and "by" in stream.options:
-        cause = "sampling='random' with by"
+    elif plan.sampling == "random" and ("by" in options or plan.totals is not None):
+        cause = "sampling='random' with by or totals"
     elif exact:
         cause = "known distributions with by, strata or batches"
     else:
@@ -59,14 +65,31 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
         except CannotStream as error:
             cause = str(error)
     values, design = stream.load(cause)
-    splits = {key: design.pop(key) for key in splits if key in design}
-    return Prepared(
-        make_dataset(Sample(values, **design), splits, plan.declaring(stream.categorical))
-    )
+    loaded = Sample(values, **design, **several)
+    return Prepared(make_dataset(loaded, {}, plan.declaring(stream.categorical)))
 
 
-def _options(sample: Sample) -> dict[str, Any]:
-    return {key: getattr(sample, key) for key in DESIGN}
+def _stream(sample: Sample, name: str) -> tuple[Stream, dict[str, Any]]:
+    """Return the stream, and the options of several columns, which must wait until it is loaded."""
+    options = options_of(sample)
+    several = {
+        key: value
+        for key, value in options.items()
+        if (not isinstance(value, str) and _names(value, sample.values))
+        or isinstance(value, Mapping)
+        or getattr(value, "shape", ())[1:] > (1,)
+    }
+    return Stream(
+        sample.values, name, {k: options[k] for k in options if k not in several}
+    ), several
+
+
+def _names(option: Any, data: Any) -> list[str]:
+    """Return the columns of some data that an option names, if it names only those."""
+    columns, names = _column_names(data), [option] if isinstance(option, str) else option
+    if not isinstance(names, list | tuple) or len(names) > len(columns):
+        return []
+    return list(names) if all(isinstance(name, str) and name in columns for name in names) else []
 
 
 def _size(sample: Sample) -> float:
@@ -76,20 +99,23 @@ def _size(sample: Sample) -> float:
     return len(Table.of(sample.values, "references"))
 
 
-def _reference(sample: Sample, name: str, named: dict[str, Any], plan: Plan) -> Sample:
-    """Bring a group's references into memory. `named` columns apply if it has them."""
-    columns = _column_names(sample.values)
-    shared = {k: c for k, c in named.items() if c in columns and getattr(sample, k) is None}
+def _reference(sample: Sample, name: str, mixed: dict[str, Any], plan: Plan) -> Sample:
+    """Bring references into memory. The `mixed` options that name their columns apply to them."""
+    shared = {
+        k: v for k, v in mixed.items() if getattr(sample, k) is None and _names(v, sample.values)
+    }
+    if plan.sampling == "by_group":
+        shared = {key: value for key, value in shared.items() if key not in SPLITS}
     sample = replace(sample, **shared)
     if isinstance(sample.values, Summary):
-        return _written_out(_from_summary(sample.values, name, _options(sample), plan))
+        return _written_out(_from_summary(sample.values, name, options_of(sample), plan))
     if not is_lazy(sample.values):
         return sample
-    stream = Stream(sample.values, name, _options(sample))
-    if _fits_summary(stream, plan):
+    stream, several = _stream(sample, name)
+    if _fits_summary(stream, plan) and not several:
         return _written_out(_summarised(stream))
     values, design = stream.load("references with several markers, categories or a design")
-    return Sample(values, **design)
+    return Sample(values, **design, **several)
 
 
 def _column_names(data: Any) -> list[Hashable]:

@@ -1,0 +1,1 @@
+"""Shares from yes-or-no tests, with published rates or with none."""
