@@ -75,6 +75,12 @@ class Extras:
     Option("--specificity", "RATE", "Likewise. A rate is 0.9, 103/122 or a law.", multiple=True),
     Option("--latent", None, "Learn the rates of several tests from how they agree."),
 )
+@click.option(
+    "--unsampled",
+    metavar="A,B",
+    multiple=True,
+    help="Groups that have no references; several go from lowest to highest. Repeatable.",
+)
 @options.prior
 @options.level
 @options.section(
@@ -135,6 +141,7 @@ def estimate(
     mixed: Sequence[str],
     references: Sequence[str],
     known: Sequence[str],
+    unsampled: Sequence[str],
     prior: str | None,
     level: float,
     tests: Tests,
@@ -151,6 +158,7 @@ def estimate(
     Examples:
       unmix estimate penguins.csv --value body_mass_g --label species
       unmix estimate elisa.xlsx --value spike --label status --by week --report elisa.html
+      unmix estimate titres.csv --value titre --unsampled negative,positive
     """
     import unmix
     from unmix._checks import InputError, as_choice
@@ -167,6 +175,7 @@ def estimate(
         raise InputError("--totals needs --stratum, the column of each mixed row's stratum.")
     if extras.id and not extras.membership:
         raise InputError("--id needs --membership with the file to write.")
+    lacking = [name.strip() for names in unsampled for name in names.split(",")]
     columns = {
         "clusters": design.cluster,
         "individuals": design.individual,
@@ -176,7 +185,7 @@ def estimate(
     }
     results_only = bool(tests.sensitivity or tests.specificity or tests.latent)
     if results_only:
-        grouped = diagnostic.as_results(measured, grouped, bool(references or known))
+        grouped = diagnostic.as_results(measured, grouped, bool(references or known or lacking))
     request = parsing.request(
         files,
         measured,
@@ -187,21 +196,24 @@ def estimate(
         mixed=mixed,
         by=design.by,
         carried=[Carried("--id", column, "text") for column in extras.id],
-        known=len(known),
+        known=len(known) + len(lacking),
         exact_rows=None if extras.membership else _EXACT_ROWS,
     )
     labelled = references or grouped.label or grouped.wide or grouped.tally
-    data = job.read(read_study if labelled or not (known or results_only) else read_sample, request)
+    alone = not labelled and (request.known or results_only)
+    data = job.read(read_sample if alone else read_study, request)
     sample = data.mixed
     assert sample is not None
     groups = {label: _sample(group) for label, group in data.groups.items()}
-    groups = parsing.positive_first(groups | parsing.known(known, groups), grouped.positive, saved)
     positive = grouped.positive
     if results_only:
         groups, positive = {"positive": None, "negative": None}, "positive"
+    else:
+        groups = _with_unsampled(groups | parsing.known(known, groups), lacking, positive, saved)
+    ranked = list(parsing.positive_first(groups, positive, saved))
     settings = {
         **diagnostic.rates(tests.sensitivity, tests.specificity, list(sample.values), saved),
-        "prior": parsing.group_prior(prior, list(groups), positive, saved),
+        "prior": parsing.group_prior(prior, ranked, positive, saved),
         "level": level,
         "totals": parsing.totals(design.totals, sample.design.get("strata"), request),
         "limits": data.limits or None,
@@ -233,6 +245,32 @@ def estimate(
         more,
         list(split),
     )
+
+
+def _with_unsampled(
+    groups: dict[str, Any], names: list[str], positive: str | None, saved: Saved
+) -> dict[str, Any]:
+    """Add the groups without references, and put the positive one first if order is free."""
+    from unmix._checks import InputError
+    from unmix.cli import parsing
+
+    fold = str if saved.match_case else str.casefold
+    for place, name in enumerate(names):
+        if not name or fold(name) in map(fold, names[:place]):
+            raise InputError("--unsampled must give each group one name, as in negative,positive.")
+        if fold(name) in map(fold, groups):
+            raise InputError(
+                f"--unsampled names {name!r}, which has references; pass another name, or leave "
+                "them out with --ignore."
+            )
+    every = groups | dict.fromkeys(names)
+    if len(every) < 2:
+        raise InputError(
+            "--unsampled names one group, and there is no other. Name them all, lowest first, or "
+            "pass --label with the column that marks the references."
+        )
+    moved = parsing.positive_first(every, positive, saved)
+    return moved if [name for name in moved if name in names] == names else every
 
 
 def _sample(group: Any) -> Any:

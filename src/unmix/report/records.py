@@ -70,6 +70,7 @@ def estimate(result: Estimate) -> Record:
         },
         "rates": {test: posteriors(r._asdict(), found.level) for test, r in found.rates.items()},
         "overlap": result.overlap,
+        "unsampled": [str(label) for label in result.unsampled],
         "sampling": result.sampling.replace("_", "-"),
         "effective_size": result.effective_size,
         "notes": [*found.cautions, *found.notes],

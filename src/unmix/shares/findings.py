@@ -67,6 +67,7 @@ class Findings:
     cautions: Sequence[str]  # what a reader must not miss
     notes: Sequence[str]
     assumption: str
+    unsampled: Sequence[Hashable] = ()  # groups without references
 
     @property
     def title(self) -> str:
@@ -95,6 +96,8 @@ class Findings:
     def drift_advice(self) -> str:
         """How to earn the intervals of `without_drift`."""
         exact, sources = either("drift=0", "--drift 0"), either("sources", "--source")
+        if self.unsampled:
+            return f"Pass {exact} only if the references were measured with the mixed rows."
         return (
             f"To earn these, label a random subset, give references from several years or sites "
             f"({sources}), or pass {exact} if they were measured with the mixed rows."

@@ -33,6 +33,8 @@ class Fit:
         Their differences, in standard errors.
     edges : ndarray or None
         With one numeric marker and no batches, the values that part the cells.
+    subject : str
+        What was tested, in words.
 
     Examples
     --------
@@ -49,6 +51,7 @@ class Fit:
     expected: Floats = field(default_factory=lambda: np.zeros(0))
     residuals: Floats = field(default_factory=lambda: np.zeros(0))
     edges: Floats | None = None
+    subject: str = "The references"
 
     @property
     def pvalue(self) -> float | None:
@@ -70,4 +73,4 @@ class Fit:
         if self.pvalue is None:
             return "The fit cannot be checked."
         verdict = "fit" if self.ok else "do not fit"
-        return f"The references {verdict} the mixed sample ({self.pvalue_text()})."
+        return f"{self.subject} {verdict} the mixed sample ({self.pvalue_text()})."

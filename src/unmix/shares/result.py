@@ -82,6 +82,11 @@ class Estimate(Result):
         return dict(self._analysis.rates)
 
     @property
+    def unsampled(self) -> tuple[Hashable, ...]:
+        """The groups that were given no references, in the order in which they were listed."""
+        return tuple(self._dataset.unsampled)
+
+    @property
     def markers(self) -> tuple[Hashable, ...]:
         """The markers' names, or their places if they have none."""
         return tuple(self._dataset.markers)
@@ -373,6 +378,7 @@ class Estimate(Result):
             cautions=analysis.cautions,
             notes=self._plain_notes(),
             assumption=analysis.assumption(),
+            unsampled=self.unsampled,
         )
 
     def methods(self, markers: Sequence[str] | None = None) -> list[str]:

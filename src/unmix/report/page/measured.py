@@ -56,6 +56,8 @@ def _main_table(result: Estimate, found: Findings) -> Table:
     """Tabulate the shares with their intervals without drift, and the numbers of references."""
     head, body, _ = shares_table(found.shares, found.level)
     columns, note = {"References": [f"{result.rows.get(g, 0):,}" for g in found.shares]}, ""
+    if len(result.unsampled) == len(found.shares):
+        columns = {}
     if found.without_drift is not None:
         exact = shares_table(found.without_drift, found.level).rows
         columns = {"Without drift": [f"{share} ({ends})" for _, share, ends in exact]} | columns
@@ -118,8 +120,9 @@ def samples(result: Estimate, by: str) -> Section:
     what = "Shares" if groups > 2 else f"Share of {table['group'][0]}"
     left = len(result.samples) - _MOST_SAMPLES
     note = f"{plural(left, 'more sample')} not listed." if left > 0 else ""
+    against = "groups" if result.unsampled else "references"
     shared = (
-        "All samples are judged against the same references, so part of their error is common to "
+        f"All samples are judged against the same {against}, so part of their error is common to "
         "them, and two can differ even where their intervals overlap."
     )
     return Section(
@@ -158,7 +161,9 @@ def _fit(result: Estimate, found: Findings, marker: str, labels: dict[str, Any])
     )
     drawings = [] if fit.ok else [Drawing(result, {"kind": "residuals", **labels})]
     paragraphs = [" ".join(verdict), overlap, *found.notes]
-    return Section("How well the references fit", paragraphs, drawings)
+    return Section(
+        f"How well the {'groups' if result.unsampled else 'references'} fit", paragraphs, drawings
+    )
 
 
 def _misfit_sentence(marker: str, low: float, high: float, seen: float, expected: float) -> str:
@@ -167,7 +172,7 @@ def _misfit_sentence(marker: str, low: float, high: float, seen: float, expected
         where = f"below {high:.4g}" if np.isinf(low) else f"above {low:.4g}"
     return (
         f"{percent(seen)} of the mixed rows have {marker} {where}, where the best mixture of the "
-        f"references has {percent(expected)}."
+        f"groups has {percent(expected)}."
     )
 
 

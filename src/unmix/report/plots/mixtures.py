@@ -22,7 +22,7 @@ def mixture(
     """Draw the mixed rows, and the references scaled by their estimated shares."""
     data, shares = Marker.of(result, marker, xlabel), result.shares.mean()
     if (values := data.few_values()) is not None:
-        return _mixture_of_categories(data, values, shares, ax)
+        return _mixture_of_categories(data, values, shares, ax) + _learnt(result)
     data, piles = data.without_piles()
     ruler = Ruler(data, log, result.effective_size * data.mixed[1].sum())
     places, weights = ruler.place(data.mixed)
@@ -46,9 +46,15 @@ def mixture(
     notes.append(ranges.off_axis(data.mixed[1].sum() - mass.sum(), "the mixed rows"))
     canvas.footnote(ax, "\n".join(filter(None, notes)))
     return (
-        "The mixed sample (bars), each group's references scaled by its estimated share, and "
-        f"their sum.{misfit}"
+        "The mixed sample (bars), each group scaled by its estimated share, and their sum."
+        f"{_learnt(result)}{misfit}"
     )
+
+
+def _learnt(result: Any) -> str:
+    """Say where the groups' curves come from, if not all are references."""
+    sentence = " A group without references is the mixed rows, weighted by their membership."
+    return sentence * bool(result.unsampled)
 
 
 def _parts(labels: list[Any], shares: Floats, parts: Floats) -> list[tuple[int, str, Floats]]:
@@ -87,7 +93,7 @@ def _shade_misfit(ax: Any, fit: Any, first: float, last: float, top: float) -> s
         ends = np.clip([low, high], first, last)
         ax.fill_between(ends, top, ec=to_rgba(GREY, 0.35), zorder=0.5, **style)
         style["label"] = None
-    return " The references do not explain it in the marked stretches." if runs else ""
+    return " The groups do not explain it in the marked stretches." if runs else ""
 
 
 def _mixture_of_categories(data: Marker, values: Floats, shares: Floats, ax: Any) -> str:
@@ -100,7 +106,7 @@ def _mixture_of_categories(data: Marker, values: Floats, shares: Floats, ax: Any
     forest.value_lines(ax, names, len(values), data.name, max(left.max(), table[0].max()))
     return (
         "For each value, its share of the mixed sample (grey), and below that the share that the "
-        "references predict, split by group."
+        "groups predict, split by group."
     )
 
 
@@ -111,6 +117,7 @@ def references(
     data = Marker.of(result, marker, xlabel)
     labels = list(data.groups)[: len(COLOURS)]
     rest = f" The first {len(labels)} groups are drawn." if len(labels) < len(data.groups) else ""
+    rest += _learnt(result)
     if (values := data.few_values()) is not None:
         names, table = data.frequencies(values)
         forest.bars(ax, labels, table[1 : len(labels) + 1])
@@ -147,7 +154,7 @@ def residuals(result: Any, ax: Any, *, xlabel: Any = None) -> str:
     canvas.legend_above(ax, min(1.08 * fit.residuals.min(), -3), max(1.08 * fit.residuals.max(), 3))
     return (
         "The test of fit counts rows in cells. Each bar is the mixed sample's count less that "
-        "which the references predict; one in twenty leaves the grey range by chance."
+        "which the groups predict; one in twenty leaves the grey range by chance."
     )
 
 

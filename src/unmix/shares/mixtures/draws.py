@@ -9,6 +9,7 @@ from scipy.special import gammaln
 
 from unmix._checks import Floats, InputError, Ints
 from unmix.numerics.smc import resampled
+from unmix._result import printable
 from unmix.shares import priors
 from unmix.shares.analysis import DRAWS, Settings
 
@@ -42,8 +43,11 @@ def draw_shares(counts: Floats, settings: Settings) -> ShareDraws:
     origin = _picked(np.exp(logs - logs.max()), _CANDIDATES if general else _KEPT, rng)
     shares = rng.standard_gamma(counts[origin] + alpha[inside]) + 1e-300
     shares /= shares.sum(axis=1, keepdims=True)
+    description = priors.describe_dirichlet(alpha)
+    if prior is not None and prior.beta != (1, 1):
+        description = f"{prior.description} for {printable(labels[index])}"
     if prior is None or not general:
-        return ShareDraws(shares, origin, alpha, priors.describe_dirichlet(alpha))
+        return ShareDraws(shares, origin, alpha, description)
     weights = prior.law.pdf(shares[:, settings.order[index]])
     if weights.sum() ** 2 <= _FEWEST * (weights @ weights):
         raise InputError(
@@ -51,7 +55,7 @@ def draw_shares(counts: Floats, settings: Settings) -> ShareDraws:
             "beta distribution."
         )
     kept = _picked(weights, _KEPT, rng)
-    return ShareDraws(shares[kept], origin[kept], alpha, f"{prior.description} for {labels[index]}")
+    return ShareDraws(shares[kept], origin[kept], alpha, description)
 
 
 def _picked(weights: Floats, count: int, rng: np.random.Generator) -> Ints:

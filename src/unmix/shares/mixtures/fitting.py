@@ -80,7 +80,7 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
         model = partial(AnchoredMixture, bins, mixed, known, groups, drifts)
     division, expected = _draw(model(size), mixed, len(known), rng)
     fit = _test(mixed.proportions, expected, size, groups)
-    fit = replace(fit, edges=bins.scale.backward(bins.edges))
+    fit = replace(fit, edges=bins.scale.backward(bins.edges), subject="Groups with one peak each")
     misfit = fit.dof > 0 and fit.statistic > chdtri(fit.dof, _MISFIT)
     kind: Kind = "anchored" if known else "ordered"
     if known and len(dataset.unsampled) == 1 and (misfit or len(bins) < _FEW_BINS):

@@ -54,13 +54,13 @@ def fit_sentence(fitted: Fitted) -> str:
         few = "the marker has too few distinct values"
         return f"The fit cannot be checked: {free if fitted.kind == 'frequencies' else few}."
     if fit.ok:
-        return f"Groups with one peak each fit the mixed sample ({fit.pvalue_text()})."
+        return repr(fit)
     then = "There may be more groups than are listed"
     if fitted.misfit:
         then += "; the intervals are widened"
     if fitted.kind == "frequencies":
         then = "So no shape is assumed"
-    return f"Groups with one peak each do not fit the mixed sample ({fit.pvalue_text()}). {then}."
+    return f"{fit!r} {then}."
 
 
 def assumption(fitted: Fitted, drift: float) -> str:
