@@ -5,6 +5,7 @@ from harness import Case
 from KDEpy import FFTKDE
 from scipy import integrate, stats
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -83,6 +84,29 @@ def markers_case(a, b):
     )
 
 
+def areas(rng):
+    for n in (1_000, 1_000_000):
+        a, b = rng.normal([[1], [0]], 1, (2, n // 2))
+        for name, rows in (("", (a, b)), (", tied", (a.round(2), b.round(2)))):
+            labels, scores = np.arange(n) < n // 2, np.concatenate(rows)
+
+            def ours(rows=rows):
+                c = unmix.compare(*rows)
+                c.auc_interval()
+                return c.auc
+
+            def peer(labels=labels, scores=scores):
+                return roc_auc_score(labels, scores)
+
+            yield Case(
+                f"AUC with its interval, {n:,} rows{name}",
+                ours,
+                {"scikit-learn": peer},
+                lambda value, truth=peer(): abs(value - truth),  # noqa: B008
+                2,
+            )
+
+
 def known():
     first, second, prior = stats.norm(5, 9), stats.norm(18, 6), stats.beta(4, 16)
     groups = unmix.compare(first, second)
@@ -128,4 +152,5 @@ def cases():
     yield from samples(rng)
     for n in (100, 1_000, 10_000):
         yield markers_case(rng.normal(size=(n, 5)), rng.normal(2 / 5**0.5, 1, (n, 5)))
+    yield from areas(rng)
     yield from known()

@@ -45,7 +45,6 @@ class SplineLearner:
         mass = shares.sum(axis=0) / groups
         design, is_curve = _design(line, np.cumsum(mass) - mass / 2, groups)
         entries, entry, places = _entries(train, pair, index)
-        local = design[:, :, places]
 
         best = np.inf
         coefficients = np.zeros(len(design))
@@ -54,7 +53,7 @@ class SplineLearner:
                 design, shares * train.worth, np.where(is_curve, ridge, _LINE_RIDGE)
             )
             coefficients, inverse = model.fit(coefficients, _TOLERANCE)
-            logits = _leave_out(local, entries, train.worth, coefficients, inverse)
+            logits = _leave_out(model, coefficients, inverse, entries, places)
             surprise = np.logaddexp.reduce(logits) - (logits * entries.labels).sum(axis=0)
             loss = train.worth * entries.weight @ surprise
             # A freer curve has to gain more than chance would give it.
@@ -157,24 +156,27 @@ def _entries(train: Training, pair: Ints, index: Ints) -> tuple[Training, Ints, 
 
 
 def _leave_out(
-    design: Floats, train: Training, worth: float, coefficients: Floats, inverse: Floats
+    model: Multinomial, coefficients: Floats, inverse: Floats, train: Training, bins: Ints
 ) -> Floats:
     """Return each entry's logits after one Newton step to the fit without its row or its cluster.
 
     The other rows of its group take over the weight that leaves, or else a score that knows
     nothing would still lean away from every row's own group.
     """
-    logits = np.einsum("f,fkn->kn", coefficients, design)
-    fitted = softmax(logits.T).T
-    centred = design - np.einsum("fkn,kn->fn", design, fitted)[:, None]
+    design, logits = model.design, model.logits(coefficients)
+    fitted, totals = softmax(logits.T).T, model.targets.sum(axis=1)
+    centred = design - np.einsum("fkb,kb->fb", design, fitted)[:, None]
     solved = (inverse @ centred.reshape(len(design), -1)).reshape(design.shape)
-    leverage = (np.einsum("fkn,fkn->kn", centred, solved) * fitted).sum(axis=0)
-    gradient = np.einsum("fkn,kn->fn", centred, train.labels)
-    gradient -= gradient @ (train.labels * train.weight).T @ train.labels
+    leverage = (np.einsum("fkb,fkb->kb", centred, solved) * fitted).sum(axis=0)[bins]
+    gradient = centred - (np.vecdot(centred, model.targets) / totals)[:, :, None]
     if train.cluster is None:
-        gradient, leverage = gradient * train.single, leverage * train.single
+        changes = gradient.transpose(2, 1, 0) @ solved.transpose(2, 0, 1)
+        change, leverage = changes[bins, train.group].T * train.single, leverage * train.single
     else:
-        sums = [totals_by(train.cluster, row * train.weight) for row in (*gradient, leverage)]
-        gradient, leverage = np.array(sums[:-1])[:, train.cluster], sums[-1][train.cluster]
-    change = worth * np.einsum("fkn,fn->kn", solved, gradient)
-    return logits - change / (1 - np.minimum(worth * leverage, _MOST_LEVERAGE))
+        change = np.zeros((train.groups, len(bins)))
+        for own, response in zip(gradient, solved, strict=True):
+            sums = totals_by(train.cluster, own[train.group, bins] * train.weight)
+            change += response[:, bins] * sums[train.cluster]
+        leverage = totals_by(train.cluster, leverage * train.weight)[train.cluster]
+    damping = 1 - np.minimum(totals[0] * leverage, _MOST_LEVERAGE)
+    return logits[:, bins] - totals[0] * change / damping
