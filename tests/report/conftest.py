@@ -39,6 +39,13 @@ MAKERS = {
     "classical": lambda: made("estimate").classical(),
     "classification": lambda: made("estimate").classify(0.02),
     "difference": lambda: made("weeks").difference(10, 11),
+    "regression": lambda: estimate(
+        covariates={"age": np.arange(400) / 5, "site": np.resize(AWKWARD[:3], 400)},
+        formula="site + s(age)",
+    ),
+    "coefficients": lambda: made("regression").coefficients,
+    "predictions": lambda: made("regression").margins("site"),
+    "force": lambda: made("regression").force_of_infection("ill", "age"),
     "counts": lambda: unmix.from_counts(50, 3330, **RATES),
     "l1": lambda: unmix.separation.l1_law(stats.beta(5, 22), stats.beta(3, 18)),
     "betas": lambda: shares.beta_mixture(5, 20, sensitivity=0.9, specificity=0.9),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from unmix._checks import InputError
 from unmix._result import printable
 from unmix.cli import parsing
-from unmix.report import records
+from unmix.report import records, regressions
 
 if TYPE_CHECKING:
     from unmix.cli.estimate import Extras
@@ -105,6 +105,8 @@ def record(result: Estimate, split: Mapping[str, Estimate], found: list[Answer])
     """Return the whole JSON record."""
     by = {column: records.samples(each) for column, each in split.items()}
     extras = {answer.key: answer.record for answer in found}
+    if result.formula is not None:
+        extras = {"regression": regressions.regression(result)} | extras
     return records.estimate(result) | ({"by": by} if by else {}) | extras
 
 

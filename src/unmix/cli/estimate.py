@@ -1,13 +1,14 @@
 """`unmix estimate`: each group's share of an unlabelled sample, from measurements."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from unmix.cli import options
+from unmix.cli import regression as regress
 from unmix.cli.options import TARGET, Command, Grouped, Measured, Option, Outputs, Saved
 
 # Past so many rows, a summary gives the same shares sooner.
@@ -120,6 +121,7 @@ class Extras:
     ),
     Option("--classifier", "NAME", "Score by logistic, forest or boosting instead."),
 )
+@regress.options
 @options.section(
     Extras,
     Option("--sum", "A+B", "Also give the joint share of some groups. Repeatable.", multiple=True),
@@ -146,6 +148,7 @@ def estimate(
     level: float,
     tests: Tests,
     design: Design,
+    regression: regress.Regression,
     extras: Extras,
     outputs: Outputs,
     saved: Saved,
@@ -168,8 +171,9 @@ def estimate(
     from unmix.tables.request import Carried
 
     totals_file = [design.totals] if design.totals and parsing.is_file(design.totals) else []
-    inputs = [*files, *references, *totals_file]
-    job = Job(outputs, level, inputs, {"--membership": extras.membership})
+    inputs = [*files, *references, *totals_file, *regression.files]
+    job = Job(outputs, level, inputs, {"--membership": extras.membership, **regression.targets})
+    covariates = regression.columns()
     sampling = as_choice(design.sampling.replace("_", "-"), _SAMPLINGS, "--sampling")
     if design.totals and not design.stratum:
         raise InputError("--totals needs --stratum, the column of each mixed row's stratum.")
@@ -195,7 +199,10 @@ def estimate(
         references=references,
         mixed=mixed,
         by=design.by,
-        carried=[Carried("--id", column, "text") for column in extras.id],
+        carried=[
+            Carried("--id", column, "text") for column in extras.id if column not in covariates
+        ]
+        + [Carried("--formula", column) for column in covariates],
         known=len(known) + len(lacking),
         exact_rows=None if extras.membership else _EXACT_ROWS,
     )
@@ -211,6 +218,11 @@ def estimate(
     else:
         groups = _with_unsampled(groups | parsing.known(known, groups), lacking, positive, saved)
     ranked = list(parsing.positive_first(groups, positive, saved))
+    labelled_too = groups | {
+        label: replace(groups[label], values=group.values | own)
+        for label, group in data.groups.items()
+        if (own := {name: group.carried[name] for name in covariates if name in group.carried})
+    }
     settings = {
         **diagnostic.rates(tests.sensitivity, tests.specificity, list(sample.values), saved),
         "prior": parsing.group_prior(prior, ranked, positive, saved),
@@ -227,14 +239,19 @@ def estimate(
     }
     splits: list[Any] = list(sample.by.values())
     with job.working("Estimating"):
-        results = [
-            unmix.estimate(_sample(sample), groups, by=by, **settings) for by in splits or [None]
-        ]
+        first, *others = splits or [None]
+        frame = {name: sample.carried[name] for name in covariates} or None
+        terms: dict[str, Any] = {"covariates": frame, "formula": regression.formula}
+        results = [unmix.estimate(_sample(sample), labelled_too, by=first, **terms, **settings)]
+        results += [unmix.estimate(_sample(sample), groups, by=by, **settings) for by in others]
         split = dict(zip(sample.by, results, strict=False))
         found = answers.gather(results[0], split, extras, saved)
+        found += regress.answers(results[0], regression, request, saved)
     tables = {
         "--output": lambda: answers.shares_table(results[0], split),
         "--membership": lambda: answers.membership_table(results[0], data, found),
+        "--coefficients": lambda: results[0].coefficients.table(),
+        "--predictions": lambda: regress.predictions_table(found),
     }
     more = [*results[1:], *(section for answer in found for section in answer.sections)]
     job.deliver(

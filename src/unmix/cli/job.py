@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +99,8 @@ class Job:
         }
         if out.plot_kind and not out.plot:
             raise InputError("--plot-kind needs --plot with the file to draw in.")
+        if out.title and not out.report:
+            raise InputError("--title needs --report with the file to write.")
         if inputs:
             from unmix.tables.sources import expand
 
@@ -166,10 +169,15 @@ class Job:
         drawn: Mapping[str, Callable[[], Any]],
     ) -> Iterator[tuple[Path, bytes]]:
         out, account = self._out, self._account
+        names = list(account.values) if account else []
+        if out.unit:
+            if len(out.unit) not in (1, len(names)) or not names:
+                raise InputError("--unit must be given once, or once for each measured column.")
+            units = zip(names, cycle(out.unit))
+            names = [f"{name} ({unit})" if unit else name for name, unit in units]
         if out.plot:
             from unmix.report.plots import figure_bytes, kinds
 
-            names = account.values if account else ()
             xlabel = names[0] if len(names) == 1 else names or None
             format = out.plot.suffix[1:].lower()
             options: dict[str, Any] = {
@@ -189,7 +197,16 @@ class Job:
             from unmix.report.page import page
 
             command = shlex.join(["unmix", *click.get_current_context().obj])
-            html = page(result, command=command, rows=account, more=more, by=by, level=self._level)
+            html = page(
+                result,
+                command=command,
+                rows=account,
+                xlabel=names,
+                more=more,
+                by=by,
+                level=self._level,
+                title=out.title,
+            )
             yield out.report, html.encode(errors="replace")
 
 

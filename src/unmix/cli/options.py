@@ -203,6 +203,8 @@ class Outputs:
     plot: Path | None = None
     plot_kind: str | None = None
     report: Path | None = None
+    title: str | None = None
+    unit: Sequence[str] = ()
 
 
 outputs = section(
@@ -212,4 +214,6 @@ outputs = section(
     Option("--plot", "FILE", "Write a picture: .png, .svg or .pdf.", type=TARGET),
     Option("--plot-kind", "NAME", "Which picture to draw, if there are several."),
     Option("--report", "FILE", "Write a self-contained .html report.", type=TARGET),
+    Option("--title", "TEXT", "The title of the report."),
+    Option("--unit", "TEXT", "The unit of each --value, for axes and the report.", multiple=True),
 )

@@ -14,17 +14,21 @@ from .joint import Shares
 from .paired import paired_difference
 from .result import Estimate
 from .rules import Classical, Classification
+from .structure.regression.results import Coefficients, ForceOfInfection, Predictions
 
 __all__ = [
     "BetaMixture",
     "Classical",
     "Classification",
+    "Coefficients",
     "CountsPosterior",
     "Design",
     "Difference",
     "Estimate",
     "Fit",
+    "ForceOfInfection",
     "Plan",
+    "Predictions",
     "Predictive",
     "Shares",
     "ThresholdPlan",

@@ -46,6 +46,8 @@ def estimate(
     strata: Any = None,
     totals: Any = None,
     by: Any = None,
+    covariates: Any = None,
+    formula: str | None = None,
     batches: Any = None,
     limits: Any = None,
     sampling: str = "by_group",
@@ -95,6 +97,13 @@ def estimate(
     by : array_like or str, optional
         Splits the mixed rows into samples, such as weeks or sites, each with its own shares.
         Unless a prior is given, they borrow strength from each other.
+    covariates : data frame, mapping of columns or list of str, optional
+        What the shares may depend on, one row a mixed row; or the names of such columns of `mixed`.
+        The result then has `coefficients`, `predict`, `margins` and `standardise`.
+    formula : str, optional
+        The terms of the logistic or multinomial regression, as in ``"sex + s(age) + (1 | town)"``,
+        in formulaic's language; by default every covariate. ``s(age, rising="positive")`` is
+        monotone. Without `covariates` it names columns of `mixed`. Terms are run as Python code.
     limits : (low, high) or mapping from marker to such a pair, optional
         Detection limits; None for no limit. Values beyond are pooled there, in every sample.
     sampling : {"by_group", "random", "by_score"}
@@ -145,6 +154,11 @@ def estimate(
     }
     sample = replace(_as_sample(mixed), **{k: v for k, v in design.items() if v is not None})
     groups = {label: _as_sample(rows, label in known) for label, rows in references.items()}
+    request = None
+    if covariates is not None or formula is not None:
+        from unmix.shares.structure.regression import model as regression
+
+        request, sample, groups = regression.split_request(covariates, formula, sample, groups)
     splits = {"strata": strata, "by": by}
     others = {"totals": totals, "limits": limits, "classifier": classifier}
     scorer = None
@@ -183,8 +197,9 @@ def estimate(
         known=known,
         design=tuple(used),
     )
+    terms = None if request is None else regression.Design.of(request, dataset, sampling)
     results = analyse_results(dataset, settings, sensitivity, specificity)
-    return Estimate(results or _analyse(prepared, settings))
+    return Estimate(results or _analyse(prepared, settings), terms=terms)
 
 
 def _analyse(prepared: Prepared, settings: Settings) -> Analysis:

@@ -12,6 +12,7 @@ from unmix._terms import either
 from unmix.shares.analysis import Rates
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
+from unmix.shares.structure.regression.account import RegressionFindings
 
 _MOST_LINES = 30
 
@@ -68,6 +69,7 @@ class Findings:
     notes: Sequence[str]
     assumption: str
     unsampled: Sequence[Hashable] = ()  # groups without references
+    regression: RegressionFindings | None = None
 
     @property
     def title(self) -> str:
@@ -123,6 +125,7 @@ class Findings:
             lines += [f"  {line}" for line in self.without_drift.share_lines(self.level)]
             lines.append(self.drift_advice)
         lines += self.samples.lines(by) if self.samples else []
+        lines += self.regression.lines() if self.regression else []
         lines += [
             *self.rate_lines,
             self.overlap_sentence,

@@ -19,14 +19,17 @@ from unmix.shares.difference import Difference
 from unmix.shares.findings import Findings, SampleTable
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
+from unmix.shares.structure.regression import account
+from unmix.shares.structure.regression.answers import RegressionAnswers
 
 if TYPE_CHECKING:
     from unmix.density import Density
+    from unmix.shares.structure.regression.model import Design
 
 _FEW_ROWS = 10
 
 
-class Estimate(Result):
+class Estimate(Result, RegressionAnswers):
     """How much of each group is in a mixed sample. `unmix.estimate` returns it.
 
     Attributes
@@ -48,18 +51,21 @@ class Estimate(Result):
     (True, (1000, 2))
     """
 
-    def __init__(self, analysis: Analysis, index: int | None = None) -> None:
+    def __init__(
+        self, analysis: Analysis, index: int | None = None, terms: Design | None = None
+    ) -> None:
         self._analysis, self._index = analysis, index
         self._dataset, self._settings = analysis.dataset, analysis.settings
         self.level = analysis.settings.level
         self.sample = None if index is None else analysis.dataset.samples[index]
         self.shares = analysis.shares if index is None else analysis.samples.shares(index)
+        self._terms, self._regression = terms, None if terms is None else terms.fit(analysis)
 
     @cached_property
     def without_drift(self) -> Estimate:
         """The estimate if the references represent their groups exactly, as with ``drift=0``."""
         exact = self._analysis.without_drift
-        return self if exact is self._analysis else Estimate(exact, self._index)
+        return self if exact is self._analysis else Estimate(exact, self._index, self._terms)
 
     @property
     def fit(self) -> Fit:
@@ -198,16 +204,21 @@ class Estimate(Result):
 
     def _row_log_shares(self) -> Floats:
         """Return the same for each of this estimate's rows, or for all at once."""
+        if self._regression is not None:
+            return self._regression.log_odds()
         if not self.samples or self.sampling == "by_score":
             return self._log_shares()
         means = self._analysis.samples.summaries[0][:, np.argsort(self._settings.order)]
         return np.log(means + 1e-300)[self._dataset.sample]
 
-    def membership(self, rows: Any = None, *, batches: Any = None) -> Floats:
+    def membership(
+        self, rows: Any = None, *, batches: Any = None, covariates: Any = None
+    ) -> Floats:
         """Return the (rows, groups) probability that each row belongs to each group.
 
         Columns are in the order of `shares`. With ``by``, each mixed row is judged by its own
-        sample's shares. A row that was left out, or has too few markers, has NaN.
+        sample's shares, and with covariates by the shares at its own. A row that was left out, or
+        has too few markers, has NaN.
 
         Parameters
         ----------
@@ -215,6 +226,8 @@ class Estimate(Result):
             New rows from the same population, with the same markers. By default, the mixed rows.
         batches : array_like, optional
             The batch of each new row, if the references have batches.
+        covariates : data frame or mapping of columns, optional
+            Those of the new rows, if the estimate has covariates and `rows` does not hold them.
 
         Examples
         --------
@@ -224,8 +237,13 @@ class Estimate(Result):
         (array([0, 1]), array([1]))
         """
         dataset, order = self._dataset, self._settings.order
+        if rows is not None and (self._regression is not None or covariates is not None):
+            model = self._fitted("covariates")
+            rows, coded = model.split_rows(rows, covariates)
+            values, logits = self._new_logits(rows, batches)
+            return softmax(logits + model.log_odds(coded, values, logits))[:, order]
         if rows is not None:
-            return softmax(self._new_logits(rows, batches) + self._log_shares())[:, order]
+            return softmax(self._new_logits(rows, batches)[1] + self._log_shares())[:, order]
         if dataset.reduced:
             raise InputError(
                 "mixed was summarised, so there is no answer for each of its rows; pass rows to "
@@ -242,7 +260,8 @@ class Estimate(Result):
         every[dataset.source[places]] = found
         return every if self._index is None else every[np.unique(dataset.source[places])]
 
-    def _new_logits(self, rows: Any, batches: Any) -> Floats:
+    def _new_logits(self, rows: Any, batches: Any) -> tuple[Floats, Floats]:
+        """Return new rows as numbers, and the groups' log densities there."""
         dataset, batch = self._dataset, None
         rows = rows if self._settings.scorer is None else self._settings.scorer(rows)
         values = np.array(dataset.schema.encode(rows, "rows"), dtype=np.float64)
@@ -262,7 +281,7 @@ class Estimate(Result):
                     f"are {dataset.batches[:20]}."
                 )
             batch = np.array([dataset.batches.index(label) for label in labels])[codes]
-        return self._analysis.logits(values, batch)
+        return values, self._analysis.logits(values, batch)
 
     def training_weights(self) -> dict[Hashable, float]:
         """Return the weight of each group's references that gives them the mixed sample's shares.
@@ -326,7 +345,8 @@ class Estimate(Result):
                 "cutoff needs the mixed values, which were only summed; leave it out, or pass the "
                 "rows in memory."
             )
-        return rules.classical(self._analysis, *self._mixed(), cutoff, self.without_drift.shares)
+        exact = Estimate(self._analysis.without_drift, self._index)
+        return rules.classical(self._analysis, *self._mixed(), cutoff, exact.shares)
 
     @cached_property
     def samples(self) -> Mapping[Any, Estimate]:
@@ -363,13 +383,14 @@ class Estimate(Result):
 
     def findings(self) -> Findings:
         """Return the figures and sentences from which the summary, JSON and report are laid out."""
-        analysis, exact = self._analysis, self.without_drift
+        analysis, model = self._analysis, self._regression
+        exact = Estimate(analysis.without_drift, self._index)
         return Findings(
             rows=self.rows[None],
             sample=self.sample,
             level=self.level,
             shares=self.shares,
-            without_drift=None if exact is self else exact.shares,
+            without_drift=None if analysis.without_drift is analysis else exact.shares,
             samples=self._sample_table(),
             rates=self.rates,
             overlaps=self.overlaps,
@@ -379,11 +400,13 @@ class Estimate(Result):
             notes=self._plain_notes(),
             assumption=analysis.assumption(),
             unsampled=self.unsampled,
+            regression=None if model is None else account.findings(model, self.coefficients),
         )
 
     def methods(self, markers: Sequence[str] | None = None) -> list[str]:
         """Return sentences that describe the likelihood for a paper, given the markers' names."""
-        return self._analysis.methods(markers or [str(name) for name in self.markers])
+        sentences = self._analysis.methods(markers or [str(name) for name in self.markers])
+        return sentences + ([] if self._regression is None else account.methods(self._regression))
 
     def __str__(self) -> str:
         return self.findings().text()

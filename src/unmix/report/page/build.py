@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,10 @@ from unmix._checks import as_level
 from unmix._result import Result, printable
 from unmix.density import Density
 from unmix.posterior import Posterior
-from unmix.report.page import counted, measured, separation, shapes
+from unmix.report.page import counted, measured, regression, separation, shapes
 from unmix.report.page.story import Drawing, Section, Story, Table, capital, listed
 from unmix.report.plots.api import render
-from unmix.shares import Estimate
+from unmix.shares import Estimate, ForceOfInfection, Predictions
 from unmix.shares.joint import Shares
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def page(
     more: Sequence[Result | tuple[str, Result]] = (),
     level: float | None = None,
     by: str | Sequence[str] = (),
+    title: str | None = None,
 ) -> str:
     """Return the report on a result as one HTML document that needs no other file.
 
@@ -83,6 +85,8 @@ def page(
         The level of the intervals. By default the result's own, or else 0.95.
     by : str or sequence of str
         What the samples are, such as "week": one name for each estimate that has samples.
+    title : str, optional
+        Heads the report and names its tab, in place of a description of the result.
 
     Examples
     --------
@@ -107,13 +111,14 @@ def page(
         sections = [Section("Details", rest)] * bool(rest)
         story = Story(_title(result), answer, drawings=[Drawing(result, {})], sections=sections)
 
+    story = replace(story, topic=title) if title else story
     sections = list(story.sections)
     for item in more:
-        title, other = item if isinstance(item, tuple) else (_title(item), item)
+        heading, other = item if isinstance(item, tuple) else (_title(item), item)
         if isinstance(other, Estimate) and other.samples:
             sections.append(measured.samples(other, next(splits, "Sample")))
         else:
-            sections.append(_further(title, other, level, names))
+            sections.append(_further(heading, other, level, names))
     if rows is not None:
         sections.append(_rows_used(rows, result))
 
@@ -139,8 +144,12 @@ def _title(result: Result) -> str:
 
 def _further(title: str, result: Any, level: float, names: list[str]) -> Section:
     drawings = [Drawing(result, {"xlabel": names or None})]
+    if isinstance(result, Predictions):
+        return regression.predictions(result)
+    if isinstance(result, ForceOfInfection):
+        return regression.force(result)
     if isinstance(result, Shares):
-        return Section(title, [], drawings, [measured.shares_table(result, level)])
+        return Section(title, result.notes, drawings, [measured.shares_table(result, level)])
     if isinstance(result, Posterior):
         return Section(title, [f"{capital(result.name)}: {result.describe(level)}."], drawings)
     return Section(title, str(result).splitlines(), drawings)

@@ -10,6 +10,7 @@ import numpy as np
 
 from unmix._checks import plural
 from unmix._result import percent
+from unmix.report.page.regression import regression
 from unmix.report.page.story import (
     Drawing,
     Section,
@@ -90,6 +91,8 @@ def estimate(result: Estimate, level: float, names: Sequence[str], by: str) -> S
     sections = [_fit(result, found, names[0], labels)]
     if found.rates:
         sections.insert(0, _rates(found))
+    if found.regression is not None:
+        sections.insert(0, regression(result, found.regression))
     if result.samples:
         sections.insert(0, samples(result, by))
     cautions = [found.fit_sentence] * (not found.fit.ok)

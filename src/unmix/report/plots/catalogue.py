@@ -10,7 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 from unmix._checks import InputError
-from unmix.report.plots import counts, densities, mixtures, posteriors, risk, samples, separation
+from unmix.report.plots import (
+    counts,
+    densities,
+    mixtures,
+    posteriors,
+    regression,
+    risk,
+    samples,
+    separation,
+)
 
 Picture = Callable[..., str]
 
@@ -30,6 +39,7 @@ _PICTURES: dict[str, dict[str, Picture]] = {
     "Bound": {"bound": risk.bound},
     "Classical": {"shares": posteriors.classical},
     "Classification": {"probabilities": posteriors.classification},
+    "Coefficients": {"odds_ratios": regression.coefficients},
     "Comparison": {
         "overlap": separation.overlap,
         "bounds": separation.bounds,
@@ -52,18 +62,22 @@ _PICTURES: dict[str, dict[str, Picture]] = {
     "Difference": {"difference": posteriors.difference, "posterior": posteriors.one_group},
     "Estimate": {
         "samples": samples.samples,
+        "margins": regression.margins,
         "mixture": mixtures.mixture,
         "shares": _shares,
         "posterior": _one_group,
         "references": mixtures.references,
         "residuals": mixtures.residuals,
+        "odds_ratios": regression.odds_ratios,
     },
     "Experiments": {"error": risk.experiments},
+    "ForceOfInfection": {"rate": regression.force},
     "JointDensity": {"density": densities.joint},
     "Plan": {"width": counts.plan, "next": counts.next_hundred},
     "ThresholdPlan": {"power": counts.threshold},
     "PointwiseRisk": {"estimate": risk.pointwise, "error": risk.squared_error},
     "Posterior": {"posterior": posteriors.posterior},
+    "Predictions": {"shares": regression.predictions},
     "Predictive": {"counts": counts.predictive},
     "PriorComparison": {"bounds": separation.priors},
     "RandomShare": {"imbalance": separation.imbalance, "bounds": separation.expected_bounds},
@@ -75,6 +89,8 @@ _PICTURES: dict[str, dict[str, Picture]] = {
 
 _NEEDS: dict[Picture, Callable[[Any], Any]] = {
     samples.samples: lambda result: result.samples,
+    regression.margins: lambda result: result.covariates,
+    regression.odds_ratios: lambda result: result.covariates and result.coefficients.has_ratios,
     mixtures.residuals: lambda result: result.fit.pvalue is not None,
     separation.pairs: lambda result: len(result) > 1,
     separation.rocs: lambda result: result.has_roc,

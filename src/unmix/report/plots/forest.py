@@ -36,10 +36,15 @@ def intervals(ax: Any, places: Any, rows: Any, index: int = 0, label: Any = None
 
 def figures(ax: Any, rows: Any, sign: str = "%") -> None:
     """Write each line's numbers to the right of the axes."""
-    for place, row in enumerate(zip(*rows, strict=True)):
-        texts = [percent(value, row[2] - row[1])[:-1].replace("-", "−") for value in row]
+    cells = [[percent(v, row[2] - row[1])[:-1] for v in row] for row in zip(*rows, strict=True)]
+    beside(ax, [f"{mean}{sign} ({low} to {high})".replace("-", "−") for mean, low, high in cells])
+
+
+def beside(ax: Any, texts: Sequence[str]) -> None:
+    """Write a text to the right of each line."""
+    for place, text in enumerate(texts):
         ax.annotate(
-            f"{texts[0]}{sign} ({texts[1]} to {texts[2]})",
+            text,
             (1, place),
             (8, 0),
             xycoords=("axes fraction", "data"),
