@@ -14,7 +14,7 @@ from scipy import stats
 import unmix
 from unmix.posterior import summarise_draws, summarise_grids
 from unmix.shares import beta_mixture, predictive
-from unmix.shares.known import known_shares
+from unmix.shares.likelihoods.known import known_shares
 
 KNOWN = {"sensitivity": 0.85, "specificity": 0.995}
 VALIDATED = {"sensitivity": unmix.Validation(103, 122), "specificity": unmix.Validation(399, 401)}

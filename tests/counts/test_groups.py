@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, stats
 
 from unmix import InputError, Validation, from_counts
-from unmix.shares.known import known_shares
+from unmix.shares.likelihoods.known import known_shares
 
 TABLE = {"a": {"x": 8, "y": 1, "z": 1}, "b": {"x": 2, "y": 7}, "c": {"y": 1, "z": 9}}
 COUNTS = {"x": 30, "y": 15, "z": 5}

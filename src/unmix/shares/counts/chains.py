@@ -1,4 +1,4 @@
-"""Compiled Markov chains for the shares of three or more groups, where quadrature cannot go."""
+"""A Markov chain for the shares behind a confusion matrix that is too large for quadrature."""
 
 from __future__ import annotations
 
@@ -8,86 +8,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled
-
-
-@compiled
-def _slide(
-    w: Floats,
-    direction: Floats,
-    table: Floats,
-    powers: Floats,
-    alpha: Floats,
-    pull: tuple[float, float],
-    rng: np.random.Generator,
-) -> None:
-    """Move w ≥ 0 along a direction, by at most its length, with one step of slice sampling.
-
-    With m = w @ table, the log density at a step x is Σ (alpha - 1) log w + pull[0] x + pull[1] x²
-    + Σ powers[0] log(m / (1 + m)) - powers[1] log(1 + m). If `powers` has only one row, the last
-    sum is Σ powers[0] log m.
-    """
-    groups, columns = table.shape
-    m, speed = np.zeros(columns), np.zeros(columns)
-    low = -rng.random()
-    high = low + 1
-    for k in range(groups):
-        for c in range(columns):
-            m[c] += w[k] * table[k, c]
-            speed[c] += direction[k] * table[k, c]
-        if direction[k] > 0:
-            low = max(low, -w[k] / direction[k])
-        elif direction[k] < 0:
-            high = min(high, -w[k] / direction[k])
-    level = math.log(1 - rng.random())
-    for _ in range(200):
-        x = low + (high - low) * rng.random()
-        gain = x * (pull[0] + x * pull[1])
-        for c in range(columns):
-            step = x * speed[c]
-            if len(powers) == 1:
-                gain += powers[0, c] * math.log1p(step / m[c])
-                continue
-            if powers[0, c] > 0:
-                gain += powers[0, c] * math.log1p(step / (m[c] * (1 + m[c] + step)))
-            gain -= powers[1, c] * math.log1p(step / (1 + m[c]))
-        for k in range(groups):
-            if alpha[k] != 1 and direction[k] != 0:
-                gain += (alpha[k] - 1) * math.log1p(x * direction[k] / w[k])
-        if level < gain < math.inf:
-            for k in range(groups):
-                w[k] = max(w[k] + x * direction[k], 1e-200)
-            return
-        low, high = (x, high) if x < 0 else (low, x)
-
-
-@compiled
-def mixture_chain(
-    p: Floats,
-    directions: Floats,
-    table: Floats,
-    powers: Floats,
-    alpha: Floats,
-    centre: Floats,
-    gradient: Floats,
-    curvature: Floats,
-    sweeps: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """Draw shares under Π (p @ table)^powers, a Dirichlet prior, and a quadratic log density."""
-    draws = np.empty((sweeps, p.size))
-    for sweep in range(sweeps):
-        for d in range(len(directions)):
-            direction, slope, bend = directions[d], 0.0, 0.0
-            for i in range(p.size):
-                if direction[i] != 0:
-                    slope += gradient[i] * direction[i]
-                    for j in range(p.size):
-                        slope -= direction[i] * curvature[i, j] * (p[j] - centre[j])
-                        bend -= direction[i] * curvature[i, j] * direction[j] / 2
-            _slide(p, direction, table, powers, alpha, (slope, bend), rng)
-        for k in range(p.size):
-            draws[sweep, k] = p[k]
-    return draws
+from unmix.numerics.sampling import slide
 
 
 @compiled
@@ -217,7 +138,7 @@ def confusion_chain(
                 g[k, c] = odds[k] / new_sum if accepted else g[k, c] / old_sum
         _trade(w, g, a, powers, alpha, rng)
         for d in range(len(directions)):
-            _slide(w, directions[d], g, powers, alpha, (0.0, 0.0), rng)
+            slide(w, directions[d], (0.0, 0.0), alpha, math.inf, g, powers, rng)
         for c in range(classes):
             rate = 1.0
             for k in range(groups):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from unmix._checks import Floats, InputError, Seed, as_numbers, require_finite
+from unmix.numerics.sampling import ENOUGH_DRAWS, NOT_CONVERGED, effective_draws, until_converged
 from unmix.posterior.priors import beta
 from unmix.shares.counts.chains import axes, confusion_chain
 from unmix.shares.counts.model import Model
@@ -19,6 +20,7 @@ from unmix.shares.joint import Shares
 from unmix.shares.priors import as_concentrations, as_pair_prior
 
 _MOST_GROUPS, _MOST_CELLS = 200, 40_000
+_MOST_THINNED_CELLS = 2000  # for more, a chain twenty times as long would take minutes
 
 Names = list[Hashable] | None
 
@@ -66,7 +68,8 @@ def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares
         sorted(range(len(labels)), key=lambda k: _key(shapes[k], seen, alpha[k], labels[k]))
     )
     columns = np.lexsort([*shapes[rows], seen])
-    draws = _draw(shapes[np.ix_(rows, columns)], seen[columns], alpha[rows], rng)
+    draws, converged = _draw(shapes[np.ix_(rows, columns)], seen[columns], alpha[rows], rng)
+    notes += [NOT_CONVERGED] * (not converged)
     return Shares.from_draws(labels, draws[:, rows.argsort()], concentrations=alpha, notes=notes)
 
 
@@ -91,8 +94,8 @@ def _key(shapes: Floats, seen: Floats, alpha: Any, label: Hashable) -> Any:
     return sorted(zip(seen.tolist(), shapes.tolist(), strict=True)), alpha, str(label)
 
 
-def _draw(shapes: Floats, counts: Floats, alpha: Floats, seed: Seed) -> Floats:
-    """Return draws proportional to the shares, after three warm-ups that tune the directions."""
+def _draw(shapes: Floats, counts: Floats, alpha: Floats, seed: Seed) -> tuple[Floats, bool]:
+    """Return draws of the shares, and whether they converged. Warm-ups tune the directions."""
     rng = np.random.default_rng(seed)
     if (counts == 0).sum() > 1:
         # Classes that no mixed row fell in matter only through their sum.
@@ -114,7 +117,15 @@ def _draw(shapes: Floats, counts: Floats, alpha: Floats, seed: Seed) -> Floats:
         warm = warm[warm.sum(axis=1) <= np.quantile(warm.sum(axis=1), 0.95)]
         trust = length / (length + 5 * len(w))
         cov = trust * np.cov(warm.T) + (1 - trust) * cov
-    return confusion_chain(w, g, axes(cov), shapes, counts, alpha, sweeps, rng)[1]
+
+    def run(thinning: int) -> Floats:
+        chain = confusion_chain(w, g, axes(cov), shapes, counts, alpha, thinning * sweeps, rng)
+        return chain[1, ::thinning] / chain[1, ::thinning].sum(axis=1, keepdims=True)
+
+    if shapes.size <= _MOST_THINNED_CELLS:
+        return until_converged(run, slice(None))
+    draws = run(1)
+    return draws, effective_draws(draws) >= ENOUGH_DRAWS
 
 
 def _aligned(counts: Any, confusion: Any) -> tuple[list[Hashable], Floats, Floats]:

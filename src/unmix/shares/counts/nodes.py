@@ -11,15 +11,17 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_above, interpreted
 from unmix.posterior.panels import gauss
 
 # The first three are in increasing order of value.
 F, T, S, P = range(4)
+_MOST_INTERPRETED = 20_000  # points, or entries of a rule; a batch is limited to far fewer rows
 
 
 @lru_cache(maxsize=64)
@@ -88,7 +90,7 @@ def _insert(cuts: Floats, count: int, x: float) -> int:
     return count + 1
 
 
-@compiled
+@compiled_above(_MOST_INTERPRETED)
 def lay_out(
     held: int,
     points: Floats,
@@ -97,13 +99,13 @@ def lay_out(
     knots: Floats,
     kinds: Ints,
     rule: Floats,
-) -> tuple[Ints, Floats, Floats]:
-    """Return the nodes for each value of the held variable, in rows that share an outer node.
+) -> tuple[Ints, Floats]:
+    """Return, for each value of the held variable, rows of nodes that share an outer node.
 
     `knots[k]` holds the points where factor k is not smooth, padded with NaN, and `kinds[k]` the
-    index into `rule` for each end of its window. The results are: for each row, its point and its
-    outer, inner and following variables; the outer variable's value; and three planes, holding the
-    inner variable, the following one, and the weights.
+    index into `rule` for each end of its window. A row has roles: its point, its outer, inner and
+    following variables, and the kinds of its two ends. It also has spans: the outer variable's
+    value and weight, and the inner one's start and length.
     """
     order, most = rule.shape[3], knots.shape[1]
     cuts, inner_cuts = np.empty(most * most + 4 * most + 8), np.empty(2 * most + 2)
@@ -185,16 +187,26 @@ def lay_out(
                     span = (v[outer], weight, inner_cuts[i], inner_cuts[i + 1] - inner_cuts[i])
                     rows.append(((point, outer, inner, third), kind_pair, span))
 
-    roles, values = np.empty((4, len(rows)), np.intp), np.empty(len(rows))
-    planes = np.empty((3, len(rows), order))
+    roles, spans = np.empty((6, len(rows)), np.intp), np.empty((4, len(rows)))
     for row in range(len(rows)):
         (point, outer, inner, third), (first, last), (x, weight, start, size) = rows[row]
         roles[0, row], roles[1, row], roles[2, row], roles[3, row] = point, outer, inner, third
-        v[held], v[outer], values[row] = points[point], x, x
-        low, high = windows[third, 0], windows[third, 1]
-        for node in range(order):
-            v[inner] = planes[0, row, node] = start + size * rule[first, last, 0, node]
-            planes[1, row, node] = min(max(_solve(third, v), low), high)
-            slope = max(_slope(third, v), 1e-200)
-            planes[2, row, node] = weight * size * rule[first, last, 1, node] / slope
-    return roles, values, planes
+        roles[4, row], roles[5, row] = first, last
+        spans[0, row], spans[1, row], spans[2, row], spans[3, row] = x, weight, start, size
+    return roles, spans
+
+
+def place_nodes(
+    held: int, points: Floats, windows: Floats, rule: Floats, roles: Ints, spans: Floats
+) -> tuple[list[Floats], Floats]:
+    """Return the four variables and the weights at the nodes of rows with the same roles."""
+    outer, inner, third = roles[1:4, 0].tolist()
+    x, weight, start, size = spans[..., None]
+    places, weights = rule[0, 0] if len(rule) == 1 else rule[roles[4], roles[5]].swapaxes(0, 1)
+    v: Any = [None] * 4
+    v[held], v[outer], v[inner] = points[roles[0], None], x, size * places
+    v[inner] += start
+    v[third] = interpreted(_solve)(third, v)
+    slope = np.maximum(interpreted(_slope)(third, v), 1e-200)  # mostly one for each row
+    v[third].clip(*windows[third], out=v[third])
+    return v, weight * size / slope * weights

@@ -15,12 +15,12 @@ prevalence of a rare disease, Biometrika 82.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from unmix._checks import Floats, Ints
+from unmix._checks import Floats
 from unmix.posterior import Posterior, priors
 from unmix.posterior.adaptive import NoMassError
 from unmix.posterior.priors import Prior
@@ -63,7 +63,7 @@ class _Counts:
 
 
 class _PooledSurface(Surface):
-    """A surface whose held points are shares. The factor of t is flat: only its window counts."""
+    """A surface whose held points are shares. The likelihood replaces the factor of t."""
 
     def __init__(
         self,
@@ -83,13 +83,9 @@ class _PooledSurface(Surface):
         steep = bool(windows[S, 0] < windows[F, 1])
         return _PooledSurface(self.counts, self.factors, windows.tolist(), centre.tolist(), steep)
 
-    def _batches(self, points: Floats, order: int) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
-        for roles, outer, planes, logs in super()._batches(points, order):
-            v = self._variables(points, roles, outer, planes)
-            with np.errstate(invalid="ignore"):
-                logs += self.counts.log_likelihood(v[P, :, :1], v[F], v[S])
-            logs[np.isnan(logs)] = -np.inf
-            yield roles, outer, planes, logs
+    def _log_density(self, points: Floats, v: list[Floats]) -> Floats:
+        logs = self.factors[F].log_density(v[F]) + self.factors[S].log_density(v[S])
+        return logs + self.counts.log_likelihood(points, v[F], v[S])
 
 
 class PooledModel(Model):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from unmix._checks import Floats, Ints
 from unmix.posterior.panels import gauss
 from unmix.shares.counts.factors import Factor
-from unmix.shares.counts.nodes import F, S, lay_out, rules
+from unmix.shares.counts.nodes import F, S, lay_out, place_nodes, rules
 
 # Nodes in one batch: enough to hide the cost of a call, and few enough to stay in the cache.
 _BATCH = 40_000
@@ -17,6 +18,15 @@ _BATCH = 40_000
 _MOST_NODES, _MOST_ORDER = 60_000, 400
 # Focused windows hold every node whose log mass is within this of the greatest.
 _FOCUS = 27.0
+
+
+class _Nodes(NamedTuple):
+    """Rows of nodes. The variables broadcast to the shape of the weights."""
+
+    owner: Ints  # the point of each row
+    variables: list[Floats]
+    weights: Floats
+    logs: Floats  # of the three free factors
 
 
 class Surface:
@@ -59,52 +69,50 @@ class Surface:
         """Return a copy of the points, as values of the held variable."""
         return np.array(points)
 
-    def _variables(self, points: Floats, roles: Ints, outer: Floats, planes: Floats) -> Floats:
-        """Return the four variables at a batch's nodes, with the points for the held one."""
-        rows, values = np.arange(len(outer)), np.empty((4, *planes.shape[1:]))
-        values[self.held], values[roles[1], rows] = points[roles[0], None], outer[:, None]
-        values[roles[2], rows], values[roles[3], rows] = planes[0], planes[1]
-        return values
+    def _log_density(self, points: Floats, v: list[Floats]) -> Floats:
+        """Return the log of the three free factors at nodes, given each row's point."""
+        logs = [factor.log_density(v[k]) for k, factor in enumerate(self.factors) if k != self.held]
+        outer, inner, third = sorted(logs, key=np.size)
+        third += inner
+        third += outer
+        return third
 
-    def _batches(self, points: Floats, order: int) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
-        """Yield what `lay_out` returns, and the log of the three free factors at each node."""
+    def _batches(self, points: Floats, order: int) -> Iterator[_Nodes]:
         rule = rules(order, self.exponents, self.crowded)
         pieces = self.pieces * order
         step = max(_BATCH // (pieces if any(f.known for f in self.factors) else pieces**2), 1)
+        layout = self.centre, self.windows, self.knots, self.kinds
         for start in range(0, len(points), step):
             batch = self._held_values(points[start : start + step])
-            roles, outer, planes = lay_out(
-                self.held, batch, self.centre, self.windows, self.knots, self.kinds, rule
-            )
-            if not outer.size:
+            roles, spans = lay_out(self.held, batch, *layout, rule)
+            if not spans.size:
                 continue
-            roles[0] += start
-            logs = np.empty(planes.shape[1:])
-            # Neighbouring points mostly share their roles, so a batch falls into a few runs.
-            changes = np.flatnonzero(np.diff(4 * roles[1] + roles[2])) + 1
-            with np.errstate(all="ignore"):
-                for run in map(slice, [0, *changes], [*changes, len(outer)]):
-                    first, second, third = (self.factors[k] for k in roles[1:, run.start])
-                    np.add(
-                        second.log_density(planes[0, run]),
-                        third.log_density(planes[1, run]),
-                        logs[run],
+            # Rows with the same roles are placed together. A batch has few sets of roles.
+            kind = 4 * roles[1] + roles[2]
+            kinds = np.flatnonzero(np.bincount(kind))
+            for run in (
+                [slice(None)] if len(kinds) == 1 else map(np.flatnonzero, kind == kinds[:, None])
+            ):
+                owner = roles[0, run] + start
+                with np.errstate(all="ignore"):
+                    v, weights = place_nodes(
+                        self.held, batch, self.windows, rule, roles[:, run], spans[:, run]
                     )
-                    logs[run] += first.log_density(outer[run])[:, None]
-            if not logs.max() < np.inf:
-                # A node that rounding has put on a pole stands for next to no mass.
-                logs[~(logs < np.inf)] = -np.inf
-            yield roles, outer, planes, logs
+                    logs = self._log_density(points[owner, None], v)
+                if not logs.max() < np.inf:
+                    # A node that rounding has put on a pole stands for next to no mass.
+                    logs[~(logs < np.inf)] = -np.inf
+                yield _Nodes(owner, v, weights, logs)
 
     def log_integral(self, points: Floats, order: int) -> Floats:
         """Return the log of the integral of the other three factors at each held value."""
         out = np.full(len(points), -np.inf)
-        for roles, _, planes, logs in self._batches(points, order):
-            starts = np.flatnonzero(np.diff(roles[0], prepend=-1))
-            which = roles[0, starts]
+        for owner, _, weights, logs in self._batches(points, order):
+            starts = np.concatenate([[0], np.flatnonzero(owner[1:] != owner[:-1]) + 1])
+            which = owner[starts]
             out[which] = np.maximum(np.maximum.reduceat(logs.ravel(), starts * order), -1e300)
-            logs -= out[roles[0], None]
-            sums = np.einsum("ij,ij->i", np.exp(logs, out=logs), planes[2])
+            logs -= out[owner, None]
+            sums = np.einsum("ij,ij->i", np.exp(logs, out=logs), weights)
             with np.errstate(divide="ignore"):
                 out[which] += np.log(np.add.reduceat(sums, starts))
         return out
@@ -112,11 +120,12 @@ class Surface:
     def nodes(self, points: Floats, order: int) -> tuple[Ints, Floats, Floats]:
         """Return each node's point, its four variables as rows, and the log of its mass."""
         owners, variables, masses = [], [], []
-        for roles, outer, planes, logs in self._batches(points, order):
-            owners.append(roles[0].repeat(order))
-            variables.append(self._variables(points, roles, outer, planes).reshape(4, -1))
+        for owner, v, weights, logs in self._batches(points, order):
+            v[self.held] = points[owner, None]
+            owners.append(owner.repeat(order))
+            variables.append(np.array(np.broadcast_arrays(*v)).reshape(4, -1))
             with np.errstate(divide="ignore"):
-                masses.append((logs + np.log(planes[2])).ravel())
+                masses.append((logs + np.log(weights)).ravel())
         return np.concatenate(owners), np.concatenate(variables, axis=1), np.concatenate(masses)
 
     def first_order(self, order: float) -> int:
@@ -129,9 +138,8 @@ class Surface:
         layout = self.centre, self.windows, self.knots, self.kinds
         rule = rules(2, self.exponents, self.crowded)
         # The pieces that one point takes; with a known rate, each has a single row of nodes.
-        pieces = lay_out(self.held, self._held_values(points), *layout, rule)[1].size / (
-            2 * len(points)
-        )
+        roles = lay_out(self.held, self._held_values(points), *layout, rule)[0]
+        pieces = roles.shape[1] / (2 * len(points))
         power = 1 if any(factor.known for factor in self.factors) else 2
         while True:
             higher = order + max(order // 4, 2)

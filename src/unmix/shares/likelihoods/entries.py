@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, Ints, as_numbers, as_weights, require_finite
+from unmix._checks import Floats, InputError, Ints, as_numbers, as_weights
 from unmix._chunks import CHUNK_VALUES, Chunk, Stream, join
 from unmix._codes import combinations
 from unmix.data.columns import factorise
 from unmix.data.dataset import Dataset, make_dataset
-from unmix.data.markers import Schema
+from unmix.data.markers import Schema, require_usable
 from unmix.data.rows import sums_by
-from unmix.data.sample import Plan, Reduced, Sample
+from unmix.data.sample import SPLITS, Plan, Reduced, Sample
 from unmix.scores.reading import Reading, softmax
 from unmix.shares.likelihoods.parts import Part, Prepared, read_dataset
 from unmix.shares.likelihoods.scoring import score
@@ -32,7 +32,6 @@ _LEVELS = 16  # of the likeliest group's probability
 # the analysis wants differ by less than this, a mean score is off by about 1e-5 at most.
 _CLOSE_WEIGHTS = 0.05
 _LABELS = ("by", "strata", "batches")
-_SPLITS = ("by", "strata")
 
 
 class CannotStream(Exception):
@@ -106,8 +105,8 @@ def _studies(
 def _sample(
     stream: Stream, chunk: Chunk, options: dict[str, Any], kind: type[Sample] = Sample
 ) -> tuple[Sample, dict[str, Any]]:
-    design = {key: column for key, column in options.items() if key not in _SPLITS}
-    return kind(stream.values(chunk), **design), {key: options.get(key) for key in _SPLITS}
+    design = {key: column for key, column in options.items() if key not in SPLITS}
+    return kind(stream.values(chunk), **design), {key: options.get(key) for key in SPLITS}
 
 
 def _rough_study(stream: Stream, chunk: Chunk, options: dict[str, Any], plan: Plan) -> Dataset:
@@ -196,16 +195,9 @@ class _Tally:
         return _grouped(_Entries(chunk, kinds.T, sums.T))
 
     def _values(self, chunk: Chunk) -> Floats:
-        values = np.empty((chunk.rows, len(chunk.columns)))
-        for j, (name, column) in enumerate(chunk.columns.items()):
-            if j in self.schema.categories:
-                codes = _coded(column, self.schema.categories[j])
-                values[:, j] = np.where(codes < 0, np.nan, codes)
-                continue
-            title = "mixed" if len(chunk.columns) == 1 else f"Column {name!r} of mixed"
-            values[:, j] = numbers = as_numbers(column, title)
-            bad = numbers if len(chunk.columns) == 1 else numbers[np.isinf(numbers)]
-            require_finite(bad, f"{title}, in one of its chunks,")
+        coded = self.schema.encode(chunk.columns, "mixed")
+        values = np.array(coded, dtype=np.float64).reshape(chunk.rows, len(chunk.columns))
+        require_usable(values, self.schema, "mixed, in one of its chunks,")
         return self.schema.recorded(values)
 
 

@@ -11,7 +11,7 @@ from unmix._checks import Floats, Ints
 from unmix.posterior.priors import is_discrete
 from unmix.scores.reading import Reading
 from unmix.shares.joint import Shares
-from unmix.shares.known import known_shares
+from unmix.shares.likelihoods.known import known_shares
 from unmix.shares.likelihoods.references import ReferenceAnalysis
 
 

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError, Seed, as_weights, plural
+from unmix._compiled import compiled
+from unmix.numerics.sampling import NOT_CONVERGED, slide, until_converged
 from unmix.posterior import Posterior
 from unmix.posterior.priors import Prior, is_discrete
-from unmix.shares.counts.chains import axes, mixture_chain
+from unmix.shares.counts.chains import axes
 from unmix.shares.joint import Shares
 from unmix.shares.priors import as_concentrations, as_pair_prior
 
@@ -65,7 +67,7 @@ def _from_logs(
             "can give; remove them, or widen the distributions."
         )
     logs -= top
-    notes = ["The groups' densities are taken as exact."]
+    notes = []
     if logs.min() > -1e-12:
         notes.append("The densities agree at every mixed value: the data say nothing.")
     if len(labels) == 2:
@@ -81,7 +83,9 @@ def _from_logs(
     )
     for part in _parts(len(counts)):
         densities[:, part] = densities[order, part]
-    draws, weights = _several(densities, counts, alpha[order], np.random.default_rng(rng))
+    generator = np.random.default_rng(rng)
+    draws, weights, converged = _several(densities, counts, alpha[order], generator)
+    notes += [NOT_CONVERGED] * (not converged)
     return Shares.from_draws(
         labels, draws[:, order.argsort()], weights=weights, concentrations=alpha, notes=notes
     )
@@ -171,8 +175,8 @@ def _centre(densities: Floats, counts: Floats, alpha: Floats) -> tuple[Floats, F
 
 def _several(
     densities: Floats, counts: Floats, alpha: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats | None]:
-    """Return draws of the shares and their weights.
+) -> tuple[Floats, Floats | None, bool]:
+    """Return draws of the shares, their weights, and whether the chain converged.
 
     Rows that weigh heavily enter the chain as they are; there are at most 100 a group. The others
     enter by their second-order expansion, and the weights restore the third order.
@@ -191,19 +195,51 @@ def _several(
     table, powers = np.ascontiguousarray(densities[:, heavy]), counts[None, heavy].copy()
     fixed = centre, *_derivatives(densities, np.where(heavy, 0, counts), centre)
     p = centre.copy()
-    for length in (_SWEEPS // 20, _SWEEPS // 10, _SWEEPS):
-        draws = mixture_chain(
-            p, _directions(cov, centre), table, powers, alpha, *fixed, length, rng
-        )
-        cov = np.cov(draws.T)
+
+    def run(sweeps: int) -> Floats:
+        return _chain(p, _directions(cov, centre), table, powers, alpha, *fixed, sweeps, rng)
+
+    for sweeps in (_SWEEPS // 20, _SWEEPS // 10):
+        cov = np.cov(run(sweeps).T)
+    draws, converged = until_converged(lambda k: run(k * _SWEEPS)[::k], slice(None))
     if not cubic.any():
-        return draws, None
+        return draws, None, converged
     steps = draws - centre
     logs = sum(
         step * np.einsum("ij,ij->i", steps @ plane.reshape(groups, groups), steps)
         for step, plane in zip(steps.T, cubic, strict=True)
     )
-    return draws, np.exp(np.clip(logs / 3, -3, 3))
+    return draws, np.exp(np.clip(logs / 3, -3, 3)), converged
+
+
+@compiled
+def _chain(
+    p: Floats,
+    directions: Floats,
+    table: Floats,
+    powers: Floats,
+    alpha: Floats,
+    centre: Floats,
+    gradient: Floats,
+    curvature: Floats,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Draw shares under Π (p @ table)^powers, a Dirichlet prior, and a quadratic log density."""
+    draws = np.empty((sweeps, p.size))
+    for sweep in range(sweeps):
+        for d in range(len(directions)):
+            direction, slope, bend = directions[d], 0.0, 0.0
+            for i in range(p.size):
+                if direction[i] != 0:
+                    slope += gradient[i] * direction[i]
+                    for j in range(p.size):
+                        slope -= direction[i] * curvature[i, j] * (p[j] - centre[j])
+                        bend += direction[i] * curvature[i, j] * direction[j]
+            slide(p, direction, (slope, bend), alpha, math.inf, table, powers, rng)
+        for k in range(p.size):
+            draws[sweep, k] = p[k]
+    return draws
 
 
 def _directions(cov: Floats, centre: Floats) -> Floats:
