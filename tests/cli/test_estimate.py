@@ -110,9 +110,21 @@ def test_other_kinds_of_study(command, survey, options):
     assert share["low"] < 0.35 < share["high"] < share["low"] + 0.15
 
 
-def test_a_random_subset_counts_its_labels(command, survey):
-    found = command.json(f"{SURVEY} --sampling random")
-    assert found["shares"]["ill"]["estimate"] == pytest.approx(0.41, abs=0.02)
+def test_a_random_subset_counts_its_labels_in_each_segment(command):
+    rng = np.random.default_rng(0)
+    week = np.repeat([9, 10], 500)
+    ill = rng.random(1000) < np.where(week == 9, 0.3, 0.7)
+    labels = np.where(rng.random(1000) < 0.4, np.where(ill, "ill", "well"), "")
+    frame = pl.DataFrame({"status": labels, "x": ill + rng.normal(size=1000), "week": week})
+    frame.write_csv("survey.csv")
+    found = command.json(f"{SURVEY} --sampling random --by week")
+    parts = {label: frame.filter(status=label) for label in ("", "ill", "well")}
+    mixed, *known = (unmix.Sample(part["x"], by=part["week"]) for part in parts.values())
+    expected = unmix.estimate(mixed, {"ill": known[0], "well": known[1]}, sampling="random")
+    for number in (9, 10):
+        share = found["by"]["week"][str(number)]["shares"]["ill"]["estimate"]
+        assert share == pytest.approx(expected.samples[number]["ill"].mean(), abs=1e-3)
+        assert share == pytest.approx(ill[week == number].mean(), abs=0.06)
 
 
 @pytest.mark.parametrize(

@@ -204,6 +204,7 @@ def estimate(
         ]
         + [Carried("--formula", column) for column in covariates],
         known=len(known) + len(lacking),
+        subset=sampling != "by-group",
         exact_rows=None if extras.membership else _EXACT_ROWS,
     )
     labelled = references or grouped.label or grouped.wide or grouped.tally
@@ -211,7 +212,7 @@ def estimate(
     data = job.read(read_sample if alone else read_study, request)
     sample = data.mixed
     assert sample is not None
-    groups = {label: _sample(group) for label, group in data.groups.items()}
+    groups: dict[str, Any] = dict(data.groups)
     positive = grouped.positive
     if results_only:
         groups, positive = {"positive": None, "negative": None}, "positive"
@@ -232,18 +233,21 @@ def estimate(
         "sampling": sampling.replace("-", "_"),
         "categorical": data.categorical,
         "classifier": _classifier(design.classifier),
-        "strata": sample.design.get("strata"),
         "drift": "usual"
         if design.drift.lower() == "usual"
         else parsing.number(design.drift, "--drift"),
     }
-    splits: list[Any] = list(sample.by.values())
+
+    def split_by(column: str | None, groups: dict[str, Any], **terms: Any) -> Any:
+        given = {k: _sample(g, column) if k in data.groups else g for k, g in groups.items()}
+        return unmix.estimate(_sample(sample, column), given, **terms, **settings)
+
     with job.working("Estimating"):
-        first, *others = splits or [None]
+        first, *others = list(sample.by) or [None]
         frame = {name: sample.carried[name] for name in covariates} or None
         terms: dict[str, Any] = {"covariates": frame, "formula": regression.formula}
-        results = [unmix.estimate(_sample(sample), labelled_too, by=first, **terms, **settings)]
-        results += [unmix.estimate(_sample(sample), groups, by=by, **settings) for by in others]
+        results = [split_by(first, labelled_too, **terms)]
+        results += [split_by(column, groups) for column in others]
         split = dict(zip(sample.by, results, strict=False))
         found = answers.gather(results[0], split, extras, saved)
         found += regress.answers(results[0], regression, request, saved)
@@ -290,10 +294,10 @@ def _with_unsampled(
     return moved if [name for name in moved if name in names] == names else every
 
 
-def _sample(group: Any) -> Any:
+def _sample(group: Any, by: str | None) -> Any:
     from unmix.data.sample import Reduced, Sample
 
-    design = {part: column for part, column in group.design.items() if part != "strata"}
+    design = {**group.design, "by": group.by.get(by)}
     if group.summarised:
         return Reduced(group.values, **design, unevenness=group.unevenness)
     return Sample(group.values, **design)

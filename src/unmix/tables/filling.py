@@ -38,6 +38,9 @@ def written_once(codes: NDArray[Any], values: NDArray[Any] | None) -> bool:
 
 def _steps_at(rows: NDArray[np.intp], codes: NDArray[Any], values: NDArray[Any]) -> bool:
     """Tell whether values jump where the label changes, as they do not in a sorted table."""
+    steps = np.diff(values[values == values].astype(float))
+    if (steps >= 0).all() or (steps <= 0).all():
+        return False
     changes = rows[1:][(np.diff(codes[rows]) != 0) & (rows[1:] < len(codes) - 1)]
     ranks = np.searchsorted(np.sort(values), values)
     above, below = (abs(ranks[changes] - ranks[changes + step]).sum() for step in (-1, 1))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from unmix._checks import InputError
 from unmix.tables.account import EMPTY, Account, LabelRows, Role, Skipped
 from unmix.tables.columns import Columns, Input, read_columns
 from unmix.tables.dataset import Dataset, Group
-from unmix.tables.pile import LABEL, REPEATS, SUMMARY, UNEVENNESS, VALUE
+from unmix.tables.pile import LABEL, REPEATS, SUMMARY, UNEVENNESS, VALUE, Key
 from unmix.tables.request import DESIGN_OPTIONS, Request
 from unmix.tables.roles import assign_roles
 from unmix.tables.spelling import label_keys, listed, quoted, suggest
@@ -55,12 +55,19 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
                 f"--ignore {name}."
             )
 
+    # The columns of the mixed sample that a labelled subset has too.
+    labelled = np.isin(
+        np.arange(len(names)), [c for c, r in zip(present, roles, strict=True) if r == "reference"]
+    )
+    splitting = [*columns.keys("--by"), *columns.keys("--stratum")] if request.subset else []
+    shared = [key for key in splitting if (labelled[labels] & ~columns.absent(key)).any()]
+
     def take(codes: list[int], name: str, role: Role) -> Group:
         rows = labels == codes[0] if len(codes) == 1 else np.isin(labels, codes)
         rows &= usable
         # The indices of a small group take less room, and less time to use, than a mask.
         places = np.flatnonzero(rows) if 8 * sizes[codes].sum() < len(rows) else rows
-        return _group(columns, places, name, role == "mixed")
+        return _group(columns, places, name, role == "mixed", shared)
 
     groups, listing = {}, []
     pooled = [code for code, role in zip(present, roles, strict=True) if role == "mixed"]
@@ -121,7 +128,7 @@ def _passing(columns: Columns, request: Request, mixed: Sequence[str] | None) ->
             columns.arrays[key] == names.keys.index(wanted)
         )
         keys[title] = key
-    if mixed is None or LABEL not in columns.arrays:
+    if mixed is None or request.subset or LABEL not in columns.arrays:
         return passing
     labels, names = columns.arrays[LABEL], columns.names[LABEL]
     of_sample = (
@@ -149,16 +156,24 @@ def _reasons(skipped: Counter[str]) -> str:
     return "; ".join(f"{rows:,} with {reason}" for reason, rows in (+skipped).items())
 
 
-def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
+def _group(
+    columns: Columns, places: Any, name: str, is_mixed: bool, shared: Collection[Key] = ()
+) -> Group:
     """Take a group's rows from the columns."""
     design = {}
     for part, option in DESIGN_OPTIONS.items():
         keys = columns.keys(option)
-        if not keys or part == ("sources" if is_mixed else "strata"):
+        if not keys or (
+            part == "sources" if is_mixed else part == "strata" and keys[0] not in shared
+        ):
             continue
         absent = (np.any if part in _NEEDED else np.all)(list(map(columns.absent, keys)), axis=0)
         lacking = absent[places]
-        if lacking.all() and part != "batches" and not (is_mixed and part in _NEEDED):
+        if (
+            lacking.all()
+            and part not in ("batches", "strata")
+            and not (is_mixed and part in _NEEDED)
+        ):
             continue
         if part in _NEEDED and lacking.any():
             title = " or ".join(columns.titles[key] for key in keys)
@@ -177,6 +192,9 @@ def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
             return columns.times[key].decode(array) if key in columns.times else array
         if key[0] in ("--cluster", "--individual"):
             return np.where(columns.names[key].missing[array], np.nan, array)
+        if key in shared:
+            # Whether labels become whole numbers must not differ between groups.
+            return columns.names[key].decode(columns.arrays[key], empty)[rows]
         return columns.names[key].decode(array, empty)
 
     group = Group(
@@ -187,7 +205,11 @@ def _group(columns: Columns, places: Any, name: str, is_mixed: bool) -> Group:
             else column(keys[0])
             for part, keys in design.items()
         },
-        {columns.titles[key]: column(key, EMPTY) for key in columns.keys("--by") if is_mixed},
+        {
+            columns.titles[key]: column(key, EMPTY)
+            for key in columns.keys("--by")
+            if is_mixed or key in shared
+        },
         {name: column(key) for key, name in columns.carried.items()},
         places,
     )

@@ -21,14 +21,22 @@ _SUFFIXES = (".parquet", ".parq", ".pq", "")
 _LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 
 
-def files_in(folder: str) -> list[str]:
-    """Return the files of a Parquet data set, without those that Spark and pandas pass over."""
+def require_no_log(folder: str | Path) -> None:
+    """Refuse a folder in which a log says which files count."""
     for kind, log in _LOGS.items():
         if any(Path(folder).glob(log)):
             raise InputError(
                 f"{folder} is a {kind} table, whose files include rows that were deleted or "
                 "replaced. Export its current version as plain Parquet."
             )
+
+
+def files_in(folder: str) -> list[str]:
+    """Return the files of a Parquet data set, without those that Spark and pandas pass over.
+
+    Polars' own listing would enter folders such as _temporary, and count their rows twice.
+    """
+    require_no_log(folder)
     return [
         str(path)
         for path in Path(folder).rglob("*")

@@ -65,6 +65,8 @@ class Request:
         Detection limits by column; those under None are for every marker.
     known : int
         How many groups come from elsewhere than the files.
+    subset : bool
+        The labelled rows are part of the sample, so they too have strata and columns of `by`.
     complete : bool
         Skip a row that lacks any marker, and not only one that lacks all.
     numeric : bool
@@ -94,6 +96,7 @@ class Request:
     format: Format = Format()
     known: int = 0
     exact_rows: int | None = 1 << 24
+    subset: bool = False
     complete: bool = False
     numeric: bool = False
     on_rows: Callable[[int], object] = lambda rows: None

@@ -61,7 +61,11 @@ class Screen:
         header = (
             longest if len(longest) > 2 else (self.grid.separator or "").join(self.layout.names)
         )
-        return signs() | {"#", "Err:"} | ({header} if longest else set())
+        return (
+            signs()
+            | {"#", "Err:"}
+            | ({header, header.lower(), header.upper(), header.title()} if longest else set())
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -78,7 +82,7 @@ class Screen:
         See `Summaries.find` for `before`.
         """
         trimmed = pl.col(pl.String).str.strip_chars(spelling.UNSEEN + "\x1a").replace("", None)
-        text = block.cells.with_columns(trimmed)
+        text = block.cells.with_columns(trimmed, pl.selectors.temporal().to_physical())
         filled = text.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         lead = text.select(pl.coalesce(pl.all().cast(pl.String))).to_series()
         width = len(self.layout.names)
@@ -130,7 +134,10 @@ class Screen:
             ""
         }
         for row in rows.tolist():
-            found[row : row + layout.start - layout.header] = True
+            found[row] = True
+            if layout.start > layout.header + 1 and row + 1 < text.height:
+                units = map(str.strip, self.grid.head[layout.header + 1])
+                found[row + 1] = lead[row + 1] == next(filter(None, units))
             # A title differs from the first in its numbers at most, as "Plate 2" does.
             for above in range(row - 1, max(row - layout.header, 0) - 1, -1):
                 if lead[above] is not None and key(lead[above]) not in titles:

@@ -66,10 +66,12 @@ def find_separator(lines: list[str], name: str, decimal: str | None) -> str:
 def _regular_rows(lines: list[str], separator: str) -> int:
     """Count the rows that have the commonest number of fields above one."""
     try:
-        widths = Counter(len(row) for row in split(lines, separator) if len(row) > 1)
+        # Line by line too, since a stray quote hides the rows after it.
+        readings = list(split(lines, separator)), [next(split([x], separator)) for x in lines]
     except csv.Error:
         return 0
-    return max(widths.values(), default=0)
+    widths = (Counter(len(row) for row in rows if len(row) > 1) for rows in readings)
+    return max(max(each.values(), default=0) for each in widths)
 
 
 def _one_column_of_decimals(lines: list[str], name: str, decimal: str | None) -> bool:

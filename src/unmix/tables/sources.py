@@ -15,7 +15,7 @@ from typing import BinaryIO
 from unmix._checks import InputError
 from unmix.tables import limits, scratch
 from unmix.tables.grid import Grid
-from unmix.tables.parquet import ParquetGrid, files_in, is_hidden
+from unmix.tables.parquet import ParquetGrid, files_in, is_hidden, require_no_log
 from unmix.tables.request import Format
 
 STANDARD_INPUT = "-"
@@ -49,6 +49,8 @@ def _matches(pattern: str) -> list[str]:
             files.append(match)
         elif "**" not in pattern and not is_hidden(Path(match).name):
             files += files_in(match)
+    for folder in {up for file in files if file.endswith(".parquet") for up in Path(file).parents}:
+        require_no_log(folder)
     return files
 
 

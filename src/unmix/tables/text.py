@@ -90,7 +90,7 @@ class TextGrid(Grid):
 
     def _open_quote(self, index: int) -> InputError:
         return InputError(
-            f"{self.name}, row {index + 1} has a quote that swallows the rows after it. Close or "
+            f"{self.name}, row {index + 1} has a quote that swallows the cells after it. Close or "
             "remove it; if it is a ditto mark, write out what it stands for."
         )
 
@@ -181,6 +181,9 @@ class TextGrid(Grid):
                     parts = (line.split(self.separator) for line in joined.split("\n"))
                     if sum(map(scan.is_row, parts)) > 1:
                         raise self._open_quote(row)
+                # A lone quote has taken the separator after it, up to another cell's quote.
+                if '"' in joined and any(field.startswith(self.separator) for field in fields):
+                    raise self._open_quote(row)
                 if len(batch) * scan.width >= _CELLS_AT_ONCE:
                     yield _as_block(batch, scan)
                     batch = []
