@@ -123,7 +123,7 @@ def test_a_random_subset_counts_its_labels_in_each_segment(command):
     expected = unmix.estimate(mixed, {"ill": known[0], "well": known[1]}, sampling="random")
     for number in (9, 10):
         share = found["by"]["week"][str(number)]["shares"]["ill"]["estimate"]
-        assert share == pytest.approx(expected.samples[number]["ill"].mean(), abs=1e-3)
+        assert share == pytest.approx(expected.samples[number].shares["ill"].mean(), abs=1e-3)
         assert share == pytest.approx(ill[week == number].mean(), abs=0.06)
 
 
