@@ -55,7 +55,7 @@ def table(*header):
 
 def gaps(x, lazy, groups):
     """Return how far streamed results are from those in memory, in the units of the promises."""
-    whole, streamed = unmix.kde(x), unmix.kde(lazy)
+    whole, streamed = unmix.kde(x, adaptive=False), unmix.kde(lazy, adaptive=False)
     points, heights = whole.grid(2048)
     fixed = unmix.kde(lazy, bandwidth=whole.bandwidth)
     truth, share = (unmix.estimate(each, groups).shares["yes"] for each in (x, lazy))

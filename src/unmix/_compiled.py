@@ -12,6 +12,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
+
+from unmix._checks import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -88,3 +91,10 @@ def _on_disk(machine: Any) -> bool:
     folder, source = machine.stats.cache_path, Path(machine.py_func.__code__.co_filename)
     stored = Path(folder).glob(f"{source.stem}.{machine.__name__}-*.nbi") if folder else ()
     return any(index.stat().st_mtime >= source.stat().st_mtime for index in stored)
+
+
+def read_only(values: NDArray[Any]) -> Floats:
+    """View as contiguous, read-only float64, so that a loop is compiled for one type alone."""
+    view = np.ascontiguousarray(values, dtype=np.float64).view()
+    view.setflags(write=False)
+    return view

@@ -105,7 +105,8 @@ def test_periodic_sums(kernel, scale):
     xs, ys = d.grid(3601)
     assert (xs[0], xs[-1]) == (0, 360)
     assert np.trapezoid(ys, xs) == pytest.approx(1, abs=1e-3)
-    assert d.cdf(180) == pytest.approx(np.trapezoid(ys[:1801], xs[:1801]), abs=1e-3)
+    arc = (d.cdf(120) - d.cdf(0)) % 1
+    assert arc == pytest.approx(np.trapezoid(ys[:1201], xs[:1201]), abs=1e-3)
 
 
 def test_the_seam_is_no_place_in_particular():

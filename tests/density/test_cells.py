@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import unmix
-from unmix.density.cells import gather, merge
+from unmix.density.summary.cells import gather, merge
 
 rng = np.random.default_rng(1)
 SAMPLES = {

@@ -30,7 +30,7 @@ def test_one_outlier(outlier):
 @pytest.mark.parametrize(("scale", "shift"), [(1e-3, 0), (5e4, 0), (1, 1.7e12), (1e-100, 0)])
 def test_shift_and_scale(n, scale, shift):
     x = (z(n) + shift) - shift
-    clean, moved = unmix.kde(x), unmix.kde(x * scale + shift)
+    clean, moved = (unmix.kde(each, adaptive=False) for each in (x, x * scale + shift))
     assert moved.bandwidth == pytest.approx(clean.bandwidth * scale, rel=2e-3, abs=0)
     t = np.arange(-2, 2, 0.25)
     assert_allclose(moved.pdf(t * scale + shift) * scale, clean.pdf(t), rtol=1e-3)

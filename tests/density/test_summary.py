@@ -32,7 +32,9 @@ def test_streams_agree_with_memory(name, arrange):
     summary = stream(x, chunks=3 if name == "normal" else 7)
     assert summary.cell_count <= summary.max_cells
     assert (summary.rows, summary.extent) == (N, (x.min(), x.max()))
-    whole = unmix.kde(x)
+    shares = np.linspace(0.01, 0.99, 50)
+    assert_allclose(summary.density().cdf(unmix.kde(x).ppf(shares)), shares, atol=0.004)
+    whole = unmix.kde(x, adaptive=False)
     assert summary.bandwidth() == pytest.approx(whole.bandwidth, rel=0.01)
     t, y = whole.grid(2048)
     streamed = unmix.kde(summary, bandwidth=whole.bandwidth)

@@ -2,6 +2,7 @@ import matplotlib
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn import neighbors
 from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -53,3 +54,23 @@ def test_quapy_evaluates_the_quantifier():
     test = qp.data.LabelledCollection(x[1::2], y[1::2])
     protocol = qp.protocol.UPP(test, sample_size=100, repeats=10, random_state=0)
     assert qp.evaluation.evaluate(Quantifier().fit(x[::2], y[::2]), protocol, "mae") < 0.06
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize("kernel", ["gaussian", "tophat", "linear", "cosine", "exponential"])
+@pytest.mark.parametrize("bandwidth", ["scott", "silverman"])
+def test_names_that_scikit_learn_has_mean_the_same(bandwidth, kernel, columns):
+    rng = np.random.default_rng(0)
+    x, weights = 3 * rng.normal(size=(200, columns)), rng.random(200)
+    ours, theirs = (
+        make(kernel=kernel, bandwidth=bandwidth).fit(x, sample_weight=weights)
+        for make in (KernelDensity, neighbors.KernelDensity)
+    )
+    assert ours.bandwidth_ == pytest.approx(theirs.bandwidth_)
+    assert ours.score_samples(x[:9] + 0.01) == pytest.approx(theirs.score_samples(x[:9] + 0.01))
+
+
+def test_a_class_may_have_fewer_rows_than_features():
+    y = np.arange(120) < 20
+    x = np.random.default_rng(0).normal(size=(120, 30)) + 2 * y[:, None]
+    assert KernelClassifier().fit(x[::2], y[::2]).score(x[1::2], y[1::2]) > 0.9

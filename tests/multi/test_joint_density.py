@@ -33,8 +33,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_every_method_describes_one_density(case):
     x, options = CASES[case]
-    density = unmix.kde(x, **options)
-    assert isinstance(density, unmix.Density)
+    density = unmix.kde(x, adaptive=False, **options)
+    assert isinstance(density, unmix.density.BaseDensity)
     low = np.maximum(x.min(axis=0) - 5, density.bounds[:, 0])
     axes, values = density.grid(500 if x.shape[1] == 2 else 80, low=low, high=x.max(axis=0) + 5)
     assert values.min() >= 0
@@ -144,7 +144,7 @@ def test_named_rules_are_those_of_scipy(rule):
 
 
 def widths(x, **options):
-    return np.sqrt(np.diag(unmix.kde(x, **options).bandwidth))
+    return np.sqrt(np.diag(unmix.kde(x, adaptive=False, **options).bandwidth))
 
 
 def test_cross_validation_minimises_its_criterion():
@@ -188,7 +188,7 @@ def test_auto_on_a_large_rounded_sample():
 
 def test_auto_does_not_take_a_bound_for_an_edge():
     x = np.random.default_rng(0).random((5000, 2))
-    assert (unmix.kde(x, bounds=[(0, 1)] * 2).bandwidth > 1.5 * widths(x)).all()
+    assert (unmix.kde(x, bounds=[(0, 1)] * 2, adaptive=False).bandwidth > 1.5 * widths(x)).all()
 
 
 def test_long_tails_do_not_upset_the_scaling_to_mass_one():
@@ -247,7 +247,6 @@ def test_nan_is_counted(n, bandwidth, kernel):
         (lambda: unmix.kde(XY).grid(10**5), "too large for memory"),
         (lambda: unmix.kde(XY).grid(8, low=1, high=[2, 0]), "below high"),
         (lambda: unmix.kde(XY).marginal([0, 0]), "distinct"),
-        (lambda: unmix.kde(XY).ppf(0.5), "marginal"),
         (lambda: unmix.kde(XY, bandwidth=[[1, 2], [2, 4]]), "singular"),
         (lambda: unmix.kde(XY, bandwidth=[[1, 0.5], [0, 1]]), "symmetric"),
         (lambda: unmix.kde(XY, bandwidth=[1, 0]), "above 0"),
@@ -263,7 +262,7 @@ def test_nan_is_counted(n, bandwidth, kernel):
         (lambda: unmix.kde(XY, bounds=(0, 1)), "one .low, high. for each"),
         (lambda: unmix.kde(XY, bounds=[(0, None), None]), "outside bounds"),
         (lambda: unmix.kde(XY, bounds=[(-9, 9)] * 2, kernel="sinc"), "non-negative"),
-        (lambda: unmix.kde(XY, adaptive=True), "one column"),
+        (lambda: unmix.kde(XY, periodic=True), "one column"),
         (lambda: unmix.kde(np.empty((0, 2))), "empty"),
     ],
 )

@@ -111,7 +111,7 @@ def test_product_kernels_match_the_direct_sum(kernel, shape, n, d):
     h = np.array([1.0, 0.5, 0.75])[:d]
     density = unmix.kde(x, kernel=kernel, bandwidth=h, weights=weights)
     axes = [middle + np.arange(-12, 9) / 4 for middle in np.rint(x[0].astype(float))]
-    points, values = some_of_grid(axes, density._field.on_grid(axes), count=10)
+    points, values = some_of_grid(axes, density._law._field.on_grid(axes), count=10)
     expected = direct(x, points, kernel, h, weights)
     assert_allclose(values, expected, rtol=0, atol=1e-7 * expected.max())
     assert_allclose(density.signed(points), expected, rtol=0, atol=1e-7 * expected.max())

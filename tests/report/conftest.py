@@ -54,6 +54,8 @@ MAKERS = {
     "plan": lambda: unmix.plan(0.05, share=0.2, sensitivity=0.9, specificity=0.95),
     "density": lambda: unmix.kde(Z[0]),
     "joint": lambda: unmix.kde(Z[:2].T),
+    "groups": lambda: unmix.kde(Z[0], by=np.resize(AWKWARD[:3], 400)),
+    "joint groups": lambda: unmix.kde(Z[:2].T, by=np.resize(AWKWARD[:2], 400)),
     "summary": lambda: unmix.Summary(Z[0]),
     "cv": lambda: cross_validate(Z[0]),
     "comparison": lambda: unmix.compare(stats.norm(5, 9), stats.norm(18, 6)),

@@ -80,7 +80,7 @@ def test_every_kind_of_group_can_be_compared(first, second, ylabel):
 
 def test_an_outlier_leaves_the_bulk_readable_and_is_owned_up_to():
     x = np.append(Z[0, :99], 1e5)
-    ax = drawn(unmix.kde(x, bandwidth=0.3))
+    ax = drawn(unmix.kde(x, bandwidth=0.3), band=True)
     t, y = artist(ax, "Estimate").get_data()
     np.testing.assert_allclose(y, stats.norm.pdf(t[:, None], x, 0.3).mean(axis=1), atol=1e-6)
     assert np.ptp(ax.get_xlim()) < 10 and "Beyond the axis: 1" in remarks(ax)

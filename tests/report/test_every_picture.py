@@ -1,6 +1,7 @@
 """What holds for every picture of every result."""
 
 import importlib
+import inspect
 import pkgutil
 import subprocess
 import sys
@@ -32,6 +33,7 @@ def test_every_public_result_is_among_the_examples(every_example):
         cls
         for cls in subclasses(Result)
         if cls.__module__.startswith("unmix.") and not cls.__name__.startswith("_")
+        if not inspect.isabstract(cls)
     }
     assert len(public) > 20
     assert public == {type(result) for result in every_example}
@@ -44,7 +46,9 @@ def test_pictures_have_named_axes_and_a_legend_clear_of_the_data(example, exampl
         canvas = FigureCanvasAgg(Figure(figsize=(6, 4), dpi=60))
         ax = canvas.figure.subplots()
         assert result.plot(ax, kind=kind) is ax
-        assert ax.get_xlabel() and ax.get_ylabel() and ax.has_data()
+        # A corner picture names the panel at its foot, and ridges are named by their ticks.
+        named = ax.child_axes[-2] if kind == "corner" else ax
+        assert named.get_xlabel() and (named.get_ylabel() or kind == "ridges") and named.has_data()
         if legend := ax.get_legend():
             box = legend.get_window_extent()
             assert ax.bbox.x0 - 1 <= box.x0 and box.x1 <= ax.bbox.x1 + 1, kind

@@ -52,7 +52,9 @@ def test_densities_agree(form, x):
     lazy = FORMS[form](x)
     assert gap(unmix.kde(x, bandwidth=0.03), unmix.kde(lazy, bandwidth=0.03)) < 1e-7
     density = pickle.loads(pickle.dumps(unmix.kde(lazy)))
-    assert density.bandwidth == pytest.approx(unmix.kde(x).bandwidth, rel=0.01)
+    assert gap(unmix.kde(x), density) < 0.01
+    plain = [unmix.kde(each, adaptive=False).bandwidth for each in (x, lazy)]
+    assert plain[0] == pytest.approx(plain[1], rel=0.01)
     assert density.rows == x.size
 
 
@@ -88,9 +90,11 @@ def test_every_row_meets_its_own_option_once_and_in_order(sizes, step):
 
 def test_a_bandwidth_too_fine_for_a_summary_is_still_found():
     pole = RNG.chisquare(1, 300_000)
-    truth = unmix.kde(pole).bandwidth
+    truth = unmix.kde(pole, adaptive=False).bandwidth
     assert unmix.Summary(pole).bandwidth() > 2 * truth
-    assert unmix.kde(FORMS["polars"](pole)).bandwidth == pytest.approx(truth, rel=0.01)
+    assert unmix.kde(FORMS["polars"](pole), adaptive=False).bandwidth == pytest.approx(
+        truth, rel=0.01
+    )
 
 
 def test_rows_are_loaded_when_no_summary_resolves_the_bandwidth(monkeypatch):
@@ -124,7 +128,7 @@ def test_what_cannot_stream_is_loaded_up_to_a_limit(monkeypatch):
         )
     words = ["a", "b", "b", "c"] * 10
     assert unmix.compare(pl.LazyFrame({"x": words}), words).overlap > 0.9
-    with pytest.raises(unmix.InputError, match="several columns cannot be streamed"):
+    with pytest.raises(unmix.InputError, match="cannot be streamed"):
         unmix.kde(da.zeros((10**10, 2), chunks=(10**8, 2)))
     monkeypatch.setattr("unmix._chunks.MOST_LOADED", 1000)
     with pytest.raises(unmix.InputError, match="over 500 rows"):

@@ -1,6 +1,6 @@
 """`unmix density`: a kernel density estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,11 +17,13 @@ _FAMILIES = {"pinsker": 1, "spline": 1, "legendre": 1, "gegenbauer": 2}
 class Smoothing:
     """How to estimate the density."""
 
-    bandwidth: str
-    kernel: str
+    bandwidth: str | None
+    kernel: str | None
+    scale: Sequence[str]
     bounds: Sequence[str]
     periodic: bool
     adaptive: bool
+    chain: bool
 
 
 @click.command(cls=Command, epilog=options.FILES)
@@ -32,22 +34,26 @@ class Smoothing:
     Option(
         "--bandwidth",
         "RULE",
-        "auto (default), cv, sj, isj, scott, silverman, or a number for each --value.",
-        default="auto",
+        "Smooth equally everywhere: auto, cv, sj, isj, scott, silverman, or a number for each "
+        "--value.",
     ),
     Option(
         "--kernel",
         "NAME",
-        "gaussian (default), rectangular, triangular, epanechnikov, biweight, silverman, sinc, "
-        "or a family's member such as legendre:4.",
-        default="gaussian",
+        "Sum this kernel: gaussian, rectangular, triangular, epanechnikov, biweight, "
+        "silverman, sinc, or a family's member such as legendre:4.",
+    ),
+    Option(
+        "--scale", "NAME", "linear, log or logit; by default, chosen. Repeatable.", multiple=True
     ),
     Option(
         "--bounds", "LOW:HIGH", "Where values can lie, such as 0:; one a --value.", multiple=True
     ),
     Option("--periodic", None, "Join the bounds, as for angles."),
-    Option("--adaptive", None, "Vary the smoothing with place."),
+    Option("--adaptive", None, "Vary the smoothing with place even with a --bandwidth."),
+    Option("--chain", None, "The rows are a Markov chain, in order."),
 )
+@click.option("--by", metavar="COLUMN", help="Give one density for each label in this column.")
 @click.option(
     "--points", metavar="NUMBER", type=int, help="The grid's points along each axis in --output."
 )
@@ -62,6 +68,7 @@ def density(
     files: Sequence[str],
     measured: Measured,
     smoothing: Smoothing,
+    by: str | None,
     points: int | None,
     at: str | None,
     level: float,
@@ -72,49 +79,67 @@ def density(
 
     \b
     Examples:
-      unmix density penguins.csv --value body_mass_g --plot mass.png
+      unmix density penguins.csv --value body_mass_g --by species --plot mass.png
       unmix density 'logs/*.parquet' --value wait --bounds 0: --output grid.csv
     """
-    import numpy as np
-
     import unmix
     from unmix._checks import InputError
+    from unmix._result import printable
     from unmix.cli import parsing
     from unmix.cli.job import Job
-    from unmix.report import records
+    from unmix.density.groups import stacked
+    from unmix.report import density_records
     from unmix.tables.reading import read_sample
 
     job = Job(outputs, level, files)
     columns = len(measured.value or [None])
     with job.working("Checking"):
         chosen = _options(smoothing, columns)
-    places = [parsing.number(text, "--at") for text in at.split(",")] if at else []
+    places = [parsing.value(text, "--at") for text in at.split(",")] if at else []
     if places and columns > 1:
         raise InputError("--at is for one --value; --output gives a grid of several.")
-    request = parsing.request(files, measured, Grouped(), saved, complete=True, numeric=True)
+    split = [by] if by else []
+    request = parsing.request(
+        files, measured, Grouped(), saved, complete=True, numeric=True, by=split
+    )
     data = job.read(read_sample, request)
     assert data.mixed is not None
-    sample, design = data.measurements(data.mixed)
+    rows, design = data.measurements(data.mixed)
+    if smoothing.chain and data.mixed.summarised:
+        raise InputError(
+            "--chain needs the rows in order, and these are too many to hold; thin them."
+        )
+    settings: dict[str, Any] = {**chosen, **design, "by": next(iter(data.mixed.by.values()), None)}
     with job.working("Estimating"):
-        rows = np.column_stack(list(sample.values())) if columns > 1 else sample
-        settings: dict[str, Any] = {**chosen, **design}
         result = unmix.kde(rows, **settings)
+    groups = result if by else {None: result}
 
     def record() -> dict[str, Any]:
-        found = [{"value": x, "density": result.pdf(x), "cdf": result.cdf(x)} for x in places]
-        return records.density(result, level, columns) | ({"at": found} if found else {})
+        found = {k: density_records.record(each, level, places) for k, each in groups.items()}
+        return {"groups": found} if by else found[None]
 
-    table = {"--output": lambda: _grid(result, list(data.account.values), points, level)}
-    shared: dict[str, Any] = {name: chosen[name] for name in ("kernel", "bounds", "periodic")}
+    def text() -> Iterator[str]:
+        for label, each in groups.items():
+            lines = density_records.lines(density_records.record(each, level, places))
+            yield "\n".join([f"{printable(label)}: " * bool(by) + str(each), *lines])
+
+    def table() -> dict[str, Any]:
+        return (
+            stacked({k: _grid(each, points, level) for k, each in groups.items()})
+            if by
+            else _grid(result, points, level)
+        )
+
+    shared: dict[str, Any] = {name: chosen[name] for name in ("bounds", "periodic")}
     shared |= design
-    curve = partial(unmix.density.cross_validate, rows, **shared)
-    job.deliver(
-        result,
-        lambda: ["\n".join([str(result), *_lines(record())])],
-        record,
-        table,
-        drawn={"cv": curve} if columns == 1 else {},
+    curve = partial(
+        unmix.density.cross_validate,
+        rows,
+        kernel=chosen["kernel"] or "gaussian",
+        **shared,
     )
+    drawn = {"cv": curve} if columns == 1 and not by else {}
+    job.deliver(result, lambda: list(text()), record, {"--output": table}, drawn=drawn)
 
 
 def _options(smoothing: Smoothing, columns: int) -> dict[str, Any]:
@@ -122,69 +147,44 @@ def _options(smoothing: Smoothing, columns: int) -> dict[str, Any]:
     from unmix._checks import InputError, as_choice
     from unmix.cli import parsing
 
-    bandwidth: Any = smoothing.bandwidth.lower()
-    if not bandwidth.isalpha():
+    bandwidth: Any = smoothing.bandwidth and smoothing.bandwidth.lower()
+    if bandwidth is not None and not bandwidth.isalpha():
         numbers = [parsing.number(text, "--bandwidth") for text in bandwidth.split(",")]
         if len(numbers) not in (1, columns):
             raise InputError("--bandwidth needs one number for each --value, with a decimal point.")
         bandwidth = numbers[0] if len(numbers) == 1 else numbers
-    name, _, rest = smoothing.kernel.lower().partition(":")
+    name, _, rest = (smoothing.kernel or "").lower().partition(":")
     parameters = [parsing.number(text, "--kernel") for text in rest.split(",")] if rest else []
-    kernel: Any = name
+    kernel: Any = name or None
     if 0 < len(parameters) <= _FAMILIES.get(name, 0):
         kernel = getattr(kernels, name)(*parameters)
-    else:
+    elif smoothing.kernel is not None:
         members = ["pinsker:BETA", "spline:BETA", "legendre:ORDER", "gegenbauer:ORDER,GAMMA"]
         as_choice(smoothing.kernel.lower(), [*kernels.NAMES, *members], "--kernel")
     bounds: Any = [parsing.span(text, "--bounds") for text in smoothing.bounds or ()]
     if len(bounds) not in (0, columns):
         raise InputError("Pass --bounds once for each --value; a lone : leaves a column free.")
+    scales = [name.lower() for name in smoothing.scale or ()]
     return {
         "bandwidth": bandwidth,
         "kernel": kernel,
         "bounds": bounds[0] if len(bounds) == 1 else bounds or None,
-        "periodic": smoothing.periodic,
-        "adaptive": smoothing.adaptive,
+        "periodic": smoothing.periodic or None,
+        "adaptive": smoothing.adaptive or None,
+        "scale": scales[0] if len(scales) == 1 else scales or None,
+        "chain": smoothing.chain,
     }
 
 
-def _lines(record: dict[str, Any]) -> list[str]:
-    """Say in words what the record of one column holds."""
-    import math
-
-    if "modes" not in record:
-        return []
-    quantiles = record["quantiles"]
-    # Enough digits to show the spread of values that lie far from 0.
-    ratio = abs(quantiles[0.5]) / max(quantiles[0.75] - quantiles[0.25], 1e-300)
-    digits = min(4 + int(math.log10(max(ratio, 1))), 16)
-
-    def show(value: float) -> str:
-        return f"{value:.{digits}g}"
-
-    def few(texts: list[str]) -> str:
-        return ", ".join(texts[:8]) + (f" and {len(texts) - 8} more" if len(texts) > 8 else "")
-
-    modes = list(map(show, record["modes"]))
-    spans = [f"{show(span['low'])} to {show(span['high'])}" for span in record["highest_density"]]
-    return [
-        f"Median {show(quantiles[0.5])}, quartiles {show(quantiles[0.25])} and "
-        f"{show(quantiles[0.75])}; {'peak' if len(modes) == 1 else 'peaks'} at {few(modes)}.",
-        f"The densest {100 * record['level']:g}%: {few(spans)}.",
-        *(
-            f"At {at['value']:.15g}: density {at['density']:.4g}, mass below {at['cdf']:.2%}."
-            for at in record.get("at", ())
-        ),
-    ]
-
-
-def _grid(result: Any, names: list[str], points: int | None, level: float) -> dict[str, Any]:
-    import numpy as np
-
-    if len(names) > 1:
-        axes, values = result.grid(points)
-        names = [f"{name} (input)" if name == "density" else name for name in names]
-        mesh = (axis.ravel() for axis in np.meshgrid(*axes, indexing="ij"))
-        return dict(zip(names, mesh, strict=True)) | {"density": values.ravel()}
-    x, low, high = result.band(level, size=1024 if points is None else points)
-    return {"value": x, "density": result.pdf(x), "low": low, "high": high, "cdf": result.cdf(x)}
+def _grid(result: Any, points: int | None, level: float) -> dict[str, Any]:
+    if len(result.names) > 1:
+        return result.table(points)
+    x, low, high = result.numeric.band(level, size=1024 if points is None else points)
+    heights, below = result.numeric.pdf(x), result.numeric.cdf(x)
+    return {
+        "value": result.schema.decode(x),
+        "density": heights,
+        "low": low,
+        "high": high,
+        "cdf": below,
+    }

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 from unmix.density.api import kde
-from unmix.density.band import Band
 from unmix.density.bandwidth import Atom, CrossValidation, cross_validate, like
-from unmix.density.fitted import Density
+from unmix.density.base import BaseDensity
+from unmix.density.curves.band import Band
+from unmix.density.groups import Densities
 from unmix.density.summary import Summary
+from unmix.density.univariate import Density
 
 if TYPE_CHECKING:
     from unmix.density.multi import JointDensity
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Atom",
     "Band",
+    "BaseDensity",
     "CrossValidation",
+    "Densities",
     "Density",
     "JointDensity",
     "Summary",

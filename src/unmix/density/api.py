@@ -1,26 +1,27 @@
-"""`kde`: check the request, choose the bandwidth, and put the estimate together."""
+"""`kde`: read the data, in memory or as a stream, and hand each sample to its estimator."""
 
 from __future__ import annotations
 
 import math
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from unmix._checks import InputError, as_numbers, as_positive
+from unmix._checks import Floats, InputError, Ints, as_weights, require_finite
 from unmix._chunks import Stream, is_lazy
-from unmix.density.bandwidth import Atom, Like
-from unmix.density.cells import power_of_two
-from unmix.density.curve import Curve
-from unmix.density.domain import LINE, as_bounds, as_flag, within
-from unmix.density.fitted import Density
-from unmix.density.periodic import periodic_sum
-from unmix.density.rows import Rows, Source
-from unmix.density.stream import summarise
-from unmix.density.summary import MAX_CELLS, Summarised, Summary
-from unmix.density.sums import kernel_sum
-from unmix.density.survey import points_for, survey
-from unmix.kernels import Kernel, as_kernel, gaussian
+from unmix.data.markers import Schema
+from unmix.data.reading import Measurements, read_sample
+from unmix.density.bandwidth import Like
+from unmix.density.bandwidth.choice import NoSpread
+from unmix.density.column import as_length, fit_column
+from unmix.density.groups import Densities, rows_by_group
+from unmix.density.request import Request
+from unmix.density.scales import implied_bounds
+from unmix.density.summary import MAX_CELLS, Summarised, Summary, summarise
+from unmix.density.summary.rows import Rows
+from unmix.density.univariate import Density
+from unmix.kernels import gaussian
 
 _MOST_MAPPED_ROWS = 2**26  # a longer memory-mapped column is summarised instead of copied
 _CELLS_A_BANDWIDTH = 12  # with fewer, a Gaussian sum over a summary may be off by over 1e-7
@@ -30,44 +31,63 @@ _FINE_CELLS = 2**21
 def kde(
     x: Any,
     *,
-    kernel: Any = "gaussian",
-    bandwidth: Any = "auto",
+    kernel: Any = None,
+    bandwidth: Any = None,
     weights: Any = None,
     counts: Any = None,
     bounds: Any = None,
-    periodic: bool = False,
-    adaptive: bool = False,
-) -> Density:
+    periodic: bool | None = None,
+    adaptive: bool | None = None,
+    scale: Any = None,
+    by: Any = None,
+    chain: bool = False,
+) -> Any:
     """Estimate a probability density from a sample.
+
+    By default the smoothing varies with place, on a scale that suits the data, and there is no mass
+    below 0 or outside 0 to 1 if no row is there. With a `kernel` or a `bandwidth`, or with
+    ``adaptive=False``, the estimate is the exact sum of kernels of one width.
 
     Parameters
     ----------
     x : array_like of shape (n,) or (n, d), or Summary
-        One row an observation: a list, an array, or a pandas or Polars object. One column of a
-        Dask collection, a Polars lazy frame or a memory-mapped array is read piece by piece.
-    kernel : str, Kernel or callable
+        One row an observation: a list, an array, or a pandas or Polars object, of numbers, dates,
+        durations or clock times. One column of a Dask collection, a Polars lazy frame or a
+        memory-mapped array is read piece by piece.
+    kernel : str, Kernel or callable, optional
         "gaussian", "rectangular", "triangular", "epanechnikov", "biweight", "silverman", "sinc",
         a kernel from `unmix.kernels`, or an even function of your own.
-    bandwidth : float, str or Like
+    bandwidth : float, str or Like, optional
         The h in ``sum(K((x - t) / h)) / (n * h)``; or a rule: "auto", "cv", "sj", "isj", "scott"
         or "silverman"; or what another library means, from `unmix.density.like`. With several
         columns, also one number a column or the covariance matrix of a Gaussian kernel.
     weights : array_like of shape (n,), optional
-        The relative importance of each row. Rescaling them changes nothing. With a lazy frame,
-        this and `counts` may name a column.
+        The relative importance of each row. Rescaling them changes nothing. With a frame, this,
+        `counts` and `by` may name a column.
     counts : array_like of shape (n,), optional
         How many times each row occurs.
     bounds : (low, high), optional
-        Where the data must lie, with None on an open side; one pair a column. The estimate is
-        corrected near a bound and has no mass beyond it.
-    periodic : bool
-        Join the two bounds, as for angles or hours. Values outside them are wrapped.
-    adaptive : bool
-        Let the smoothing vary with place. Needs the Gaussian kernel.
+        Where the data must lie, with None on an open side; one pair a column. There is no mass
+        beyond a bound. They replace the bounds that the default reads from the rows.
+    periodic : bool, optional
+        Join the two bounds, as for angles or hours. Values outside them are wrapped. Clock times
+        are periodic unless this is False or bounds are given.
+    adaptive : bool, optional
+        Whether the smoothing varies with place. By default it does, unless a kernel or a bandwidth
+        is given.
+    scale : {"linear", "log", "logit"}, optional
+        The scale on which to smooth; one name, or one a column. The density is still that of `x`.
+        By default the adaptive estimate chooses, and a kernel sum is linear.
+    by : array_like of shape (n,), optional
+        A label for each row, to get one density for each group.
+    chain : bool
+        Take the rows as a Markov chain, in order. They then count for as many independent rows as
+        their autocorrelation allows, in the smoothing and in the band.
 
     Returns
     -------
-    Density
+    Density, JointDensity or Densities
+        For one column, for several, and with `by`.
 
     Raises
     ------
@@ -78,146 +98,102 @@ def kde(
     --------
     >>> import numpy as np, unmix
     >>> waits = np.random.default_rng(0).exponential(size=100_000)
-    >>> d = unmix.kde(waits, bounds=(0, None))
+    >>> d = unmix.kde(waits)
     >>> d.pdf([-1, 0, 1]).round(1)
     array([0. , 1. , 0.4])
     >>> xs, ys = d.grid(2048)
     """
-    source: Source
-    if is_lazy(x) and not _read_in_place(x, kernel, periodic, weights, counts):
-        stream = Stream(x, "x", {"weights": weights, "counts": counts})
-        if len(stream.types) == 1:
-            flags = as_flag(periodic, "periodic"), as_flag(adaptive, "adaptive")
-            return _fit_stream(stream, as_kernel(kernel), bandwidth, as_bounds(bounds), *flags)
-        x, design = stream.load("a density of several columns")
-        x = np.column_stack(list(x.values())) if stream.named else x
-        weights, counts = design.get("weights"), design.get("counts")
+    request = Request.of(kernel, bandwidth, bounds, periodic, adaptive, scale, chain)
+    design = {"weights": weights, "counts": counts, "by": by}
     if isinstance(x, Summary):
         if weights is not None or counts is not None:
             raise InputError("weights and counts cannot be put on a Summary; pass them to its add.")
-        source = Summarised(x)
-    else:
-        array = as_numbers(x, "x")
-        if array.ndim == 2 and array.shape[1] > 1:
-            from unmix.density.multi import fit_joint
+        if by is not None:
+            raise InputError("by cannot split a Summary; keep one summary for each group.")
+        return fit_column(Summarised(x), request, x.schema)
+    if is_lazy(x) and not _read_in_place(x, request, weights, counts):
+        stream = Stream(x, "x", design)
+        if len(stream.types) == 1 and by is None and not chain:
+            return _fit_stream(stream, request)
+        x, design = stream.load("a density of several columns, of groups or of a chain")
+    sample = read_sample(x, "x", **design).only("weights", "counts", "by")
+    if "by" in sample.design:
+        return _fit_groups(sample, request)
+    return _fit(sample.values, sample.weights, sample.counts, request, sample.schema)
 
-            joint = fit_joint(
-                array,
-                kernel=kernel,
-                bandwidth=bandwidth,
-                weights=weights,
-                counts=counts,
-                bounds=bounds,
-                periodic=periodic,
-                adaptive=adaptive,
+
+def _fit(
+    x: Any, weights: Any, counts: Any, request: Request, schema: Schema, implied: Any = None
+) -> Any:
+    if x.ndim == 1:
+        return fit_column(Rows(x, weights, counts), request, schema, implied and implied[0])
+    from unmix.density.multi import fit_joint
+
+    return fit_joint(x, weights, counts, request, schema, implied)
+
+
+def _fit_groups(sample: Measurements, request: Request) -> Densities:
+    """Fit each group, within the bounds that all the rows imply."""
+    x, found, lent = sample.values, {}, None
+    require_finite(x, "x")
+    weights, counts = (
+        None if each is None else as_weights(each, len(x), name, whole=name == "counts")
+        for each, name in ((sample.weights, "weights"), (sample.counts, "counts"))
+    )
+    counted = np.logical_and.reduce([each > 0 for each in (weights, counts) if each is not None])
+    live = sample.matrix[counted] if counted.ndim else sample.matrix
+    if not len(live):
+        raise InputError("weights are 0 wherever counts are not, so no row counts.")
+    implied = [implied_bounds(column.min(), column.max(), len(live)) for column in live.T]
+    for label, rows in rows_by_group(sample.design["by"]).items():
+        if counted.ndim and not counted[rows].any():
+            continue
+        own = partial(_fit, x[rows], _taken(weights, rows), _taken(counts, rows))
+        try:
+            found[label] = own(request, sample.schema, implied)
+        except NoSpread:
+            # One row, or one value, is no reason to refuse every other group.
+            lent = lent or request._replace(
+                bandwidth=_fit(x, weights, counts, request, sample.schema).numeric.bandwidth,
+                adaptive=request.adaptive and x.ndim == 1,
             )
-            return cast(Density, joint)  # a registered subclass
-        source = Rows(array, weights, counts)
-    limits = as_bounds(bounds)
-    flags = as_flag(periodic, "periodic"), as_flag(adaptive, "adaptive")
-    return _fit(source, as_kernel(kernel), bandwidth, limits, *flags)
+            found[label] = own(lent, sample.schema, implied)
+        except InputError as error:
+            raise InputError(f"{error} That is in group {label!r}.") from None
+    return Densities(found)
 
 
-def _read_in_place(x: Any, kernel: Any, periodic: bool, *design: Any) -> bool:
+def _taken(column: Floats | None, rows: Ints) -> Floats | None:
+    return None if column is None else column[rows]
+
+
+def _read_in_place(x: Any, request: Request, *design: Any) -> bool:
     """Tell a memory-mapped array that the engine reads itself, with no summary between."""
     if not isinstance(x, np.memmap):
         return False
     if x.size > len(x):
         return True
-    if _copies(kernel, periodic):
+    kernel = request.kernel
+    copies = kernel is not gaussian and kernel.band_limit == math.inf
+    if copies or request.periodic or request.scale is not None:
         return x.size <= _MOST_MAPPED_ROWS
     return all(option is None for option in design)
 
 
-def _fit_stream(stream: Stream, kernel: Kernel, bandwidth: Any, *options: Any) -> Density:
+def _fit_stream(stream: Stream, request: Request) -> Density:
     """Fit to a summary, or if the bandwidth is too fine for it to a larger one, or to the rows."""
-    h = None if isinstance(bandwidth, str | Like) else as_positive(bandwidth, "bandwidth")
     for cells in (MAX_CELLS, _FINE_CELLS):
-        source = Summarised(summarise(stream, cells))
-        finest = _CELLS_A_BANDWIDTH * source.resolution * kernel.scale
-        if h is None or h >= finest:
-            density = _fit(source, kernel, bandwidth, *options)
-            if density.bandwidth >= finest:
+        summary = summarise(stream, cells)
+        source, schema = Summarised(summary), summary.schema
+        if request.adaptive or request.scale is not None:
+            return fit_column(source, request, schema)
+        finest, h = _CELLS_A_BANDWIDTH * source.resolution * request.kernel.scale, request.bandwidth
+        if isinstance(h, str | Like) or as_length(h, schema) >= finest:
+            density = fit_column(source, request, schema)
+            if density.numeric.bandwidth >= finest:
                 return density
     if not stream.fits():
-        return _fit(source, kernel, bandwidth, *options)
+        return fit_column(source, request, schema)
     x, design = stream.load("so fine a bandwidth")
-    (column,) = x.values() if stream.named else (x,)
-    return _fit(Rows(column, **design), kernel, bandwidth, *options)
-
-
-def _fit(
-    source: Source,
-    kernel: Kernel,
-    bandwidth: Any,
-    bounds: tuple[float, float],
-    periodic: bool,
-    adaptive: bool,
-) -> Density:
-    if adaptive and kernel is not gaussian:
-        raise InputError(
-            f"adaptive needs the Gaussian kernel, not {kernel.name}; drop one of them."
-        )
-    if periodic or bounds != LINE:
-        source = within(source, bounds, periodic)
-    points = None
-    atoms: tuple[Atom, ...] = ()
-    rule = str(bandwidth) if isinstance(bandwidth, str | Like) else None
-    if isinstance(bandwidth, str | Like):
-        points, choice = survey(source, bandwidth, kernel, bounds, periodic)
-        bandwidth, atoms = choice.bandwidth, choice.atoms
-    h = as_positive(bandwidth, "bandwidth")
-    if not 1e-300 < h < 1e300:
-        raise InputError(f"bandwidth must be between 1e-300 and 1e300, not {h:g}; rescale x.")
-    if h < source.resolution * kernel.scale:
-        raise InputError(
-            f"bandwidth {h:g} is finer than the cells of the summary; pass at least "
-            f"{source.resolution * kernel.scale:.3g}, or summarise again with a larger max_cells."
-        )
-    # The plain Gaussian sum works in cells throughout, and loses no digits far from 0.
-    plain = kernel is gaussian and bounds == LINE and not adaptive
-    origin = 0.0 if plain else _origin(source, h / kernel.scale)
-    support = bounds[0] - origin, bounds[1] - origin
-    curve: Curve
-    if adaptive:
-        from unmix.density.adaptive import fit_adaptive
-
-        if origin or points is None or points.blur:
-            points = points_for(source.moved(lambda x: x - origin) if origin else source, h)
-        curve = fit_adaptive(points, h, bounds=support, periodic=periodic)
-    else:
-        curve = kernel_sum(source, kernel, h, origin)
-        if periodic:
-            curve = periodic_sum(curve, kernel, h, support)
-        elif bounds != LINE:
-            from unmix.density.bounded import BoundedSum
-
-            curve = BoundedSum(curve, kernel, h, support)
-    return Density(
-        h,
-        kernel,
-        source.rows,
-        source.effective_size,
-        bounds,
-        periodic,
-        adaptive,
-        atoms,
-        curve,
-        origin,
-        source.weighing(),
-        rule,
-    )
-
-
-def _copies(kernel: Any, periodic: bool) -> bool:
-    """Tell whether the estimate may need a copy of the rows."""
-    return bool(periodic) or (
-        as_kernel(kernel) is not gaussian and as_kernel(kernel).band_limit == math.inf
-    )
-
-
-def _origin(source: Source, h: float) -> float:
-    """Return 0, or a round number amid data so far from 0 that floats there are coarse."""
-    sample = source.subsample()
-    middle, unit = float(sample[sample.size // 2]), power_of_two(h)
-    return middle - math.fmod(middle, unit) if abs(middle) > 2**16 * h else 0.0
+    sample = read_sample(x, "x", **design)
+    return fit_column(Rows(sample.values, sample.weights, sample.counts), request, sample.schema)

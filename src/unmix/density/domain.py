@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from unmix._checks import InputError, as_number, plural
-from unmix.density.periodic import wrap
-from unmix.density.rows import Source
+from unmix.data.times import TimeAxis
+from unmix.density.circle import wrap
+from unmix.density.curves.curve import LINE
+from unmix.density.request import as_flag
+from unmix.density.summary.rows import Source
 
-LINE = (-math.inf, math.inf)
+
+def domain_of(
+    bounds: Any, periodic: Any, axis: TimeAxis | None
+) -> tuple[tuple[float, float], bool]:
+    """Return the given bounds and whether they are joined, as those of clock times usually are."""
+    joined = periodic is not None and as_flag(periodic, "periodic")
+    if bounds is None and axis and axis.period:
+        return axis.period, joined or periodic is None
+    return as_bounds(bounds, axis), joined
 
 
 def within(source: Source, bounds: tuple[float, float], periodic: bool) -> Source:
@@ -34,13 +46,15 @@ def within(source: Source, bounds: tuple[float, float], periodic: bool) -> Sourc
     )
 
 
-def as_bounds(bounds: Any) -> tuple[float, float]:
+def as_bounds(bounds: Any, axis: TimeAxis | None = None) -> tuple[float, float]:
     """Return two floats, infinite on an open side."""
     if bounds is None:
         return LINE
     ends = np.asarray(bounds, dtype=object)
     if ends.shape not in ((2,), (1, 2)):
         raise InputError(f"bounds must be (low, high), with None on an open side, not {bounds!r}.")
+    if axis:
+        ends = np.array([end if end is None else coded_bound(end, axis) for end in ends.ravel()])
     low, high = (
         side if end is None or end == side else as_number(end, "Each of bounds")
         for end, side in zip(ends.ravel(), LINE, strict=True)
@@ -50,8 +64,6 @@ def as_bounds(bounds: Any) -> tuple[float, float]:
     return low, high
 
 
-def as_flag(value: Any, name: str) -> bool:
-    """Return True or False, refusing anything that merely counts as one."""
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
+def coded_bound(end: Any, axis: TimeAxis) -> Any:
+    """Code a bound on times. Clock times may be bounded by hours, as 24 is no time of day."""
+    return end if axis.period and isinstance(end, Real) else float(axis.encode(end, "bounds"))

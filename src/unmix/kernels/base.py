@@ -229,7 +229,8 @@ class Kernel(ABC):
     def _absolute_moment(self, power: float) -> float:
         if self.decay == math.inf:
             return self._integral(lambda u: u**power * np.abs(self(u)))
-        from unmix.kernels.pieces import Pieces, doublings
+        from unmix.kernels.pieces import Pieces
+        from unmix.numerics.quadrature import doublings
 
         # Long tails go on as the power law whose level the last octave shows.
         end = self._power_law_from
@@ -244,7 +245,8 @@ class Kernel(ABC):
 
     def _integral(self, function: Callable[[Floats], Floats]) -> float:
         """Integrate an even function that vanishes where K does."""
-        from unmix.kernels.pieces import Pieces, doublings
+        from unmix.kernels.pieces import Pieces
+        from unmix.numerics.quadrature import doublings
 
         end = min(self.support, 4 * self.reach)
         return 2 * Pieces.fit(function, doublings(min(end, 1), end), tolerance=1e-13).total()
@@ -252,7 +254,7 @@ class Kernel(ABC):
     @cached_property
     def half_frequency(self) -> float:
         """The first frequency at which the transform falls below 1/2."""
-        from unmix.kernels.pieces import bisect
+        from unmix.numerics.quadrature import bisect
 
         trials = self.roughness * 2.0 ** np.arange(-40, 12, 0.125)
         first = int(np.argmax(self._transform(trials) < 0.5))

@@ -10,7 +10,8 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix.kernels.base import ROUNDING, Kernel
-from unmix.kernels.pieces import Pieces, bisect
+from unmix.kernels.pieces import Pieces
+from unmix.numerics.quadrature import bisect
 
 
 class Clipped(Kernel):

@@ -11,8 +11,9 @@ from numpy.polynomial import Legendre, Polynomial
 
 from unmix._checks import Floats, InputError, as_numbers, as_positive
 from unmix.kernels.base import NEGLIGIBLE, ROUNDING, Kernel
-from unmix.kernels.pieces import Pieces, TooRough, bisect, doublings
+from unmix.kernels.pieces import Pieces, TooRough
 from unmix.kernels.polynomials import Piecewise, PolynomialKernel
+from unmix.numerics.quadrature import bisect, doublings
 
 _PROBES = 2.0 ** np.arange(-40, 100, 0.125)
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,35 +14,11 @@ from numpy.polynomial import legendre
 from numpy.typing import ArrayLike, NDArray
 
 from unmix._checks import Floats
-
-TERMS = 20
+from unmix.numerics.quadrature import TERMS, gauss_rule
 
 
 class TooRough(ArithmeticError):
     """A function is not finite, or needs more pieces than allowed."""
-
-
-@cache
-def gauss_rule(terms: int) -> tuple[Floats, Floats, Floats]:
-    """Return Gauss-Legendre nodes and weights, and the matrix from values there to a series."""
-    nodes, weights = legendre.leggauss(terms)
-    return nodes, weights, np.linalg.inv(legendre.legvander(nodes, terms - 1)).T.astype(np.float64)
-
-
-def gauss_nodes(low: Floats, high: Floats, terms: int = TERMS) -> tuple[Floats, Floats]:
-    """Return the nodes and weights of each interval, along a new last axis."""
-    nodes, weights, _ = gauss_rule(terms)
-    half = (high - low)[..., None] / 2
-    return low[..., None] + half * (nodes + 1), half * weights
-
-
-def bisect(test: Callable[[Floats], Any], yes: Floats, no: Floats) -> Floats:
-    """Find where a test that holds at `yes` and fails at `no` last holds."""
-    for _ in range(60):
-        middle = (yes + no) / 2
-        holds = test(middle)
-        yes, no = np.where(holds, middle, yes), np.where(holds, no, middle)
-    return yes
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +107,3 @@ class Pieces:
         series = legendre.legint(self.series, lbnd=1, axis=1) * (-widths[:, None] / 2)
         series[:-1, 0] += np.cumsum((widths * self.series[:, 0])[:0:-1])[::-1]
         return Pieces(self.edges, np.ascontiguousarray(series))
-
-
-def doublings(first: float, last: float) -> Floats:
-    """Return edges from 0 to `last`: `first`, twice that, and so on."""
-    steps = max(int(np.ceil(np.log2(last / first))), 0)
-    return np.concatenate([[0.0], first * 2.0 ** np.arange(steps), [last]])

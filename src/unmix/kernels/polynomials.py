@@ -11,7 +11,8 @@ from numpy.polynomial import Legendre, Polynomial
 
 from unmix._checks import Floats, InputError, as_number, as_whole
 from unmix.kernels.base import ROUNDING, Kernel
-from unmix.kernels.pieces import TERMS, Pieces, gauss_nodes, gauss_rule
+from unmix.kernels.pieces import Pieces
+from unmix.numerics.quadrature import TERMS, gauss_nodes, gauss_rule
 
 HIGHEST = 60  # order, and exponent of the weight
 

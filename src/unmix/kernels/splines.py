@@ -10,7 +10,8 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, as_number
 from unmix.kernels.base import NEGLIGIBLE, Kernel
-from unmix.kernels.pieces import Pieces, doublings
+from unmix.kernels.pieces import Pieces
+from unmix.numerics.quadrature import doublings
 
 
 class Spline(Kernel):

@@ -139,25 +139,3 @@ def random_share(result: Any, power: float) -> Record:
         "lambda": result.lambda_index(power),
         "theta": result.theta_index,
     }
-
-
-def density(result: Any, level: float, columns: int) -> Record:
-    """Describe a density. Those of several columns have no quantiles, modes or regions here."""
-    record = {
-        "kernel": result.kernel.name,
-        "bandwidth": result.bandwidth,
-        "size": result.rows,
-        "effective_size": result.effective_size,
-        "mean": result.mean(),
-    }
-    if columns > 1:
-        return record
-    probabilities = [0.025, 0.25, 0.5, 0.75, 0.975]
-    return record | {
-        "std": result.std(),
-        "quantiles": dict(zip(probabilities, result.ppf(probabilities), strict=True)),
-        "modes": result.modes(prominence=0.05),
-        "atoms": result.atoms,
-        "level": level,
-        "highest_density": [{"low": low, "high": high} for low, high in result.hdr(level)],
-    }

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from unmix._checks import Floats, as_numbers, as_positive, as_vector, as_whole
 from unmix._result import Result
 from unmix.kernels import Kernel, as_kernel, gaussian
-from unmix.kernels.pieces import Pieces, doublings
+from unmix.kernels.pieces import Pieces
+from unmix.numerics.quadrature import doublings
 from unmix.risk.mixtures import NormalMixture
 from unmix.risk.truth import landmarks, refusing_rough
 

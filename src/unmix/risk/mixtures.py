@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from unmix._checks import Floats, InputError, Seed, as_numbers, as_vector, as_weights, as_whole
 from unmix._result import printable
 from unmix.kernels import gaussian
-from unmix.kernels.pieces import bisect
+from unmix.numerics.quadrature import bisect
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

@@ -14,7 +14,7 @@ from unmix import density as densities
 from unmix._checks import Floats, InputError, Seed, as_positive, as_vector, as_whole
 from unmix._result import Result
 from unmix.kernels import Kernel, as_kernel, gaussian
-from unmix.kernels.pieces import doublings, gauss_nodes
+from unmix.numerics.quadrature import doublings, gauss_nodes
 from unmix.risk.bounds import fourier_bound
 from unmix.risk.empirical import empirical_characteristic
 from unmix.risk.exact import best_bandwidth, mise, oracle_mise, roughness

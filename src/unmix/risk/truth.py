@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from unmix._checks import Floats, InputError, is_distribution
 from unmix.kernels import gaussian
-from unmix.kernels.pieces import Pieces, TooRough, doublings, gauss_nodes
+from unmix.kernels.pieces import Pieces, TooRough
+from unmix.numerics.quadrature import doublings, gauss_nodes
 from unmix.risk.mixtures import NormalMixture
 
 _TAILS = 10.0 ** np.arange(-15, 0)

@@ -65,7 +65,7 @@ class Given:
 
 
 def _read_stream(stream: Stream) -> tuple[Any, dict[str, Any]]:
-    from unmix.density.stream import summarise
+    from unmix.density.summary import summarise
 
     if stream.is_one_number and set(stream.options) <= {"weights", "counts"}:
         return summarise(stream), {}

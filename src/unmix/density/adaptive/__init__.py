@@ -1,5 +1,9 @@
-"""Smoothing that varies with place."""
+"""The default estimate of one column: a log-spline whose smoothness varies with place.
 
-from unmix.density.adaptive.estimate import fit_adaptive
+`estimate` sets atoms aside and chooses a scale, `bins` counts the rows, `smoother` fits the
+logarithm of the density to the counts, and `curve` evaluates it. `tuning` has the constants.
+"""
 
-__all__ = ["fit_adaptive"]
+from unmix.density.adaptive.estimate import fit_adaptive, fit_on_circle
+
+__all__ = ["fit_adaptive", "fit_on_circle"]

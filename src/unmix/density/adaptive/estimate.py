@@ -1,126 +1,162 @@
-"""Lay the data on a grid, adapt the smoothing, and give the result as a curve."""
+"""From points to the adaptive estimate: ties, bounds, the scale, and one fit for each stretch."""
 
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
-from unmix._checks import Floats
-from unmix.density.adaptive.bands import START, Gridded, adapt, bell, positive
-from unmix.density.adaptive.spline import AdaptiveCurve
-from unmix.density.adaptive.warp import Warp
-from unmix.density.bandwidth.points import Points, spread_of
-from unmix.density.bandwidth.spectrum import fast_length, spread_on_grid
-from unmix.density.bandwidth.ties import untie
-from unmix.density.curve import Curve
+from unmix._checks import Floats, InputError, Ints
+from unmix._compiled import compiled_above
+from unmix.density.adaptive.curve import LogSpline, Part, Wrapped
+from unmix.density.adaptive.logspline import bump, fit_part
+from unmix.density.adaptive.tuning import TUNING
+from unmix.density.bandwidth.points import Points, measure_spread
+from unmix.density.bandwidth.spectrum import spread_on_grid
+from unmix.density.bandwidth.ties import Atom, Untied, untie
+from unmix.density.circle import cut_of
+from unmix.density.curves.curve import LINE
+from unmix.density.scales import LINEAR, LOG, Scale, choose_scale, forward, slope
 
-_NODES = 4  # a bandwidth
-_MOST_NODES = 2**16
-_MARGIN = 7.0  # standard deviations of the widest kernel
-_EDGE = 1.5  # bandwidths over which the slope at a bound is measured
-_RAMP = 1.5  # the length of the tilt, over that
-_MOST_LEVELS = 10
-# The median first, so that it is always a centre of the warp.
-_QUANTILES = np.array([8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15]) / 16
+SETTINGS = np.array(TUNING)
+_FAR = 12.0  # spreads: rows on the two sides of a longer gap are fitted apart
+_FEWEST = 2.5  # effective rows in a stretch, under which it gets plain kernels
+_ATOM_WIDTH = 0.4  # of the normal reference bandwidth
+_HEAP_NODES = 2**16
 
 
 def fit_adaptive(
     points: Points,
-    bandwidth: float,
-    *,
-    bounds: tuple[float, float] = (-math.inf, math.inf),
-    periodic: bool = False,
-) -> Curve:
-    """Return one proper density whose features may be a quarter of `bandwidth` wide, or broad."""
-    h = min(bandwidth, 4 * (bounds[1] - bounds[0]))
-    warp, levels, margin = _lay_out(points, h, bounds, periodic)
-    ends = warp.forward(np.array([bounds[0], points.values[0], points.values[-1], bounds[1]]))[0]
-    walls = bool(ends[1] - margin < ends[0]), bool(ends[2] + margin > ends[3])
-    low = float(ends[0] if walls[0] or periodic else ends[1] - margin)
-    high = float(ends[3] if walls[1] or periodic else ends[2] + margin)
-    mirrored = any(walls) and not periodic
-    span = (high - low) / h
-    count = fast_length(span * _NODES)
-    size = 2 * count if mirrored else count
-    turns = np.arange(size // 2 + 1) / size
-    frequency = turns * (2 * math.pi * count / span)
-    # Undo the quadratic spline that puts rows on the grid and the cubic that reads it.
-    sharpen = np.sinc(turns) ** -7
+    untied: Untied,
+    scale: Scale | None,
+    bounds: tuple[float, float],
+    bandwidth: float = 0.0,
+) -> LogSpline:
+    """Return one proper density on the line. Without a `scale`, it is chosen.
 
-    def place_of(values: Floats) -> Floats:
-        return (warp.forward(values)[0] - low) / h
-
-    def on_grid(place: Floats, mass: Floats) -> Floats:
-        grid = spread_on_grid(place, mass, 0.0, count / span, size) * (count / span)
-        return grid + np.roll(grid[::-1], 1) if mirrored else grid
-
-    free, atoms, step, discrete = untie(points)
-    values = np.zeros(size)
-    if not discrete:
-        place, mass, tilt = place_of(free.values), free.mass, np.ones(1)
-        if mirrored:
-            nodes = np.minimum(np.arange(size), size - np.arange(size)) * (span / count)
-            tilt = _tilt(place, free, nodes, span, walls)
-            mass = mass / np.interp(place, nodes[: count + 1], tilt[: count + 1])
-        density = on_grid(place, mass)
-        # Rounded data say nothing of frequencies beyond pi over the step.
-        waves = np.fft.rfft(density) * (sharpen * bell((frequency * (step / h / 3.3)) ** 4))
-        values = adapt(Gridded(size, waves, frequency, free.noise / tilt), levels) * tilt
-    if atoms:
-        # Sharpening would only ring around an atom, so it keeps the plain kernel.
-        where, share = (points.values, points.mass) if discrete else np.array(atoms).T.copy()
-        waves = np.fft.rfft(on_grid(place_of(where), share)) * sharpen * bell(frequency)
-        values = positive(values * (1 - share.sum()) + np.fft.irfft(waves, size))
-    coef = values[np.arange(-1, count + 2) % size]
-    if mirrored:
-        # Carry the slope through the bounds, which mirroring has flattened.
-        coef[0], coef[-1] = coef[1] ** 2 / coef[2], coef[-2] ** 2 / coef[-3]
-    return AdaptiveCurve(points, h, warp, (low, high), coef, bounds, periodic)
-
-
-def _lay_out(
-    points: Points, h: float, bounds: tuple[float, float], periodic: bool
-) -> tuple[Warp, int, float]:
-    """Return the gentlest warp that fits the grid, the start's number of widths, and a margin."""
-    values = points.values
-    spread = spread_of(points).local if values.size > 1 else h
-    candidates = values[np.cumsum(points.mass).searchsorted(_QUANTILES)]
-    length = 1e6 * (bounds[1] - bounds[0]) if periodic else max(4 * spread, 40 * h)
-    ends = np.array(bounds) if periodic else values[[0, -1]]
-    while True:
-        warp = Warp.around(candidates, length)
-        widest = min(length / 3, 4 * spread / 3)
-        levels = min(1 + int(math.log2(max(widest / (START * h), 1.0))), _MOST_LEVELS)
-        margin = _MARGIN * START * 2 ** (levels - 1) * h
-        first, last = warp.forward(ends)[0].tolist()
-        if (last - first + 2 * margin) * _NODES <= _MOST_NODES * h or length <= 12 * h:
-            return warp, levels, margin
-        length = max(length / 4, 12 * h)
-
-
-def _tilt(
-    place: Floats, points: Points, nodes: Floats, span: float, walls: tuple[bool, bool]
-) -> Floats:
-    """Return a factor with the data's relative slope at each bound, and near 1 elsewhere.
-
-    The density over this factor is level at the bound, so its mirror image has no corner there.
+    A `bandwidth` is the width of the kernels of lone rows and atoms, and limits the detail.
     """
-    width, tilt = min(_EDGE, span / 4), np.ones(nodes.size)
-    for wall, rows, grid in zip(walls, (place, span - place), (nodes, span - nodes), strict=True):
-        near = points.mass * bell(rows / width)
-        held = float(near.sum())
-        if not wall or held <= points.noise:
-            continue
-        # The mean distance of nearby rows, over what a level density gives, shrunk if in doubt.
-        excess = float(near @ rows) / (held * width) * math.sqrt(math.pi / 2) - 1
-        excess *= excess**2 / (excess**2 + 0.5 * points.noise / held)
-        slope = excess * math.sqrt(math.pi / 2) / (math.pi / 2 - 1)
-        ramp = np.tanh(grid / (_RAMP * width))
-        if excess < 0:
-            tilt *= np.exp(max(_RAMP * slope, -2.0) * (ramp - 1))
+    if scale is None and untied.repeats and points.values[0] > 0 and bounds[0] == 0:
+        # Dilutions and other geometric steps are rounding too, on the log scale.
+        joined = Points.from_rows(np.log(points.values), points.mass)
+        logs = untie(Points(joined.values, joined.mass, points.noise))
+        if logs.step and not logs.atoms and not logs.heaped:
+            untied = Untied(points._replace(noise=logs.points.noise), (), 0.0)
+            scale = Scale(LOG, -1e-6 * points.values[0], 0.0)
+    if untied.heaped:
+        untied = untied._replace(points=_without_heaps(untied.points, untied.step))
+    if scale is None:
+        free = untied.points
+        scale = Scale()
+        if not untied.discrete:
+            scale = choose_scale(free.values, free.mass, 1 / free.noise, bounds, points.values)
+    return LogSpline(points, _parts(untied, scale, bounds, bandwidth), scale, bounds)
+
+
+def _parts(untied: Untied, scale: Scale, bounds: tuple[float, float], h: float) -> list[Part]:
+    values, mass, noise = untied.points[:3]
+    u, steps, starts, spread, low, high = _stretches(
+        values, mass, noise, max(untied.step, h / 2), *scale, *bounds
+    )
+    if (
+        starts.size == 2
+        and not untied.atoms
+        and not untied.discrete
+        and noise * _FEWEST < 1
+        and spread
+    ):
+        return [Part(1.0, *fit_part(u, mass, 1 / noise, steps, low, high, SETTINGS))]
+    width = h * scale.slope(values[values.size // 2]) or spread * noise**0.2
+    if not width:
+        raise InputError("x has values too close to be told apart on that scale; leave it out.")
+    if untied.discrete:
+        return [Part(m, *bump(c, width, low, high)) for c, m in zip(u, mass, strict=True)]
+    parts = [
+        Part(share, *bump(float(scale.forward(value)), _ATOM_WIDTH * width, low, high))
+        for value, share in untied.atoms
+    ]
+    rest = 1 - sum(part.share for part in parts)
+    for start, stop in pairwise(starts):
+        places, masses = u[start:stop], mass[start:stop]
+        held = float(masses.sum())
+        if places[0] == places[-1] or held < _FEWEST * noise:
+            lone = zip(places, masses, strict=True)
+            parts += [Part(rest * m, *bump(c, width, low, high)) for c, m in lone]
         else:
-            # A rise is taken as a line, since the density may start from 0.
-            rise = _RAMP * slope / max(1 - excess / (math.pi / 2 - 1), 0.2)
-            tilt *= (1 + rise * ramp) / (1 + rise)
-    return tilt
+            options = held / noise, steps[start:stop], low, high, SETTINGS
+            parts.append(Part(rest * held, *fit_part(places, masses / held, *options)))
+    return parts
+
+
+@compiled_above(30_000)
+def _stretches(
+    values: Floats,
+    mass: Floats,
+    noise: float,
+    step: float,
+    kind: int,
+    a: float,
+    b: float,
+    low: float,
+    high: float,
+) -> tuple[Floats, Floats, Ints, float, float, float]:
+    """Return the values, steps, starts of stretches, spread and bounds, all on the scale."""
+    u, steps, starts = (
+        np.empty(values.size),
+        np.zeros(values.size),
+        np.zeros(values.size + 1, np.intp),
+    )
+    for i in range(values.size):
+        u[i] = forward(values[i], kind, a, b)
+        if step:
+            steps[i] = step * slope(values[i], kind, a, b)
+    spread = measure_spread(u, mass, noise)[2] if u[-1] > u[0] else 0.0
+    used = 1
+    for i in range(1, u.size):
+        if u[i] - u[i - 1] > _FAR * spread:
+            starts[used] = i
+            used += 1
+    starts[used] = u.size
+    low = forward(low, kind, a, b) if low > -np.inf else low
+    high = forward(high, kind, a, b) if high < np.inf else high
+    return u, steps, starts[: used + 1], spread, low, high
+
+
+def _without_heaps(points: Points, width: float) -> Points:
+    """Share the rows among nodes `width` apart, which evens out heaps on round numbers."""
+    values, mass = points.values, points.mass
+    origin = values[mass.argmax()]
+    place = (values - origin) / width
+    near = np.abs(place) < _HEAP_NODES
+    first = math.floor(place[near][0]) - 2
+    grid = spread_on_grid(place[near], mass[near], -first, 1.0, int(place[near][-1]) - first + 4)
+    nodes = (origin + width * (first + np.arange(grid.size))).clip(values[0], values[-1])
+    even = Points.from_rows(np.append(nodes, values[~near]), np.append(grid, mass[~near]))
+    return Points(even.values, even.mass, points.noise)
+
+
+def fit_on_circle(
+    points: Points, untied: Untied, bounds: tuple[float, float], h: float = 0.0
+) -> Wrapped:
+    """Fit two turns of the data, laid out from a place that does not depend on the bounds."""
+    period, free = bounds[1] - bounds[0], untied.points
+    if untied.heaped:
+        free = _without_heaps(free, untied.step)
+    seam = cut_of(free.values, free.mass, bounds)
+
+    def two_turns(values: Floats) -> Floats:
+        first = (values - seam + period / 2) % period + (seam - period / 2)
+        # Values that the wrapping has brought together, such as the two bounds, become one.
+        grain = period * 2.0**-40
+        return np.rint(np.append(first, first + period) / grain) * grain
+
+    both = Points.from_rows(two_turns(free.values), np.tile(free.mass, 2))
+    places = two_turns(np.array([atom.value for atom in untied.atoms]))
+    atoms = tuple(map(Atom, places, [atom.share / 2 for atom in untied.atoms] * 2))
+    turns = untied._replace(points=Points(both.values, both.mass, free.noise / 2), atoms=atoms)
+    if not h and (atoms or untied.discrete or free.noise * _FEWEST > 1):
+        one = points.rotated(*bounds)
+        h = measure_spread(*one[:3])[2] * free.noise**0.2 if one.values.size > 1 else period / 24
+    line = LogSpline(points, _parts(turns, Scale(LINEAR), LINE, h), Scale(), LINE)
+    return Wrapped(points, line, seam, bounds)

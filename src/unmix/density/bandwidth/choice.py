@@ -17,7 +17,12 @@ from unmix.kernels import Kernel, gaussian
 RULES = ("auto", "cv", "sj", "isj", "scott", "silverman")
 _NORMAL = (4 / 3) ** 0.2  # the best Gaussian bandwidth for N(0, 1), times n^(1/5)
 _REFERENCE = {"scott": _NORMAL, "silverman": 0.9}
+_ROUND_OFF = 4  # units in the last place
 _FEWEST = 1.5  # effective rows, under which there are no pairs to learn from
+
+
+class NoSpread(InputError):
+    """The rows do not differ, so they do not say how much to smooth."""
 
 
 class Choice(NamedTuple):
@@ -32,14 +37,14 @@ def choose(
     points: Points,
     rule: str | Like,
     kernel: Kernel,
-    *,
     bounds: tuple[float, float] = (-math.inf, math.inf),
     periodic: bool = False,
+    least_noise: float = 0.0,
 ) -> Choice:
     """Return what a rule gives for a kernel, or say why it gives nothing."""
     if isinstance(rule, Like):
         if rule.reads_data:
-            _require_spread(points)
+            require_spread(points)
         return Choice(rule.bandwidth(points, kernel))
     as_choice(rule, RULES, "bandwidth, if not a number,")
     if rule not in ("auto", "cv") and not 0 < kernel.variance < math.inf:
@@ -48,7 +53,7 @@ def choose(
             f"the {kernel.name} kernel's is {kernel.variance:g}; use 'auto', 'cv' or a number."
         )
     domain = Domain(*bounds, periodic)
-    untied = prepare(points, domain)
+    untied = prepare(points, domain).with_noise(least_noise)
     if rule in _REFERENCE:
         h = _reference(untied, _REFERENCE[rule])
     else:
@@ -58,7 +63,7 @@ def choose(
 
 def prepare(points: Points, domain: Domain) -> Untied:
     """Refuse points that have no spread, account for ties, and unroll a circle."""
-    _require_spread(points)
+    require_spread(points)
     untied = untie(points)
     if domain.periodic:
         untied = untied._replace(points=untied.points.rotated(domain.low, domain.high))
@@ -115,13 +120,20 @@ def _solve(spectrum: Spectrum, rule: str, kernel: Kernel, spread: float, floor: 
     return h or sheather_jones(spectrum, spread, floor)
 
 
-def _require_spread(points: Points) -> None:
-    if points.values.size == 1:
+def has_spread(points: Points) -> bool:
+    """Tell whether two rows count that differ by more than an error of arithmetic."""
+    first, last = points.values.item(0), points.values.item(-1)
+    return last - first > _ROUND_OFF * math.ulp(last) and points.noise < 1 - 1e-9
+
+
+def require_spread(points: Points) -> None:
+    """Refuse points from which no rule can learn how much to smooth."""
+    if not has_spread(points):
         value = float(points.values[0])
         cause = "only one row counts" if points.noise > 1 - 1e-9 else f"every row is {value:g}"
-        raise InputError(
+        raise NoSpread(
             f"x has no spread: {cause}, so no rule can choose a bandwidth; pass more rows, or a "
             "number as the bandwidth."
         )
-    if not 1e-290 < float(points.values[-1]) - float(points.values[0]) < 1e300:
+    if not 1e-290 < points.values.item(-1) - points.values.item(0) < 1e300:
         raise InputError("x must span between 1e-290 and 1e300 for a bandwidth rule; rescale it.")

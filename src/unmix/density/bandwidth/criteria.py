@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled_above
 from unmix.density.bandwidth.spectrum import Spectrum, damped
 from unmix.kernels import Kernel, gaussian
 
@@ -28,7 +28,7 @@ def raw_signal(spectrum: Spectrum) -> Floats:
     return spectrum.power - spectrum.noise
 
 
-@compiled
+@compiled_above(10_000)
 def faded_signal(power: Floats, noise: float) -> Floats:
     """Return the power less some noise, times the chance that the signal reaches so high.
 
@@ -94,7 +94,7 @@ def minimise(signal: Floats, spectrum: Spectrum, kernel: Kernel, floor: float) -
     return low * (high / low) ** (place / (_ZOOM.size - 1))
 
 
-@compiled
+@compiled_above(10_000)
 def _gaussian_criterion(signal: Floats, spacing: float, noise: float, h: Floats) -> Floats:
     values = np.empty(h.size)
     for i in range(h.size):

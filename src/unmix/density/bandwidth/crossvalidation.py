@@ -10,13 +10,14 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, as_numbers, as_vector
 from unmix._result import Result
+from unmix.data.reading import read_sample
 from unmix.density.bandwidth.choice import prepare, reach_of, search
 from unmix.density.bandwidth.criteria import criterion, raw_signal
 from unmix.density.bandwidth.points import Points
 from unmix.density.bandwidth.spectrum import Domain, spectrum_of
 from unmix.density.bandwidth.ties import Atom, Untied
-from unmix.density.domain import as_bounds, as_flag, within
-from unmix.density.rows import Rows
+from unmix.density.domain import domain_of, within
+from unmix.density.summary.rows import Rows
 from unmix.kernels import Kernel, as_kernel
 
 _MOST_TERMS = 4_000_000  # pairs times bandwidths that are summed directly
@@ -79,7 +80,7 @@ def cross_validate(
     weights: Any = None,
     counts: Any = None,
     bounds: Any = None,
-    periodic: bool = False,
+    periodic: bool | None = None,
 ) -> CrossValidation:
     """Compute the unbiased cross-validation criterion ``∫f_h² − (2/n) Σ f_{h,−i}(X_i)``.
 
@@ -108,9 +109,10 @@ def cross_validate(
     (array([-0.0182, -0.165 , -0.196 ]), 1.5)
     """
     kernel = as_kernel(kernel)
-    limits = as_bounds(bounds)
-    domain = Domain(*limits, as_flag(periodic, "periodic"))
-    exact = within(Rows(x, weights, counts), limits, domain.periodic).exact()
+    sample = read_sample(x, "x", weights=weights, counts=counts).only("weights", "counts")
+    limits, joined = domain_of(bounds, periodic, sample.schema.times.get(0))
+    domain = Domain(*limits, joined)
+    exact = within(Rows(sample.values, sample.weights, sample.counts), limits, joined).exact()
     assert exact is not None
     untied = prepare(Points.from_rows(as_vector(exact[0], "x"), *exact[1:]), domain)
     if untied.points.noise > 1 - 1e-9:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
-from unmix.density._scatter import gauss_nodes
+from unmix._compiled import compiled_above
+from unmix.density.circle import cut_of
+from unmix.density.summary._scatter import gauss_nodes
 
 NORMAL_IQR = 1.3489795003921634
 
@@ -59,9 +59,7 @@ class Points(NamedTuple):
     def rotated(self, low: float, high: float) -> Points:
         """Cut a circle opposite its mean direction, so that the values lie together."""
         period = high - low
-        angles = (self.values - low) * (2 * math.pi / period)
-        mean = math.atan2(self.mass @ np.sin(angles), self.mass @ np.cos(angles))
-        values = (self.values - low - period * (mean / (2 * math.pi) - 0.5)) % period
+        values = (self.values - cut_of(self.values, self.mass, (low, high))) % period
         # The two bounds are one place, however they round.
         if self.values[-1] - self.values[0] == period:
             values[-1] = values[0]
@@ -87,10 +85,10 @@ class Spread(NamedTuple):
 
 def spread_of(points: Points) -> Spread:
     """Measure two or more distinct values."""
-    return Spread(*_spread(points.values, points.mass, points.noise))
+    return Spread(*measure_spread(points.values, points.mass, points.noise))
 
 
-@compiled
+@compiled_above(30_000)
 def _join(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
     """Add the masses of equal neighbours, in place, and scale them to sum to 1."""
     used, total = 0, 0.0
@@ -104,8 +102,9 @@ def _join(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
     return values[:used], mass[:used] * (1 / total)
 
 
-@compiled
-def _spread(values: Floats, mass: Floats, noise: float) -> tuple[float, float, float]:
+@compiled_above(30_000)
+def measure_spread(values: Floats, mass: Floats, noise: float) -> tuple[float, float, float]:
+    """Return the fields of `Spread`."""
     middle, span = values[values.size // 2], values[-1] - values[0]
     mean = square = 0.0
     for i in range(values.size):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled_above
 from unmix.density.bandwidth.points import Points
 
 NODES = 16  # grid nodes in one unit of length
@@ -81,7 +81,7 @@ def fast_length(least: float) -> int:
     return next(factor * base for factor in (4, 5, 6, 8) if factor * base >= least)
 
 
-@compiled
+@compiled_above(30_000)
 def close_gaps(values: Floats, unit: float, longest: float) -> Floats:
     """Return ascending values in units from the first, with no gap longer than `longest`."""
     place, reached = np.zeros(values.size), 0.0
@@ -91,7 +91,7 @@ def close_gaps(values: Floats, unit: float, longest: float) -> Floats:
     return place
 
 
-@compiled
+@compiled_above(30_000)
 def spread_on_grid(place: Floats, mass: Floats, start: float, scale: float, size: int) -> Floats:
     """Share each mass among three nodes of a circular grid, by a quadratic spline.
 
@@ -113,7 +113,7 @@ def spread_on_grid(place: Floats, mass: Floats, start: float, scale: float, size
     return grid[1 : size + 1]
 
 
-@compiled
+@compiled_above(30_000)
 def _power(waves: np.ndarray, size: int, mirrored: bool) -> Floats:
     power = np.ones(waves.size)
     for k in range(1, waves.size):
@@ -123,7 +123,7 @@ def _power(waves: np.ndarray, size: int, mirrored: bool) -> Floats:
     return power
 
 
-@compiled
+@compiled_above(30_000)
 def damped(terms: Floats, spacing: float, order: int, time: float) -> float:
     """Return ``∫ terms(w) w^(2 order) exp(-time w²) dw / 2π`` over all w, from w >= 0."""
     total = 0.5 * terms[0] if order == 0 else 0.0

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled_above
 from unmix.density.bandwidth.points import Points, repeat_noise, spread_of
 from unmix.density.bandwidth.spectrum import close_gaps, spread_on_grid
 
@@ -42,32 +42,45 @@ class Atom(NamedTuple):
 class Untied(NamedTuple):
     """Points without their atoms and with their true noise, and the rounding step or 0.
 
-    If the atoms would leave nothing to measure they stay in, and `discrete` is true.
+    If the atoms would leave nothing to measure they stay in, and `discrete` is true. `heaped`
+    says that only some rows were rounded to the step, and `repeats` that no step explains the ties.
     """
 
     points: Points
     atoms: tuple[Atom, ...]
     step: float
     discrete: bool = False
+    heaped: bool = False
+    repeats: bool = False
+
+    def with_noise(self, least: float) -> Untied:
+        """Return the same with at least this noise, as dependent rows have."""
+        if least <= self.points.noise:
+            return self
+        return self._replace(points=self.points._replace(noise=least))
 
 
 def untie(points: Points) -> Untied:
-    """Account for the ties among two or more distinct values."""
+    """Account for the ties among the values."""
+    if points.values.size == 1:
+        return Untied(points, (), 0.0, discrete=True)
     if not points.blur:
+        if _all_apart(points.values, points.mass, points.noise):
+            return Untied(points, (), 0.0)
         points = _join_near_ties(points)
     values, mass, noise, blur, _ = points
     coinciding = float(mass @ mass)
     if not blur and coinciding <= noise * (1 + 1e-9):
         return Untied(points, (), 0.0)
     if not blur and (spacing := _spacing_of_heaps(points, coinciding)):
-        return Untied(points, (), spacing)
+        return Untied(points, (), spacing, heaped=True)
     atoms: tuple[Atom, ...] = ()
     heavy = _atoms(mass, noise, blur > 0)
     where = heavy[:, 0].astype(np.intp)
     # The largest heaps can pass for atoms, but they are many or have many like them.
     many = where.size > 2 or 0 < mass[where] @ mass[where] < coinciding / 2
     if many and not blur and (heaps := _heaps(points, 0.0, coinciding)):
-        return Untied(points._replace(noise=heaps[0]), (), heaps[1])
+        return Untied(points._replace(noise=heaps[0]), (), heaps[1], heaped=True)
     if where.size:
         # A cell's stand-in for an atom also holds some of the rows around it.
         near = values.searchsorted(values[where] + np.array([[-2], [2]]) * blur)
@@ -81,12 +94,23 @@ def untie(points: Points) -> Untied:
         values, mass = values[kept], rest[kept] / total
         coinciding = float(mass @ mass)
         noise = noise / total if blur else min(noise / total, coinciding)
-    step = 0.0
+    step, heaped, repeats = 0.0, False, False
     if blur:
         noise *= _overdispersion(Points(values, mass, noise, blur))
     elif coinciding > noise * (1 + 1e-9):
-        noise, step = _rounding(values, mass, noise, coinciding)
-    return Untied(Points(values, mass, noise, blur), atoms, step)
+        noise, step, heaped = _rounding(values, mass, noise, coinciding)
+        repeats = not step and noise > 2 * points.noise
+    return Untied(Points(values, mass, noise, blur), atoms, step, heaped=heaped, repeats=repeats)
+
+
+@compiled_above(30_000)
+def _all_apart(values: Floats, mass: Floats, noise: float) -> bool:
+    """Tell quickly that there are no ties, nor many values close enough to be near ties."""
+    coinciding, close, near = mass[0] ** 2, 0, 1e-7 * (values[-1] - values[0])
+    for i in range(1, values.size):
+        coinciding += mass[i] ** 2
+        close += values[i] - values[i - 1] <= near
+    return coinciding <= noise * (1 + 1e-9) and close < 0.05 * (values.size - 1)
 
 
 def _join_near_ties(points: Points) -> Points:
@@ -94,7 +118,9 @@ def _join_near_ties(points: Points) -> Points:
     values, mass = points.values, points.mass
     if values.size < 8:
         return points
-    apart = values[1:] - values[:-1] > 1e-7 * spread_of(points).local
+    # Values that crowd towards 0 are close beside the spread, but far apart for their own size.
+    spread = spread_of(points).local
+    apart = values[1:] - values[:-1] > 1e-7 * np.abs(values[1:]).clip(1e-8 * spread, spread)
     if np.count_nonzero(apart) > 0.95 * apart.size:
         return points
     firsts = np.flatnonzero(np.append(True, apart))
@@ -123,8 +149,10 @@ def _spacing_of_heaps(points: Points, coinciding: float) -> float:
     return step if in_a_row and mass[between].sum() > 0.1 else 0.0
 
 
-def _rounding(values: Floats, mass: Floats, noise: float, coinciding: float) -> tuple[float, float]:
-    """Return the noise and the rounding step of values with ties."""
+def _rounding(
+    values: Floats, mass: Floats, noise: float, coinciding: float
+) -> tuple[float, float, bool]:
+    """Return the noise and the rounding step of values with ties, and whether they are heaped."""
     noise = repeat_noise(mass, noise)
     products, steps = _lattice(values, mass)
     measured, step = coinciding, 0.0
@@ -135,9 +163,9 @@ def _rounding(values: Floats, mass: Floats, noise: float, coinciding: float) -> 
         step = float(steps[order[tied.searchsorted(tied[-1] / 2)]])
         measured = min(float(products @ _AUTOCORRELATION), coinciding)
         if measured < noise * (1 + 1.5 * math.sqrt(5 * coinciding)):
-            return noise, step
+            return noise, step, False
     heaps = measured > 2.5 * noise and _heaps(Points(values, mass, noise), step, measured)
-    return heaps or (measured, step)
+    return (*heaps, True) if heaps else (measured, step, False)
 
 
 def _evenly_set(values: Floats, steps: Floats) -> bool:
@@ -187,7 +215,7 @@ def _binned_roughness(points: Points, width: float) -> Floats:
     return _roughness(bins, points.noise)
 
 
-@compiled
+@compiled_above(30_000)
 def _roughness(bins: Floats, noise: float) -> Floats:
     """Return the squared fourth differences of well-filled bins, over their expectation."""
     ratios, used = np.empty(bins.size), 0
@@ -200,7 +228,7 @@ def _roughness(bins: Floats, noise: float) -> Floats:
     return ratios[:used]
 
 
-@compiled
+@compiled_above(30_000)
 def _atoms(mass: Floats, noise: float, blurred: bool) -> Floats:
     """Return the position of each atom and the mass usual around it, as two columns.
 
@@ -221,7 +249,7 @@ def _atoms(mass: Floats, noise: float, blurred: bool) -> Floats:
     return found[:used]
 
 
-@compiled
+@compiled_above(30_000)
 def _lattice(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
     """Return the sums of products of masses 0 to 4 local steps apart, and each value's step.
 

@@ -14,8 +14,8 @@ from functools import cache
 import numpy as np
 
 from unmix._checks import Floats, require_finite
+from unmix._compiled import read_only
 from unmix._threads import map_threads
-from unmix.density.cells import read_only
 from unmix.density.multi import _splines
 from unmix.density.multi._splines import CODES, MARGIN, STRAY, TAPS
 from unmix.density.multi.table import Table

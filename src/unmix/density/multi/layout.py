@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix import density
 from unmix._checks import Floats
-from unmix.density.grid import plain_grid
+from unmix.density.curves.grid import plain_grid
 from unmix.density.multi.mesh import Mesh
 from unmix.kernels import Kernel
 

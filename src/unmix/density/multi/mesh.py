@@ -102,7 +102,9 @@ class Mesh:
         return np.column_stack([axis[at] for axis, at in zip(self.axes, found, strict=True)])
 
 
-def climb(function: Callable[[Floats], Floats], starts: Floats, root: Floats) -> Floats:
+def climb(
+    function: Callable[[Floats], Floats], starts: Floats, root: Floats, bounds: Floats | None = None
+) -> Floats:
     """Walk uphill from each start, in steps shaped by `root`; return the tops, highest first."""
     moves = np.array(list(product((0, -1, 1), repeat=len(root)))) @ root.T
     places, steps = starts.copy(), np.full(len(starts), 1 / 8)
@@ -111,6 +113,8 @@ def climb(function: Callable[[Floats], Floats], starts: Floats, root: Floats) ->
         if not active.size:
             break
         trials = places[active, None] + steps[active, None, None] * moves
+        if bounds is not None:
+            trials = trials.clip(*bounds.T)
         best = function(trials.reshape(-1, len(root))).reshape(active.size, -1).argmax(axis=1)
         places[active] = trials[np.arange(active.size), best]
         steps[active] = np.minimum(steps[active] * np.where(best, 1.25, 0.25), 0.25)

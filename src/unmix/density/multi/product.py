@@ -16,7 +16,8 @@ from unmix.density.multi.field import Field
 from unmix.density.multi.table import Table
 from unmix.density.multi.tree import Tree
 from unmix.kernels import Kernel, gaussian
-from unmix.kernels.pieces import Pieces, doublings
+from unmix.kernels.pieces import Pieces
+from unmix.numerics.quadrature import doublings
 
 
 @lru_cache(maxsize=16)

@@ -21,7 +21,7 @@ from unmix.kernels import Kernel, gaussian
 
 RULES = ("auto", "cv", "scott", "silverman")
 SINGULAR = 1e-13  # the least eigenvalue of a correlation matrix that is not rounding
-_MOST_ROWS = 2**16  # that `auto` and `cv` read
+MOST_ROWS = 2**16  # that `auto` and `cv` read
 _ROUNDS = 16
 _THIN = 0.1  # of the pilot's variance: near pairs that differ by less lie in a sheet
 
@@ -53,14 +53,14 @@ def choose_matrix(table: Table, rule: str, kernel: Kernel, bounds: Floats, *, fu
     else:
         covariance = moments(table.x, table.mass, table.centre)[1] * n / max(n - 1, 1e-9)
         factor = (1 if rule == "scott" else 4 / (d + 2)) / n
-        root = _root(covariance, table, full) * factor ** (1 / (d + 4))
+        root = covariance_root(covariance, table, full=full) * factor ** (1 / (d + 4))
     if not second_order:
         return root * kernel.scale
     gain = (kernel.roughness / gaussian.roughness) ** d / kernel.variance**2
     return root * gain ** (1 / (d + 4))
 
 
-def _root(covariance: Floats, table: Table, full: bool) -> Floats:
+def covariance_root(covariance: Floats, table: Table, *, full: bool) -> Floats:
     """Return a covariance's root, refusing columns that are constant or collinear."""
     widths = np.sqrt(np.maximum(covariance.diagonal(), 0))
     # The values themselves are rounded, and that must not pass for spread.
@@ -83,7 +83,7 @@ def _root(covariance: Floats, table: Table, full: bool) -> Floats:
 
 
 def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate: bool) -> Floats:
-    rows, mass = table.pick(_MOST_ROWS)
+    rows, mass = table.pick(MOST_ROWS)
     d, read = table.dimensions, len(rows) / len(table.x)
     x, mass = _distinct(np.subtract(rows.T, table.centre[:, None], order="C"), mass)
     ordered = np.sort(x, axis=1)
@@ -93,12 +93,12 @@ def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate:
     room = np.where(high > low, 10 * (high - low), np.inf)
     bulk = ((x >= low - room) & (x <= high + room)).all(axis=0)
     bulk |= bulk.sum() <= 2 * d
-    unit = _root(moments(x.T[bulk], mass[bulk], np.zeros(d))[1], table, full)
+    unit = covariance_root(moments(x.T[bulk], mass[bulk], np.zeros(d))[1], table, full=full)
     widths, middle = unit.diagonal(), ordered[:, len(mass) // 2, None]
     inverse = np.linalg.inv(unit / widths[:, None]) / widths
     floors, steps = _ties(x, ordered, mass)
     if steps.any():
-        x, mass = _unround(x, mass, steps, min(read * table.effective_size, _MOST_ROWS))
+        x, mass = _unround(x, mass, steps, min(read * table.effective_size, MOST_ROWS))
     z, floor = np.clip(inverse @ (x - middle), -1e100, 1e100), inverse * floors
 
     few = spread_picks(mass.size, 512 if d <= 3 else max(8192 // d, 256))
@@ -112,7 +112,7 @@ def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate:
     # From here on the root is per unit of a normal density's bandwidth, which carries it over n.
     root = root / _normal_best(source.own, d)
     if cross_validate:
-        few = spread_picks(mass.size, _MOST_ROWS if d == 2 else 4096)
+        few = spread_picks(mass.size, MOST_ROWS if d == 2 else 4096)
         shares = mass[few] / mass[few].sum()
         trial = root * _normal_best(float(shares @ shares), d)
         root = root * _cross_validated(z[:, few].T @ np.linalg.inv(trial).T, shares)

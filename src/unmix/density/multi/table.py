@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, InputError, Ints, as_weights, require_finite
-from unmix.density.rows import Rows
+from unmix.density.summary.rows import Rows
 
 MOST_COLUMNS = 100
 _SAMPLE = 2048
@@ -34,11 +34,6 @@ class Table:
         size, self.dimensions = x.shape
         if size == 0:
             raise InputError("x is empty; pass at least one row.")
-        if self.dimensions > max(size, 3):
-            raise InputError(
-                f"x has shape {x.shape}, more columns than rows. unmix takes one row an "
-                "observation, (n, d); if this is scipy's (d, n) layout, pass x.T."
-            )
         if self.dimensions > MOST_COLUMNS:
             raise InputError(f"x has {self.dimensions:,} columns; pass at most {MOST_COLUMNS}.")
         if weights is not None or counts is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -32,7 +32,8 @@ _COUNTED = {
     "Plan": counted.plan,
     "ThresholdPlan": counted.threshold,
 }
-_SHAPES = {
+_SHAPES: dict[str, Callable[..., Story]] = {
+    "Densities": shapes.groups,
     "Density": shapes.density,
     "JointDensity": shapes.joint,
     "Comparison": separation.comparison,

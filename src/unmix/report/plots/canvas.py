@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from datetime import UTC
 from functools import cache
 from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import (
     AutoLocator,
     FixedLocator,
@@ -16,10 +18,12 @@ from matplotlib.ticker import (
     FuncFormatter,
     LogLocator,
     MaxNLocator,
+    MultipleLocator,
     NullFormatter,
 )
 
 from unmix._result import printable
+from unmix.data.times import TimeAxis
 
 # Okabe and Ito's colours stay distinct with every common kind of colour blindness. The dashes
 # keep groups apart in black and white.
@@ -29,6 +33,8 @@ MARKERS = "osD^vPX"
 BLUE, RED, GREEN = COLOURS[:3]
 GREY, PALE = "#6B6B6B", "#D4D4D4"
 SMALL = "small"
+
+_TIME_STEPS = (5, 15, 30, 60, 120, 300, 900, 1800, *(3600 * k for k in (1, 2, 4, 6, 12, 24, 48)))
 
 SIZE = (5.6, 3.6)  # inches
 OURS = "unmix-figure"  # the id of a figure made here, which a picture may resize
@@ -127,6 +133,23 @@ def plain_log(axis: Any) -> None:
         axis.set_major_locator(LogLocator(subs=subs, numticks=8))
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.6g}"))
     axis.set_minor_formatter(NullFormatter())
+
+
+def time_ticks(axis: Any, times: TimeAxis | None) -> None:
+    """Label an axis, whose range is set, in the terms of the times that its numbers stand for."""
+    if times is None:
+        return
+    low, high = sorted(axis.get_view_interval())
+    if times.kind == "date" and date2num(np.datetime64(0, "s")) == 0:
+        locator = AutoDateLocator(minticks=3, maxticks=7, tz=UTC)
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(ConciseDateFormatter(locator, tz=UTC))
+        return
+    second = times.span(np.timedelta64(1, "s"), "a second")
+    if axis.get_scale() == "linear" and 10 < (high - low) / second < 6 * _TIME_STEPS[-1]:
+        step = next(step for step in _TIME_STEPS if 6 * step * second >= high - low)
+        axis.set_major_locator(MultipleLocator(step * second))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: times.text(x).removesuffix(", 0:00:00")))
 
 
 def make_room(ax: Any, rows: float) -> None:

@@ -13,6 +13,7 @@ from unmix._checks import InputError
 from unmix.report.plots import (
     counts,
     densities,
+    joint,
     mixtures,
     posteriors,
     regression,
@@ -58,6 +59,12 @@ _PICTURES: dict[str, dict[str, Picture]] = {
         "specificity": counts.specificity,
     },
     "CrossValidation": {"criterion": densities.cross_validation},
+    "Densities": {
+        "overlay": densities.overlay,
+        "ridges": densities.ridges,
+        "corner": joint.corner,
+        "regions": joint.overlay,
+    },
     "Density": {"density": densities.density},
     "Difference": {"difference": posteriors.difference, "posterior": posteriors.one_group},
     "Estimate": {
@@ -72,7 +79,7 @@ _PICTURES: dict[str, dict[str, Picture]] = {
     },
     "Experiments": {"error": risk.experiments},
     "ForceOfInfection": {"rate": regression.force},
-    "JointDensity": {"density": densities.joint},
+    "JointDensity": {"density": joint.regions, "corner": joint.corner},
     "Plan": {"width": counts.plan, "next": counts.next_hundred},
     "ThresholdPlan": {"power": counts.threshold},
     "PointwiseRisk": {"estimate": risk.pointwise, "error": risk.squared_error},
@@ -87,7 +94,16 @@ _PICTURES: dict[str, dict[str, Picture]] = {
     "Summary": {"density": densities.summary},
 }
 
+
+def _of_one_column(result: Any) -> bool:
+    return len(next(iter(result.values())).names) == 1
+
+
 _NEEDS: dict[Picture, Callable[[Any], Any]] = {
+    densities.overlay: _of_one_column,
+    densities.ridges: _of_one_column,
+    joint.corner: lambda result: not hasattr(result, "values") or not _of_one_column(result),
+    joint.overlay: lambda result: not _of_one_column(result),
     samples.samples: lambda result: result.samples,
     regression.margins: lambda result: result.covariates,
     regression.odds_ratios: lambda result: result.covariates and result.coefficients.has_ratios,
@@ -103,6 +119,8 @@ def pictures(result: Any) -> dict[str, Picture]:
     """Return the pictures that can be drawn of this result, by kind."""
     for cls in type(result).__mro__:
         if listed := _PICTURES.get(cls.__name__):
+            if "ridges" in listed and not densities.are_few(result):
+                listed = {"ridges": listed["ridges"]} | listed
             return {
                 kind: picture
                 for kind, picture in listed.items()

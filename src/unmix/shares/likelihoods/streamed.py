@@ -14,8 +14,7 @@ from unmix.data.columns import Table
 from unmix.data.dataset import make_dataset
 from unmix.data.design import options_of
 from unmix.data.sample import DESIGN, SPLITS, Plan, Reduced, Sample
-from unmix.density.stream import summarise
-from unmix.density.summary import MAX_CELLS, Summary, stand_ins
+from unmix.density.summary import MAX_CELLS, Summary, stand_ins, summarise
 from unmix.shares.likelihoods.entries import CannotStream, read_entries
 from unmix.shares.likelihoods.parts import Prepared
 

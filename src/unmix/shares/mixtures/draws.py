@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from unmix._checks import Floats, InputError, Ints
-from unmix.numerics.smc import resampled
 from unmix._result import printable
+from unmix.numerics.smc import resampled
 from unmix.shares import priors
 from unmix.shares.analysis import DRAWS, Settings
 

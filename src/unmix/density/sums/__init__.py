@@ -1,0 +1,1 @@
+"""Exact kernel sums of one column. `choice` says which algorithm sums which kernel."""
