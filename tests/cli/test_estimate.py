@@ -146,3 +146,35 @@ def test_a_random_subset_counts_its_labels_in_each_segment(command):
 )
 def test_refusals(command, survey, options, message):
     assert message in command.refusal(f"{SURVEY} {options}")
+
+
+def test_an_option_given_twice_is_refused(command, survey):
+    assert "--weight is given twice" in command.refusal(f"{SURVEY} --weight w --weight home")
+
+
+def test_crossed_strata_and_their_totals(command, survey):
+    mixed, references = survey
+    sizes = {("North", "9"): 50, ("North", "10"): 10, ("South", "9"): 30, ("South", "10"): 10}
+    expected = unmix.estimate(
+        mixed["x"],
+        {label: rows["x"] for label, rows in references.items()},
+        strata={"site": mixed["site"], "week": mixed["week"].cast(str)},
+        totals=sizes,
+    )
+    rows = [f"{week},{site.lower()},{size}" for (site, week), size in sizes.items()]
+    Path("totals.csv").write_text("\n".join(["Week,Site,n", *rows]))
+    typed = ",".join(f"{site}:{week}={size}" for (site, week), size in sizes.items())
+    for totals in ("totals.csv", typed):
+        found = command.json(f"{SURVEY} --stratum site --stratum week --totals {totals}")
+        assert found["shares"]["ill"]["estimate"] == pytest.approx(expected.shares["ill"].mean())
+
+
+def test_totals_are_added_up_over_a_further_column(command, survey):
+    Path("totals.csv").write_text("week,sex,n\n9,male,50\n9,female,30\n10,male,5\n10,female,15\n")
+    line = f"{SURVEY} --stratum week --totals"
+    assert command.json(line, "totals.csv")["shares"] == command.json(line, "9=80,10=20")["shares"]
+
+
+def test_identifiers_reach_the_membership(command, survey):
+    command(f"{SURVEY} --membership m.csv --id home --id site")
+    assert pl.read_csv("m.csv")["home", "site"].equals(survey[0]["home", "site"])

@@ -149,3 +149,19 @@ def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, on_terminal):
             if "rows" in (shown := shown + capsys.readouterr().err):
                 break
     assert ("Reading: " in shown) == on_terminal
+
+
+def test_a_file_that_cannot_be_replaced_leaves_all_as_they_were(command, penguins, monkeypatch):
+    for name in ("a.csv", "b.csv"):
+        Path(name).write_text("old")
+    replace = Path.replace
+
+    def locked(path, target):
+        if "b.csv" in (path.name, target.name):
+            raise PermissionError(13, "Permission denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", locked)
+    line = "estimate --value body_mass_g --label species --output a.csv --membership b.csv"
+    assert "b.csv could not be replaced" in command.refusal(line, penguins)
+    assert {p.name: p.read_text() for p in Path().iterdir()} == {"a.csv": "old", "b.csv": "old"}

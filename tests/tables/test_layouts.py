@@ -5,7 +5,7 @@ import pytest
 
 from unmix import InputError
 from unmix.tables.reading import read_groups, read_sample, read_study
-from unmix.tables.request import Request
+from unmix.tables.request import Carried, Request
 
 REFERENCES = "group,x\na,1\na,2\nb,3\nb,4\n"
 
@@ -72,6 +72,13 @@ def test_design_columns(study):
     assert roles(data)["(empty)"] == ("mixed", 2)
     with pytest.raises(InputError, match="row 6, column 'w': -2 is negative"):
         study(text.replace("5,2", "5,-2"), design={"weights": ["w"]})
+
+
+def test_a_column_that_is_empty_at_its_top(study):
+    text = "group,x,sex,day\n" + "a,1,,\nb,2,NA,\n" * 600 + ",3,male,2024-01-02\n"
+    data = study(text, carried=[Carried("--formula", "sex"), Carried("--formula", "day")])
+    assert data.mixed.carried["sex"].tolist() == ["male"]
+    assert data.mixed.carried["day"] == np.datetime64("2024-01-02")
 
 
 def test_rows_with_some_markers(study):

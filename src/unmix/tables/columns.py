@@ -233,6 +233,10 @@ def _locate(table: FileTable, source: Input, request: Request) -> dict[Key, int]
         except InputError:
             if key[0] not in source.optional:
                 raise
+    # A column that a file leaves empty must not settle how that of the next is read.
+    for key in _carried(request).keys() & places.keys():
+        if key[0] in source.optional and not table.sample(places[key]):
+            del places[key]
     for name in request.format.fill_down if not source.optional else ():
         table.find(name, "--fill-down")
     if not request.values:

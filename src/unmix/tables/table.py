@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, TypeAlias, TypeVar
@@ -65,6 +65,7 @@ class FileTable:
         self.names = [name or str(index + 1) for index, name in enumerate(self._layout.names)]
         rows = self._grid.head[self._layout.start :]
         self.is_empty = not "".join(chain(*rows)).strip() and not self.longer_than(HEAD_ROWS)
+        self._samples: dict[int, list[str]] = {}
         self._body = [row for row in rows if row and not row[0].startswith("# ")] or rows
 
     def longer_than(self, rows: int) -> bool:
@@ -116,7 +117,8 @@ class FileTable:
 
     def only_numeric(self, besides: Collection[int], option: str) -> int:
         """Return the one column of numbers, or else of times, for a user who has named none."""
-        others = [i for i in range(len(self.names)) if i not in besides and self.sample(i)]
+        others = [i for i in range(len(self.names)) if i not in besides]
+        others = [i for i in others if self._present(self.top(i))]
         measured = [index for index in others if not self.holds_words(index)]
         numeric = [index for index in measured if not self.holds_times(index)] or measured or others
         if len(numeric) != 1:
@@ -129,13 +131,23 @@ class FileTable:
         return [row[column].strip() if column < len(row) else "" for row in self._body]
 
     def sample(self, column: int) -> list[str]:
-        """Return the cells at the top of a column that are not missing."""
+        """Return the first cells of a column that are not missing, however far down they are."""
+        if column not in self._samples:
+            cells = self._present(self.top(column))
+            if not cells and not self.is_empty and self.longer_than(len(self._body)):
+                plan = {column: pl.String()}, [column], (), self._is_row
+                for block in self._grid.blocks(Scan(self._layout.start, len(self.names), *plan)):
+                    below = block.cells[str(column)].drop_nulls().unique(maintain_order=True)
+                    if cells := self._present(below.head(HEAD_ROWS).str.strip_chars(), column):
+                        break
+            self._samples[column] = cells
+        return self._samples[column]
+
+    def _present(self, cells: Iterable[str], column: int | None = None) -> list[str]:
+        """Return the cells that are neither missing nor, if one is given, the name of a column."""
         missing = {word.strip().lower() for word in self._format.missing}
-        return [
-            cell
-            for cell in self.top(column)
-            if not spelling.is_absent(cell) and cell.lower() not in missing
-        ]
+        missing |= set() if column is None else {self.names[column].lower()}
+        return [c for c in cells if not spelling.is_absent(c) and c.lower() not in missing]
 
     def holds_times(self, column: int) -> Kind | None:
         """Return what the top of a column has, if that is dates, times of day or durations."""
@@ -243,7 +255,9 @@ class FileTable:
     def _categories(self) -> dict[int, set[str]]:
         """The labels at the top of each column that repeats a few."""
         samples = {
-            i: self.sample(i) for i in range(min(len(self.names), _SHOWN)) if i not in self._numeric
+            i: self._present(self.top(i))
+            for i in range(min(len(self.names), _SHOWN))
+            if i not in self._numeric
         }
         return {
             i: set(cells) for i, cells in samples.items() if 0 < 4 * len(set(cells)) <= len(cells)
