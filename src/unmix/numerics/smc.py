@@ -21,7 +21,7 @@ LogLikelihood = Callable[[Singles], Singles]  # (parameters, particles) -> (part
 
 _KEPT = 0.5  # the effective share of the particles that a rise in power leaves
 _ACCEPTED = 0.3  # the acceptance rate at which the step's length aims
-_RISES = np.geomspace(1e-6, 1, 48)[:, None]  # tried, as parts of the power that remains
+_RISES = np.geomspace(1e-6, 1, 48, dtype=np.float32)[:, None]  # tried, as parts of the power that remains
 _MOST_STAGES = 200
 
 
@@ -40,7 +40,7 @@ def sample(
     """Return posterior draws of shape (parameters, particles * sweeps)."""
     swarm = _Swarm(log_likelihood, parameters, effort, rng)
     for _ in range(_MOST_STAGES):
-        if swarm.power > 1 - 1e-9:
+        if swarm.power > 1 - 1e-6:
             break
         swarm.cool()
         swarm.move()
@@ -75,11 +75,11 @@ class _Swarm:
     def cool(self) -> None:
         """Raise the power as far as leaves enough of the particles, and resample them."""
         rises = _RISES * (1 - self.power)
-        weights = np.exp(np.maximum(rises * (self._logs - self._logs.max()), -50))
+        weights = np.exp(np.maximum(rises * (self._logs - self._logs.max()), -40))
         kept = weights.sum(axis=1) ** 2 / (weights * weights).sum(axis=1) / len(self._logs)
         best = max(int((kept >= _KEPT).sum()) - 1, 0)
         self.power += float(rises[best, 0])
-        chosen = resampled(weights[best], len(self._logs), self._rng)
+        chosen = resampled(weights[best].astype(np.float64), len(self._logs), self._rng)
         self.points, self._logs = self.points[:, chosen], self._logs[chosen]
 
     def move(self) -> None:

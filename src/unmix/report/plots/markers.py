@@ -15,6 +15,7 @@ from unmix.report.plots import canvas, forest, ranges
 Column = tuple[Floats, Floats]  # values, and each one's share of its sample
 
 _FEW_VALUES = 12
+_FEW_ZEROS = 0.01
 _PILE = 0.05  # of the mixed sample
 
 
@@ -86,13 +87,21 @@ class Marker:
         return [names[i] for i in kept], table[:, kept]
 
 
+def _suits_log(columns: list[Column]) -> bool:
+    """Judge by the positive values, if only a few of the mixed rows, which come first, are not."""
+    values, weights = columns[0]
+    if weights[values <= 0].sum() < _FEW_ZEROS and all((v > 0).any() for v, _ in columns):
+        columns = [(v[v > 0], w[v > 0]) for v, w in columns]
+    return ranges.suits_log([ranges.of_rows(*column) for column in columns])
+
+
 class Ruler:
     """The axis of a numeric marker: its scale, range and bins, all on the scale that is drawn."""
 
     def __init__(self, marker: Marker, log: bool | None, size: float) -> None:
         columns = [rows for rows in (marker.mixed, *marker.groups.values()) if len(rows[0])]
         laws = [ranges.of_rows(*column) for column in columns]
-        self.log = ranges.suits_log(laws) if log is None else log
+        self.log = _suits_log(columns) if log is None else log
         if self.log:
             if not all((values > 0).any() for values, _ in columns):
                 raise InputError("log needs positive values in every sample; pass log=False.")

@@ -32,7 +32,7 @@ _BOUNDED = 0.2  # the posterior probability of much overlap from which a share i
 _FEWEST_APART = 200  # draws from which the share of a group that lies apart is quoted
 
 
-class _Series(Shares):
+class _Neighbours(Shares):
     """Shares of groups in order, of which only neighbours can be taken for each other."""
 
     @cached_property
@@ -75,7 +75,7 @@ class MixtureAnalysis(Analysis):
     def shares(self) -> Shares:
         """The posterior for all mixed rows together, in the user's order."""
         draws, settings = self._draws, self.settings
-        kind = _Series if self._fitted.kind == "ordered" else Shares
+        kind = Shares if self.dataset.references else _Neighbours
         return kind.from_draws(
             settings.labels,
             draws.shares[:, settings.order],

@@ -14,14 +14,17 @@ MOST_ROWS = 2000.0  # no sample says more about the shapes than this many rows o
 ODDS_SD = 0.4  # the log odds between two groups are off by this much, alike in every row
 
 # No references: distances between neighbours, in standard deviations, and their spreads.
-GAP = 3.2
-GAP_LOG_SD = 0.5
+LEAST_GAP = 0.6
+GAP = 2.8  # the median of what is added to that
+GAP_LOG_SD = 0.6
 SPREAD_LOG_SD = 0.5  # of the ratio of two groups' spreads
-# Three groups or more are taken for a series, as age classes are.
-GAP_TREND = -0.2  # the change in the log of a gap from one to the next: growth slows
+# Four groups or more are first taken for a series, as age classes are.
+GAP_TREND = -0.33  # the change in the log of a gap from one to the next: growth slows
 GAP_TREND_SD = 0.2
-IRREGULARITY = 0.13  # the median sd of log gaps and log ratios of spreads about their trends
-SERIES_TAILS = 0.6  # a series' tails vary this much of TAIL_LOG_SD
+# The median sd of log gaps about that trend, and of log ratios of spreads.
+IRREGULARITY = 0.1
+IRREGULARITY_LOG_SD = 0.8
+SERIES_TAILS = 0.75  # a series' tails vary this much of TAIL_LOG_SD
 SHARE_STEP = 1.5  # the sd of the log ratio of neighbours' shares
 
 # Some references.

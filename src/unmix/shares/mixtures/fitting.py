@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtri, xlogy
+from scipy.special import xlogy
 
 from unmix._checks import Floats, Ints
 from unmix.data.dataset import Dataset
@@ -22,13 +20,16 @@ from unmix.shares.mixtures.cells import Cells, make_cells
 from unmix.shares.mixtures.division import Division
 from unmix.shares.mixtures.frequencies import FrequencyMixture
 from unmix.shares.mixtures.model import Mixture, Tally
-from unmix.shares.mixtures.ordered import OrderedMixture
+from unmix.shares.mixtures.ordered import OrderedMixture, SeriesMixture
 
-Kind = Literal["ordered", "anchored", "frequencies"]
+Kind = Literal["ordered", "series", "anchored", "frequencies"]
+ORDERED = ("ordered", "series")  # the kinds in which no group has references
 
 _BINS, _BINS_A_GROUP = 18, 3
 _REFERENCE_NOISE = 0.3  # the part of the references' error that their four parameters leave out
 _MISFIT = 1e-3  # the p-value below which a family of shapes is given up
+_SHORTEST_SERIES = 4
+_IRREGULAR = 0.15  # the p-value of a series below which free groups are tried as well
 _FEW_BINS = 6  # fewer show no shape
 
 
@@ -74,21 +75,30 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
     for tally in known:
         own = (tally.proportions + 0.1 / tally.size) / (mixed.proportions + 1 / mixed.size)
         variance += _REFERENCE_NOISE / len(known) / tally.size * np.minimum(own, 1) ** 2
-    size = 1 / variance
-    model: Callable[[Floats], Mixture] = partial(OrderedMixture, bins, mixed, groups)
-    if known:
-        model = partial(AnchoredMixture, bins, mixed, known, groups, drifts)
-    division, expected = _draw(model(size), mixed, len(known), rng)
-    fit = _test(mixed.proportions, expected, size, groups)
-    fit = replace(fit, edges=bins.scale.backward(bins.edges), subject="Groups with one peak each")
-    misfit = fit.dof > 0 and fit.statistic > chdtri(fit.dof, _MISFIT)
-    kind: Kind = "anchored" if known else "ordered"
+    sizes = 1 / variance
+
+    def attempt(kind: Kind, trust: float = 1.0) -> Fitted:
+        model: Mixture
+        if kind == "anchored":
+            model = AnchoredMixture(bins, mixed, known, groups, drifts, trust * sizes)
+        elif kind == "frequencies":
+            model = FrequencyMixture(mixed, known, np.zeros(len(bins)), drifts)
+        else:
+            family = SeriesMixture if kind == "series" else OrderedMixture
+            model = family(bins, mixed, groups, trust * sizes)
+        division, expected = _draw(model, mixed, len(known), rng)
+        return Fitted(kind, division, cells[0], _test(mixed, expected, sizes, bins, groups), bins)
+
+    fitted = attempt("anchored" if known else "series" if groups >= _SHORTEST_SERIES else "ordered")
+    if fitted.kind == "series" and fitted.fit.pvalue is not None and fitted.fit.pvalue < _IRREGULAR:
+        fitted = min(fitted, attempt("ordered"), key=lambda each: each.fit.statistic)
+    fit = fitted.fit
+    misfit = fit.pvalue is not None and fit.pvalue < _MISFIT
     if known and len(dataset.unsampled) == 1 and (misfit or len(bins) < _FEW_BINS):
-        kind, free = "frequencies", FrequencyMixture(mixed, known, np.zeros(len(bins)), drifts)
-        division = _draw(free, mixed, len(known), rng)[0]
+        fitted = attempt("frequencies")
     elif misfit:  # as in a quasi-likelihood, the rows count for as much less as they are off
-        division = _draw(model(size * fit.dof / fit.statistic), mixed, len(known), rng)[0]
-    return Fitted(kind, division, cells[0], fit, bins, misfit=bool(misfit))
+        fitted = attempt(fitted.kind, fit.dof / fit.statistic)
+    return replace(fitted, fit=fit, misfit=misfit)
 
 
 def _draw(
@@ -101,10 +111,18 @@ def _draw(
     return Division.of(mixed.proportions, shares, masses, known, rng), expected / expected.sum()
 
 
-def _test(observed: Floats, expected: Floats, sizes: Floats, groups: int) -> Fit:
+def _test(mixed: Tally, expected: Floats, sizes: Floats, bins: Bins, groups: int) -> Fit:
     """Return the deviance, in which each group takes about three degrees of freedom."""
-    expected = expected + 0.5 / sizes / len(observed)
+    observed, expected = mixed.proportions, expected + 0.5 / sizes / len(bins)
     deviances = 2 * sizes * (xlogy(observed, observed / expected) - observed + expected)
     residuals = np.sign(observed - expected) * np.sqrt(np.abs(deviances))
     dof = max(len(observed) - 1 - 3 * groups, 0)
-    return Fit(float(deviances.sum()) if dof else 0.0, dof, 0.0, observed, expected, residuals)
+    return Fit(
+        statistic=float(deviances.sum()) if dof else 0.0,
+        dof=dof,
+        observed=observed,
+        expected=expected,
+        residuals=residuals,
+        edges=bins.scale.backward(bins.edges),
+        subject="Groups with one peak each",
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from unmix._result import printable
-from unmix.shares.mixtures.fitting import Fitted
+from unmix.shares.mixtures.fitting import ORDERED, Fitted
 
 
 def _listed(labels: Sequence[Hashable]) -> str:
@@ -16,8 +16,8 @@ def _listed(labels: Sequence[Hashable]) -> str:
 def identification(fitted: Fitted, unsampled: Sequence[Hashable]) -> str:
     """Say what makes the shares identifiable."""
     names = _listed(unsampled)
-    if fitted.kind == "ordered":
-        series = ", at gaps that change gradually" * (len(unsampled) > 2)
+    if fitted.kind in ORDERED:
+        series = ", at gaps that change gradually" * (fitted.kind == "series")
         return (
             "No group has references. The shares are identified by taking each group to have one "
             f"peak, of any moderate skew and tails, in the order {names} from low to high{series}."
@@ -65,7 +65,7 @@ def fit_sentence(fitted: Fitted) -> str:
 
 def assumption(fitted: Fitted, drift: float) -> str:
     """Name what the answer rests on, in a few words."""
-    if fitted.kind == "ordered":
+    if fitted.kind in ORDERED:
         return "no references; groups listed from lowest to highest"
     size = f"typical drift {drift:g} sd" if drift else "no drift"
     return f"references for only some groups; {size}"
@@ -95,7 +95,7 @@ def methods(
             "last were open. The likelihood was coarsened to allow for shapes outside that family."
         )
     sentences = [model, "The posterior was sampled by sequential Monte Carlo."]
-    if fitted.kind == "ordered":
+    if fitted.kind in ORDERED:
         return sentences
     moved = (
         f"and were allowed to have drifted, with a heavy-tailed prior whose typical shift was "
