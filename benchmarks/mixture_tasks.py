@@ -90,7 +90,7 @@ def age_classes(seed):
     return np.round(2 * (means[age] + spreads[age] * z)) / 2, shares
 
 
-def two_normals(mixed, negatives, rng, resamples=200):
+def two_normals(mixed, negatives, rng, resamples=100):
     """Return the higher normal's share by EM, and its percentile bootstrap interval.
 
     Any negatives count towards the lower normal. Rows are grouped into 256 bins, at their means.

@@ -15,7 +15,7 @@ from unmix.numerics.smc import Effort, Singles
 from unmix.shares.constants import COMMON_SHIFT, STRETCH
 from unmix.shares.mixtures import constants
 from unmix.shares.mixtures.bins import Bins
-from unmix.shares.mixtures.model import Tally, drift_size, uniform_shares
+from unmix.shares.mixtures.model import Tally, drift_size, shoulder, uniform_shares
 from unmix.shares.mixtures.shapes import bin_masses, binned, box_cox, distribution
 
 _COMMON = 3  # parameters that do not belong to one group: the power, τ and the common shift
@@ -91,7 +91,7 @@ class AnchoredMixture:
 
     def _sampled(self, common: Singles, own: Singles, places: Singles) -> Singles:
         """Return the distribution functions of the groups with references."""
-        shift, stretch, bend, shoulder = own
+        shift, stretch, bend, moved = own
         tau = drift_size(common[1], self._drift)
         square, noise = tau * tau, self._noise
         shift = np.sqrt((1 - COMMON_SHIFT) * square + noise) * shift
@@ -103,9 +103,8 @@ class AnchoredMixture:
         ways = places[:, None] - self._places
         way = np.take_along_axis(ways, np.abs(ways).argmin(axis=0)[None], axis=0)[0]
         width = (0.12 * np.abs(way) + 0.2 * self._spreads)[:, None]
-        moved = (constants.SHOULDER * square + noise) * shoulder * shoulder
         between = expit((self._edges - (self._places + way / 2)[:, None]) / width)
-        blend: Singles = below + (moved / (1 + 4 * moved))[:, None] * (between - below)
+        blend: Singles = below + shoulder(moved, tau, noise)[:, None] * (between - below)
         return blend
 
     def _distributions(self, theta: Singles) -> tuple[Singles, Singles, Singles]:

@@ -32,7 +32,7 @@ NEAR = 1.2  # a group is unlikely to lie within this many sd of one that has ref
 FAR = 4.0  # and likely to lie within this many, or else among the rows
 UNSAMPLED_SPREAD_LOG_SD = 0.6
 BEND = 0.25  # drift of size τ skews a group by this times τ
-SHOULDER = 0.3  # and moves this times τ² of its rows halfway to the group without references
+SHOULDER = 0.5  # and moves this times τ² of its rows halfway to the group without references
 CELL_DRIFT = 0.1  # in cells, it changes frequencies as a sample of 1 / (this τ²) rows would
 # Between these overlaps a share passes from being identified to being only a lower bound.
 BOUND_OVERLAPS = (0.45, 0.9)

@@ -13,7 +13,7 @@ import numpy as np
 from unmix._checks import Floats
 from unmix.numerics.smc import Effort, Singles
 from unmix.shares.mixtures import constants
-from unmix.shares.mixtures.model import Tally, drift_size, uniform_shares
+from unmix.shares.mixtures.model import Tally, drift_size, shoulder, uniform_shares
 
 _COMMON = 3  # parameters that belong to no group or cell: τ, and the spread and trend of the logits
 _EVEN = 0.6  # the weight of equal frequencies beside the references', at the prior's centre
@@ -29,18 +29,19 @@ class FrequencyMixture:
 
     def __init__(self, mixed: Tally, known: list[Tally], novelty: Floats, drift: Floats) -> None:
         self._known, self._drift, self._size = len(known), drift, mixed.size
-        self.parameters = _COMMON + 2 * len(known) + len(novelty)
+        self.parameters = _COMMON + 3 * len(known) + len(novelty)
         self.effort = Effort(768, 8 + self.parameters // 3, 3)
         self._observed = mixed.proportions.astype(np.float32)[:, None]
         self._novelty = novelty.astype(np.float32)[:, None]
         self._references = np.array([t.proportions for t in known], np.float32)[..., None]
         self._noise = np.array([1 / t.size for t in known], np.float32)[:, None, None]
         self._centre = np.log(self._references.mean(axis=0) + _EVEN / len(novelty))
-        self._spread = constants.SCORE_SPREAD if novelty.any() else constants.CATEGORY_SPREAD
+        self._ordered = bool(novelty.any())
+        self._spread = constants.SCORE_SPREAD if self._ordered else constants.CATEGORY_SPREAD
 
     def _frequencies(self, theta: Singles) -> tuple[Singles, Singles, Singles]:
         """Return the shares, every group's frequencies, and the variances of the references'."""
-        shares, shifts, cells = np.split(theta[_COMMON:], [self._known, 2 * self._known])
+        shares, shifts, moved, cells = np.split(theta[_COMMON:], self._known * np.arange(1, 4))
         tau = drift_size(theta[0], self._drift)
         spread, trend = np.exp(constants.CELL_LOG_SD * theta[1:_COMMON])
         logs = self._centre + self._spread * spread * cells
@@ -51,6 +52,11 @@ class FrequencyMixture:
         tilted = self._references * np.exp(shifts[:, None] * self._novelty)
         frequencies = np.concatenate([tilted, np.exp(logs - logs.max(axis=0))[None]])
         frequencies /= frequencies.sum(axis=1, keepdims=True)
+        if self._ordered:
+            halfway = np.sqrt((frequencies[:-1] + _UNSEEN * self._noise) * frequencies[-1])
+            halfway /= halfway.sum(axis=1, keepdims=True)
+            part = shoulder(moved, tau, self._noise[..., 0])[:, None]
+            frequencies[:-1] += part * (halfway - frequencies[:-1])
         noise = self._noise + constants.CELL_DRIFT * (tau * tau)[:, None]
         variances = noise * (frequencies[:-1] + _UNSEEN * np.minimum(noise, 0.01))
         return uniform_shares(shares), frequencies, variances

@@ -10,7 +10,8 @@ from scipy.special import ndtr
 from unmix._checks import Floats, Ints
 from unmix.data.rows import Rows, effective_sizes, totals_by
 from unmix.numerics.smc import Effort, Singles
-from unmix.shares import constants
+from unmix.shares.constants import DRIFT_FREEDOM, DRIFT_LOG_SCALE
+from unmix.shares.mixtures import constants
 
 _LARGEST_DRIFT = 3.0
 
@@ -65,8 +66,17 @@ def drift_size(theta: Singles, typical: Floats) -> Singles:
 
     The log of τ has Student's law, taken from the series of its quantiles.
     """
-    freedom = constants.DRIFT_FREEDOM
-    student = theta * (1 + (theta * theta + 1) * (0.25 / freedom + 0.35 / freedom**2))
+    student = theta * (1 + (theta * theta + 1) * (0.25 / DRIFT_FREEDOM + 0.35 / DRIFT_FREEDOM**2))
     medians = typical.astype(np.float32)[:, None]
-    size = medians * np.exp(np.minimum(constants.DRIFT_LOG_SCALE * student, 20))
+    size = medians * np.exp(np.minimum(DRIFT_LOG_SCALE * student, 20))
     return np.minimum(size, np.maximum(medians, _LARGEST_DRIFT), dtype=np.float32)
+
+
+def shoulder(theta: Singles, tau: Singles, noise: Singles) -> Singles:
+    """Return the part of each group that lies halfway to a group without references.
+
+    `noise` is one over the number of references, which so small a part may escape.
+    """
+    moved = (constants.SHOULDER * tau * tau + noise) * theta * theta
+    part: Singles = moved / (1 + 4 * moved)
+    return part
