@@ -93,7 +93,7 @@ def main():
     parser.add_argument("--peers", action="store_true", help="add SciPy, KDEpy and getdist")
     parser.add_argument("--each", action="store_true", help="print every shape")
     options = parser.parse_args()
-    methods = {"adaptive": ours(adaptive=True)} | {r: ours(bandwidth=r) for r in options.rules}
+    methods = {"default": ours()} | {r: ours(bandwidth=r) for r in options.rules}
     if options.peers:
         warnings.simplefilter("ignore")
         methods |= peers()

@@ -8,11 +8,14 @@ import contextlib
 import gc
 import io
 import logging
+import os
 import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
+
+os.environ["UNMIX_ALWAYS_COMPILE"] = "1"  # so that one call warms a case up
 
 BUDGET = 0.5  # seconds of repeats a contender
 

@@ -44,7 +44,7 @@ def cases():
             x = sample(kind, n)
             yield Case(
                 f"auto bandwidth and grid, {kind}, n = {n:,}",
-                partial(ours, x),
+                partial(ours, x, bandwidth="auto"),
                 {"KDEpy ISJ": partial(kdepy, x, "ISJ")},
                 target=15 if n == 10**6 else None,
             )
@@ -79,12 +79,4 @@ def cases():
                 partial(cross_validate, x, kernel=kernel),
                 {"sort": partial(np.sort, x)},
                 yardstick=True,
-            )
-    for n in (100, 10**4, 10**6):
-        for kind in ("normal", "heavy-tailed"):
-            x = sample(kind, n)
-            yield Case(
-                f"adaptive estimate and grid, {kind}, n = {n:,}",
-                partial(ours, x, adaptive=True),
-                {"getdist": partial(getdist, x)},
             )

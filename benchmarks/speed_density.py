@@ -1,6 +1,7 @@
 """One-dimensional densities and summaries, beside KDEpy, statsmodels, scipy and getdist."""
 
 import functools
+from importlib.util import find_spec
 
 import numpy as np
 from harness import Case
@@ -62,7 +63,29 @@ def grid_case(shape, n, target, name="gaussian", theirs="gaussian", size=2048):
     )
 
 
+def kdexpress_case(shape, n, target):
+    """KDExpress needs JAX, which is given its rows and grid as its own arrays of doubles."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    from KDExpress import fft_kde1d
+
+    x, h = sample(shape, n), n**-0.2
+    t = np.linspace(x.min() - 4.5 * h, x.max() + 4.5 * h, 2048)
+    points, rows = jax.numpy.asarray(t), jax.numpy.asarray(x)
+    return Case(
+        f"gaussian grid of 2,048, {n:,} {shape} rows",
+        lambda: unmix.kde(x, bandwidth=h).grid(2048),
+        {"KDExpress": lambda: (t, np.asarray(fft_kde1d(points, rows, bw=h)))},
+        grid_error(x, kernels.gaussian, h),
+        target,
+    )
+
+
 def grids():
+    for n, target in ((1000, 1.5), (10**5, 2), (10**6, 4)) if find_spec("KDExpress") else ():
+        for shape in ("normal", "lognormal"):
+            yield kdexpress_case(shape, n, target)
     for n in (100, 1_000):
         yield grid_case("normal", n, 1, size=1024)
     for n in (10**6, 10**7):
@@ -83,7 +106,7 @@ def grids():
     )
     yield Case(
         "automatic bandwidth and grid, 1,000,000 rows",
-        lambda: unmix.kde(x).grid(2048),
+        lambda: unmix.kde(x, adaptive=False).grid(2048),
         {"KDEpy ISJ": lambda: kdepy(x, "ISJ", 2048)},
         target=15,
     )
@@ -126,7 +149,7 @@ def bounded():
         x = np.random.default_rng(0).exponential(size=n)
         yield Case(
             f"bounded, automatic bandwidth and grid, {n:,} rows",
-            lambda x=x: unmix.kde(x, bounds=(0, None)).grid(1024),
+            lambda x=x: unmix.kde(x, bounds=(0, None), adaptive=False).grid(1024),
             {"getdist": lambda x=x: getdist(x)},
             target=2,
         )

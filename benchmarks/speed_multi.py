@@ -80,7 +80,7 @@ def cases():
     )
     yield Case(
         "automatic bandwidth and 256 x 256 grid, 1,000,000 rows",
-        lambda: unmix.kde(x).grid(256),
+        lambda: unmix.kde(x, adaptive=False).grid(256),
         {"KDEpy, given a bandwidth": lambda: FFTKDE(bw=0.1).fit(x).evaluate(256)},
     )
     some = x[:10_000]
@@ -96,7 +96,7 @@ def cases():
         yardstick=True,
     )
     calls = {
-        "auto, 100 rows": lambda: unmix.kde(some[:100]),
+        "auto, 100 rows": lambda: unmix.kde(some[:100], adaptive=False),
         "cv, 10,000 rows": lambda: unmix.kde(some, bandwidth="cv"),
         "bounded grid, 10,000 rows": lambda: unmix.kde(abs(some), bounds=[(0, None)] * 2).grid(),
         "modes, 10,000 rows": lambda: unmix.kde(some).modes(),

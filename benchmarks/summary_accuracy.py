@@ -30,7 +30,7 @@ def main():
             functools.reduce(unmix.Summary.add, np.array_split(rows, CHUNKS), unmix.Summary())
             for rows in (x, np.sort(x))
         ]
-        whole = unmix.kde(x)
+        whole = unmix.kde(x, adaptive=False)
         t = np.append(whole.grid(1024)[0], np.quantile(x, [0, 1e-5, 1e-4, 1 - 1e-4, 1 - 1e-5, 1]))
         row = [f"{max(abs(s.bandwidth() / whole.bandwidth - 1) for s in summaries):.0e}"]
         for kernel in map(unmix.kernels.as_kernel, KERNELS):

@@ -77,10 +77,10 @@ def adaptive():
     figure, axes = panels(2)
     truth, t = marron_wand("smooth_comb"), np.linspace(-3, 3.3, 1200)
     x = truth.rvs(5000, rng=0)
-    lines = {"adaptive": unmix.kde(x, adaptive=True).pdf(t), "one bandwidth": unmix.kde(x).pdf(t)}
+    lines = {"default": unmix.kde(x).pdf(t), "one bandwidth": unmix.kde(x, adaptive=False).pdf(t)}
     draw(axes[0], "Smooth comb, 5,000 rows", truth, t, lines)
     x, t = np.random.default_rng(0).lognormal(size=2000), np.linspace(0, 20, 1200)
-    lines = {"adaptive": unmix.kde(x, adaptive=True).pdf(t), "one bandwidth": unmix.kde(x).pdf(t)}
+    lines = {"default": unmix.kde(x).pdf(t), "one bandwidth": unmix.kde(x, adaptive=False).pdf(t)}
     draw(axes[1], "Lognormal, 2,000 rows", stats.lognorm(1), t, lines)
     axes[1].set(yscale="log", ylim=(1e-5, 10))
     for ax in axes:

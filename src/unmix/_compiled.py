@@ -20,8 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-adds only: the other fast-math flags let the compiler drop checks for NaN.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-# Seconds that a loop may spend in the interpreter: about what it costs to compile one.
-_PATIENCE = 1.0
+# Seconds that loops may spend in the interpreter: about what it costs to compile a few.
+_PATIENCE = 2.0
+_spent = 0.0
 _ALWAYS_COMPILE = "UNMIX_ALWAYS_COMPILE"
 
 
@@ -40,32 +41,35 @@ def compiled(function: Function) -> Function:
 def compiled_above(size: int) -> Callable[[Function], Function]:
     """Like `compiled`, but leave small jobs to the interpreter until compiling would pay.
 
-    The loop is compiled once an array argument has over `size` items, or it has been interpreted
-    for `_PATIENCE`. Machine code that is already on disk is always used. The two ways agree to
-    rounding. Choose `size` so that one interpreted call takes at most a tenth of a second.
+    The loop is compiled once an array argument has over `size` items, or such loops together have
+    been interpreted for `_PATIENCE`. Machine code that is already on disk is always used.
+    The two ways agree to rounding.
+
+    Choose `size` so that one interpreted call takes at most a tenth of a second.
     """
 
     def decorate(function: Function) -> Function:
         machine = compiled(function)
-        left: float | None = None
+        waiting: bool | None = None
 
         @functools.wraps(function)
         def call(*args: Any) -> Any:
-            nonlocal left
-            if left == 0:
+            global _spent
+            nonlocal waiting
+            if waiting is None:
+                waiting = not (os.environ.get(_ALWAYS_COMPILE) or _on_disk(machine))
+            if not waiting:
                 return machine(*args)
-            if left is None:
-                left = 0 if os.environ.get(_ALWAYS_COMPILE) or _on_disk(machine) else _PATIENCE
-            if left and all(arg.size <= size for arg in args if isinstance(arg, np.ndarray)):
+            if _spent < _PATIENCE and all(getattr(arg, "size", 0) <= size for arg in args):
                 start = time.thread_time()
                 try:
                     with np.errstate(all="ignore"):
-                        result = interpreted(call)(*args)
-                    left = max(left - (time.thread_time() - start), 0)
-                    return result
+                        return interpreted(call)(*args)
                 except (ArithmeticError, ValueError):
                     pass  # Python's floats raise where machine code gives infinity or NaN
-            left = 0
+                finally:
+                    _spent += time.thread_time() - start
+            waiting = False
             return machine(*args)
 
         # With this type, other compiled loops call the machine code directly.

@@ -106,3 +106,11 @@ def add_powers(typing: Any, table: Any, cell: Any, offset: Any, weight: Any) -> 
         builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
 
     return types.void(table, types.int64, types.float64, types.float64), emit
+
+
+def _add_powers(table: Any, cell: int, offset: float, weight: float) -> None:
+    for power in range(4):
+        table[4 * cell + power] += weight * offset**power
+
+
+add_powers.py_func = _add_powers  # what the interpreter runs

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_above
 
 
-@compiled
+@compiled_above(5_000)
 def series_values(edges: Floats, series: Floats, points: Floats) -> Floats:
     """Sum the series of the piece that holds each point, by Clenshaw's rule; 0 past the ends."""
     values = np.zeros(points.size)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_above
 
 # Shortest intervals are sought between this many evenly spaced lower tails.
 _SCAN = 16
@@ -40,7 +40,7 @@ def _count_below(values: Floats, limit: float, closed: bool) -> int:
     return low
 
 
-@compiled
+@compiled_above(2_000)
 def evaluate(
     edges: Floats, series: Floats, below: Floats, powers: tuple[float, float], points: Floats
 ) -> Floats:
@@ -114,7 +114,7 @@ def _quantile(
     return (edges[-1] if mass >= 1 else x), (min(value / stretch, 1e300) if value > 0 else 0.0)
 
 
-@compiled
+@compiled_above(2_000)
 def quantiles(
     edges: Floats, series: Floats, below: Floats, powers: tuple[float, float], masses: Floats
 ) -> Floats:
@@ -141,7 +141,7 @@ def _window(
     return low, high, (at_low - at_high) / (at_low + at_high + 1e-300)
 
 
-@compiled
+@compiled_above(2_000)
 def shortest(
     edges: Floats, series: Floats, below: Floats, powers: tuple[float, float], level: float
 ) -> tuple[float, float]:
@@ -179,7 +179,7 @@ def shortest(
     return best_low, best_high
 
 
-@compiled
+@compiled_above(500)
 def shortest_of_rows(edges: Floats, series: Floats, below: Floats, level: float) -> Floats:
     """Return the lower and upper ends, as two rows, for a stack of distributions."""
     out = np.empty((2, len(series)))

@@ -19,7 +19,7 @@ from unmix.risk.bounds import fourier_bound
 from unmix.risk.empirical import empirical_characteristic
 from unmix.risk.exact import best_bandwidth, mise, oracle_mise, roughness
 from unmix.risk.mixtures import NormalMixture, marron_wand
-from unmix.risk.truth import landmarks
+from unmix.risk.truth import landmarks, quantiles_of
 
 _MOST_STEPS = 100_000
 
@@ -231,7 +231,7 @@ def _simulate(
     runs = np.empty((repeats, 4))
     for run in runs:
         mixture = isinstance(density, NormalMixture)
-        x = density.rvs(n, rng=rng) if mixture else density.ppf(rng.random(n))
+        x = density.rvs(n, rng=rng) if mixture else quantiles_of(density)(rng.random(n))
         run[:2] = _squared_errors(density, marks, x, h, kernel)
         run[3] = densities.kde(x, kernel=kernel, bandwidth="cv").bandwidth
         run[2] = _squared_errors(density, marks, x, run[3], kernel)[0]

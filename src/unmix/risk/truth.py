@@ -33,16 +33,21 @@ def refusing_rough() -> Iterator[None]:
         ) from None
 
 
+def quantiles_of(density: Any) -> Any:
+    """Return a distribution's quantile function, by SciPy's older name or its newer; or None."""
+    return getattr(density, "ppf", None) or getattr(density, "icdf", None)
+
+
 def landmarks(density: Any) -> Floats:
     """Return sorted points that span a distribution's mass and mark its features."""
     if isinstance(density, NormalMixture):
         return np.unique(density.means + density.sds * np.arange(-9, 10, 1.5)[:, None])
-    if not (is_distribution(density) and hasattr(density, "pdf")):
+    if not all(hasattr(density, name) for name in ("pdf", "cdf")) or not quantiles_of(density):
         raise InputError(
-            "density must be a NormalMixture or a frozen, continuous scipy.stats distribution, "
+            "density must be a NormalMixture or a continuous scipy.stats distribution, "
             f"such as scipy.stats.gamma(3); not a {type(density).__name__}."
         )
-    points = np.asarray(density.ppf(_LEVELS), dtype=np.float64)
+    points = np.asarray(quantiles_of(density)(_LEVELS), dtype=np.float64)
     points = np.unique(points[np.isfinite(points)])
     if points.size < 2:
         raise InputError("density has no finite quantiles; check its parameters.")
@@ -145,7 +150,7 @@ def as_spectrum(density: Any) -> Spectrum:
     if callable(density) and not is_distribution(density):
         return _of_function(density)
     points = landmarks(density)
-    lower, middle, upper = density.ppf([0.25, 0.5, 0.75])
+    lower, middle, upper = quantiles_of(density)([0.25, 0.5, 0.75])
     # Each piece costs time at every frequency, so start from few, and then check the mass.
     edges = np.array([points[0], lower, upper, points[-1]]) - middle
     with refusing_rough():

@@ -24,6 +24,7 @@ from unmix.kernels import gaussian
 PILOT = 2.0  # bandwidths; a narrower pilot would see each lone row as a peak
 _NARROWEST, _WIDEST = -1, 10  # doublings of the bandwidth
 _NEIGHBOURS = 3  # a row with fewer under the pilot is judged by the distance to so many
+_LONGEST = 0.5  # standard deviations of the data, beyond which a kernel grows rounder, not longer
 _REACH = 6.0  # widths, beyond which a kernel does not meet a bound
 _MARGIN = 2.0  # the kernel, in bandwidths, by which a grid allows for the wide ones
 
@@ -42,15 +43,17 @@ class VaryingSum(Law):
         rung = (mass @ logs - _where_sparse(x, mass, logs, root)) / (2 * math.log(2))
         rung = rung.clip(max(math.log2(max(narrowest, 1e-9)), _NARROWEST), _WIDEST)
         widths = np.hypot.reduce(root, axis=1)
-        self._parts: list[tuple[float, float, NormalField]] = []
+        self._parts: list[tuple[float, Floats, NormalField]] = []
         reach = np.array([x[0], x[0]])
+        spread = moments(x, mass, table.centre)[1]
         lowest = float(rung.min())
         for step in np.arange(lowest, rung.max() + 1):
             shares = mass * np.maximum(1 - np.abs(rung - step), 0.0)
             if (kept := shares > 0).any():
-                field = NormalField(Table(x[kept], shares[kept]), 2**step * root)
-                self._parts.append((float(shares.sum()), 2**step, field))
-                ends = field.extent + _REACH * 2**step * np.array([-widths, widths])
+                kernel = _widened(root, 2**step, spread)
+                field = NormalField(Table(x[kept], shares[kept]), kernel)
+                self._parts.append((float(shares.sum()), kernel, field))
+                ends = field.extent + np.outer([-_REACH, _REACH], np.hypot.reduce(kernel, axis=1))
                 reach = np.array([np.minimum(reach[0], ends[0]), np.maximum(reach[1], ends[1])])
         met = np.column_stack([reach[0] < bounds[:, 0], reach[1] > bounds[:, 1]])
         self.walls = np.where(met, bounds, [-np.inf, np.inf])
@@ -133,8 +136,27 @@ class VaryingSum(Law):
             return self.drawn_moments()
         x, mass = self._rows
         mean, covariance = moments(x, mass, moments(x, mass, x[0])[0])
-        spread = sum(share * factor**2 for share, factor, _ in self._parts)
-        return mean, covariance + spread * self.root @ self.root.T
+        return mean, covariance + sum(share * root @ root.T for share, root, _ in self._parts)
+
+
+def _widened(root: Floats, factor: float, covariance: Floats) -> Floats:
+    """Return a kernel's root times a factor, but no longer than suits data of this covariance.
+
+    The kernel of rows on a thin ridge is a needle, which must not grow across the whole picture.
+    """
+    if factor <= 1:
+        return factor * root
+    # Along these directions, the data are `spreads` times as wide as the kernel.
+    variances, directions = np.linalg.eigh(
+        np.linalg.solve(root, np.linalg.solve(root, covariance).T)
+    )
+    spreads = np.sqrt(np.maximum(variances, 1.0))
+    caps, volume = np.maximum(_LONGEST * spreads, min(factor, 1.5)), len(root) * math.log(factor)
+    for k in range(len(root)):
+        caps[k] = min(caps[k], math.exp(volume / (len(root) - k)))
+        volume -= math.log(caps[k])
+    upper = np.linalg.qr((root @ (directions * caps)).T).R
+    return upper.T * np.sign(upper.diagonal())
 
 
 def _where_sparse(x: Floats, mass: Floats, logs: Floats, root: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix._compiled import compiled_above
 from unmix.density._lanes import add_powers
 
 # Rows are read in turns from lanes that lie far apart in the input. Neighbours in sorted input
@@ -15,7 +15,7 @@ _LANES = 8
 _RUN = 64
 
 
-@compiled
+@compiled_above(20_000)
 def scatter(
     x: Floats, weights: Floats, origin: float, scale: float, first: float, size: int
 ) -> tuple[Floats, NDArray[np.int32]]:
@@ -70,7 +70,7 @@ def scatter(
     return table[: 4 * size], outside[:spilled]
 
 
-@compiled
+@compiled_above(100_000)
 def occupied(table: Floats, first: float) -> tuple[Floats, Floats]:
     """Return the index and moments of the cells of a flat table that hold any weight."""
     size = table.size // 4
@@ -85,7 +85,7 @@ def occupied(table: Floats, first: float) -> tuple[Floats, Floats]:
     return index[:used], moments[:used]
 
 
-@compiled
+@compiled_above(20_000)
 def regroup(index: Floats, moments: Floats, order: Ints, ratio: float) -> tuple[Floats, Floats]:
     """Add cells, visited in ascending `order`, into cells ``1 / ratio`` times as wide.
 
@@ -109,7 +109,7 @@ def regroup(index: Floats, moments: Floats, order: Ints, ratio: float) -> tuple[
     return new_index[: last + 1].copy(), new[: last + 1].copy()
 
 
-@compiled
+@compiled_above(20_000)
 def gauss_nodes(index: Floats, moments: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the one or two weighted points of each cell that have its four moments.
 

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled, read_only
+from unmix._compiled import compiled_above, read_only
 from unmix.density.curves.curve import KernelSum, require_few_pieces
 from unmix.density.summary._scatter import gauss_nodes
 from unmix.density.summary.cells import Cells, power_of_two
@@ -98,7 +98,7 @@ class GaussianSum(KernelSum):
         return logs - math.log(self.scale * _ROOT_TWO_PI)
 
 
-@compiled
+@compiled_above(5_000)
 def _count_boxes(cell: Floats, cells_a_box: float) -> int:
     """Count the boxes at most `_NEAR` boxes from an occupied one."""
     count, box = 0, -np.inf
@@ -110,7 +110,7 @@ def _count_boxes(cell: Floats, cells_a_box: float) -> int:
     return count
 
 
-@compiled
+@compiled_above(5_000)
 def _operator(ratio: float, height: float) -> Floats:
     """Return, in row i, the polynomials that a box's moment i adds to the boxes around it.
 
@@ -135,7 +135,7 @@ def _operator(ratio: float, height: float) -> Floats:
     return operator
 
 
-@compiled
+@compiled_above(5_000)
 def _transform(
     cell: Floats,
     place: Floats,
@@ -183,7 +183,7 @@ def _transform(
     return frame, coef.reshape((boxes, TERMS))
 
 
-@compiled
+@compiled_above(5_000)
 def _log_sum(
     t: Floats, cell: Floats, place: Floats, mass: Floats, width: float, h: float, farthest: float
 ) -> Floats:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _CURVE = "density"  # the id of a drawn curve
 _MOST_OVERLAID = 6  # groups; more are stacked by default
 _RIDGE = 1.6  # the height of the tallest ridge, in rows
+_SLIVER = 0.025  # of an axis
 _SPIKE = 3.0  # a pile of equal values is cut off at this many times the rest of the curve
 
 
@@ -32,7 +33,7 @@ class Window:
         laws, circle = [d.ppf for d in numeric], numeric[0].periodic
         dated = self.times is not None and self.times.kind != "duration"
         if log is None:
-            log = not (circle or dated) and ranges.suits_log(laws)
+            log = not (circle or dated) and (ranges.suits_log(laws) or _is_squeezed(numeric))
             log = log and not any(atom.value <= 0 for d in numeric for atom in d.atoms)
         if log and (circle or dated or min(d.ppf(0.1) for d in numeric) <= 0):
             raise InputError("log needs values above 0 that are not dates or on a circle.")
@@ -87,6 +88,12 @@ class Window:
         """What the height of a curve means."""
         unit = "tenfold step" if self.log else self.times and self.times.unit
         return f"Density per {unit}" if unit else "Density"
+
+
+def _is_squeezed(densities: Sequence[Density]) -> bool:
+    """Tell whether half of some positive values would lie in a sliver of a linear axis."""
+    least, median, most = np.transpose([d.ppf([0.005, 0.5, 0.995]) for d in densities])
+    return bool(least.min() > 0 and median.min() < _SLIVER * most.max())
 
 
 def name_of(density: Any, column: int, otherwise: str) -> str:
