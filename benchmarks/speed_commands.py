@@ -82,6 +82,12 @@ def long_file(folder):
     for words in (["estimate", "--label", "status"], ["density"]):
         ours = command(*words, path, "--value", "x")
         yield Case(f"unmix {words[0]}, CSV of 10^7 rows", ours, peers, target=1, yardstick=True)
+    # Every row has words, so the search for totals and comments cannot pass over any piece.
+    names = pl.format("S{}", pl.int_range(pl.len()))
+    table = study(10**7).select(id=names, status=pl.col("status").fill_null("field"), x="x")
+    table.write_csv(path, quote_style="non_numeric")
+    ours = command("estimate", path, "--value", "x", "--label", "status", "--mixed", "field")
+    yield Case("unmix estimate, quoted CSV of 10^7 rows", ours, peers, target=1, yardstick=True)
 
 
 def cases():

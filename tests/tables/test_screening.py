@@ -56,6 +56,28 @@ def test_a_closing_total_is_known_by_its_sum(study, name):
     assert (values(data), skipped(data)) == (X, {"totals below the table": 1})
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["n,,900"],
+        [f"Min,,{min(X)}", f"Max,,{max(X)}"],
+        [f",,{np.mean(X):.2f}", f",,{np.std(X, ddof=1):.2f}"],
+        ["count,,900", "mean,,12", "std,,3", "min,,2", "25%,,9", "50%,,11", "75%,,14", "max,,22"],
+        ["Temperature:,,37.0"],
+        ["// paused, 5, 10"],
+    ],
+)
+def test_closing_rows_without_a_telling_name(study, rows):
+    assert values(study(table(*rows, at=900))) == X
+
+
+def test_a_bare_mean_is_known_by_its_digits(numbers):
+    text = "x\n" + "".join(f"{x}\n" for x in X)
+    assert numbers(f"{text}{np.mean(X):.5f}\n") == X
+    assert len(numbers(f"{text}{np.mean(X):.2f}\n")) == 901
+    assert len(numbers(f"{text}{np.mean(X):.5f}\n", keep=[f"{np.mean(X):.5f}"])) == 901
+
+
 def test_means_of_replicates_are_known_by_their_value(numbers):
     blocks = np.reshape(X[:60], (20, 3))
     lines = [f"1,{a}\n2,{b}\n3,{c}\nmean,{(a + b + c) / 3:.2f}\n" for a, b, c in blocks]

@@ -243,7 +243,7 @@ def estimate(
         return unmix.estimate(_sample(sample, column), given, **terms, **settings)
 
     with job.working("Estimating"):
-        first, *others = list(sample.by) or [None]
+        first, others = next(iter(sample.by), None), list(sample.by)[1:]
         frame = {name: sample.carried[name] for name in covariates} or None
         terms: dict[str, Any] = {"covariates": frame, "formula": regression.formula}
         results = [split_by(first, labelled_too, **terms)]

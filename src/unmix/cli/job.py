@@ -23,7 +23,7 @@ from unmix.tables.request import DESIGN_OPTIONS, Request
 
 if TYPE_CHECKING:
     from unmix.tables.account import Account
-    from unmix.tables.dataset import Dataset
+    from unmix.tables.contents import Contents
 
 # The library's arguments that have no option of the same name.
 _OPTIONS = {
@@ -107,7 +107,7 @@ class Job:
             inputs = expand(inputs)
         outputs.check_targets({o: (p, kinds) for o, (p, kinds) in targets.items() if p}, inputs)
 
-    def read(self, reader: Callable[[Request], Dataset], request: Request) -> Dataset:
+    def read(self, reader: Callable[[Request], Contents], request: Request) -> Contents:
         """Read the files, and keep the account of their rows."""
         with terminal.progress("Reading") as count:
             data = reader(replace(request, on_rows=count))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables import limits
-from unmix.tables.dataset import Run, locate
+from unmix.tables.contents import Run, locate
 from unmix.tables.filling import written_once
 from unmix.tables.labels import Labels, Names, Texts
 from unmix.tables.numbers import Numbers

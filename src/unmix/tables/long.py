@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unmix._checks import InputError
 from unmix.tables.account import EMPTY, Account, LabelRows, Role, Skipped
 from unmix.tables.columns import Columns, Input, read_columns
-from unmix.tables.dataset import Dataset, Group
+from unmix.tables.contents import Contents, Group
 from unmix.tables.pile import LABEL, REPEATS, SUMMARY, UNEVENNESS, VALUE, Key
 from unmix.tables.request import DESIGN_OPTIONS, Request
 from unmix.tables.roles import assign_roles
@@ -23,7 +23,7 @@ from unmix.tables.spelling import label_keys, listed, quoted, suggest
 _NEEDED = ("weights", "counts", "batches", "strata")
 
 
-def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | None) -> Dataset:
+def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | None) -> Contents:
     """Read groups by their labels. Without any labels, all rows are the mixed sample.
 
     See `assign_roles` for `mixed`.
@@ -32,7 +32,7 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
     usable = _usable(columns, request, mixed)
     if LABEL not in columns.arrays:
         whole = _group(columns, usable, "the table", True)
-        return _dataset(columns, {}, whole, [], _lines(columns, whole))
+        return _contents(columns, {}, whole, [], _lines(columns, whole))
     labels, names = columns.arrays[LABEL], columns.names[LABEL].names
     unusable = np.bincount(labels[~usable], minlength=len(names))
     sizes = np.bincount(labels[labels > 0], minlength=len(names))
@@ -82,7 +82,9 @@ def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | 
         listing.append(LabelRows(names[code] or EMPTY, role, count))
     order = {"reference": 0, "group": 0, "mixed": 1, "ignored": 2}
     used = sum(_lines(columns, group) for group in [*groups.values(), sample] if group)
-    return _dataset(columns, groups, sample, sorted(listing, key=lambda row: order[row.role]), used)
+    return _contents(
+        columns, groups, sample, sorted(listing, key=lambda row: order[row.role]), used
+    )
 
 
 def _lines(columns: Columns, group: Group) -> int:
@@ -234,13 +236,13 @@ def _summarised(group: Group, columns: Columns, rows: Any, name: str) -> Group:
     return replace(group, summarised=True, unevenness=unevenness, summary=summary)
 
 
-def _dataset(
+def _contents(
     columns: Columns,
     groups: dict[str, Group],
     mixed: Group | None,
     listing: list[LabelRows],
     used: int,
-) -> Dataset:
+) -> Contents:
     markers = columns.keys("--value")
     account = Account(
         files=tuple(dict.fromkeys(run.file for run in columns.runs)),
@@ -253,4 +255,4 @@ def _dataset(
         used=used,
     ).checked()
     categorical = [columns.titles[key] for key in markers if key in columns.names]
-    return Dataset(groups, mixed, categorical, columns.spans, columns.runs, account)
+    return Contents(groups, mixed, categorical, columns.spans, columns.runs, account)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unmix._checks import InputError
 from unmix.tables.columns import Input
-from unmix.tables.dataset import Dataset
+from unmix.tables.contents import Contents
 from unmix.tables.long import read_long
 from unmix.tables.request import DESIGN_OPTIONS, Request
 from unmix.tables.sources import expand, require_distinct, shown
@@ -25,12 +25,12 @@ _OF_THE_MIXED_SAMPLE = (
 )
 
 
-def read_sample(request: Request) -> Dataset:
+def read_sample(request: Request) -> Contents:
     """Read all rows as one sample, which is the result's `mixed`."""
     return _long([Input(file) for file in expand(request.files)], request, ())
 
 
-def read_groups(request: Request) -> Dataset:
+def read_groups(request: Request) -> Contents:
     """Read labelled groups: by a column, one a column, or one a file."""
     if request.wide or request.tally:
         return _wide(request, None)
@@ -42,7 +42,7 @@ def read_groups(request: Request) -> Dataset:
     return _long(_labelled(request.files, request, ()), request, None)
 
 
-def read_study(request: Request) -> Dataset:
+def read_study(request: Request) -> Contents:
     """Read reference groups and a mixed sample, from the same files or from separate ones."""
     if request.wide or request.tally:
         return _wide(request, request.mixed)
@@ -76,12 +76,12 @@ def _labelled(patterns: Sequence[str], request: Request, optional: tuple[str, ..
     ]
 
 
-def _long(inputs: list[Input], request: Request, mixed: Sequence[str] | None) -> Dataset:
+def _long(inputs: list[Input], request: Request, mixed: Sequence[str] | None) -> Contents:
     require_distinct([source.file for source in inputs])
     return read_long(inputs, request, mixed)
 
 
-def _wide(request: Request, mixed: Sequence[str] | None) -> Dataset:
+def _wide(request: Request, mixed: Sequence[str] | None) -> Contents:
     layout = "--tally" if request.tally else "--wide"
     others = {
         "--label": request.label,

@@ -19,6 +19,8 @@ from unmix.tables.spelling import quoted
 from unmix.tables.summaries import Mask, Summaries, signs
 
 _REMARK = r"(?i)^(?:\*|```|(?:notes?|source)\b)"
+# These are remarks whatever follows: another kind of comment, a rule, or a setting such as "Gain:".
+_NO_DATA = r"^(?://|% |[-=:+]{3,}$|\pL[^:]*:$)"
 _SENTENCE = r"^\S+(?:\s+\S+){3}"
 _STARTS_AS_NUMBER = r"^[<>≤≥~=\s]*[-+−]?[.,]?[0-9]"
 _MOST_NOTED = 5
@@ -63,7 +65,7 @@ class Screen:
         )
         return (
             signs()
-            | {"#", "Err:"}
+            | {"#", "//", "Err:"}
             | ({header, header.lower(), header.upper(), header.title()} if longest else set())
         )
 
@@ -177,6 +179,9 @@ class Screen:
         """Find rows with one cell of words, where no measurement can be meant."""
         found, width = np.zeros(text.height, bool), len(self.layout.names)
         rows = np.flatnonzero((filled == 1) | (fields != width) | _mask(lead.str.contains(_REMARK)))
+        no_data = _mask(
+            lead.str.contains(_NO_DATA) & ~lead.str.to_lowercase().is_in(list(self.kept[0]))
+        )
         some, lead = text[rows], lead.gather(rows)
 
         def holds(columns: Collection[int], pattern: str) -> Mask:
@@ -193,7 +198,7 @@ class Screen:
         title &= ~holds(self.kept, _STARTS_AS_NUMBER) & ~(lone & holds(self.measured, "."))
         remark = _mask(lead.str.contains(_REMARK)) | sentence | title
         found[rows] = remark & ~holds(self.measured, _STARTS_AS_NUMBER) & ~holds(self.worded, ".")
-        return found
+        return found | (no_data if 2 * no_data.sum() < text.height else False)
 
     def _require_even(self, text: pl.DataFrame, fields: np.ndarray) -> None:
         """Refuse a row of another width, unless the file has a habit that explains it.

@@ -2,7 +2,8 @@
 
 A word such as "Total" makes a row a suspect. It is a statistic if its number adds up, if it closes
 the table, or if the word stands among identifiers. It is data if the word is one of a column's
-usual categories, or part of a name. Anything between is refused.
+usual categories, or part of a name. Anything between is refused. The last rows of a table need no
+such word, if their numbers are the sum, mean or spread of those above.
 """
 
 from __future__ import annotations
@@ -30,6 +31,7 @@ _OTHERS = (
 _WORD = "|".join(word.replace(" ", r"[-. ]{0,2}") for word in _TOTALS + _OTHERS)
 # These can also be names, so they count only if they add up or stand beside one of the above.
 _WEAK = r"min|max|minimum|maximum|range|count|n|s\.?d|std|var|se|sem|iqr|%? ?(?:cv|rsd)|all|overall"
+_WEAK += r"|(?:25|50|75)%"
 _SUSPECT = rf"(?:^|[\W_])({_WORD})(?:[\W_]|$)"
 STATISTIC = rf"^(?:grand |sub.)?(?:{_WORD})(?: cộng)?\W*$"
 _LONGEST = 60  # A longer cell is prose.
@@ -37,6 +39,9 @@ _LONGEST = 60  # A longer cell is prose.
 _TOLERANCE = 0.05
 # A word is a category if it fills so many rows, and such a part of all.
 _USUAL_ROWS, _USUAL_PART = 4, 0.05
+
+# Statistics without a telling name are looked for in so many rows at the end.
+_CLOSING_ROWS = 8
 
 Mask = NDArray[np.bool_]
 
@@ -124,15 +129,22 @@ class Summaries:
                 )
         if before is not None and self._measured:
             found[self._closing_total(self._live & ~found, before)] = True
+            found[self._closing_statistics(self._live & ~found, not before.any())] = True
         return found
 
     def _beside(self, name: str) -> NDArray[np.intp]:
         """Give a number to each run of rows with a suspect and weak words. Other rows get 0."""
         strong = np.zeros(len(self._live), bool)
         strong[np.concatenate([rows for own, _, rows in self._suspects if own == name])] = True
-        marked = strong | self._weak[name]
-        runs = (1 + np.cumsum(self._live & ~marked)) * marked
-        return runs * np.isin(runs, runs[strong])
+
+        def runs_with(weak: Mask) -> NDArray[np.intp]:
+            runs = (1 + np.cumsum(self._live & ~(strong | weak))) * (strong | weak)
+            return runs * np.isin(runs, runs[strong])
+
+        # A word that also stands elsewhere, as the region SE may, is a category.
+        weak, cells = self._weak[name], self._text[name]
+        elsewhere = cells.filter(weak & (runs_with(weak) == 0)).unique().to_list()
+        return runs_with(weak & ~cells.is_in(elsewhere).fill_null(False).to_numpy())
 
     def _judge(self, name: str, word: str, rows: NDArray[np.intp]) -> bool | None:
         """Tell whether the rows with a word are statistics. None means that it is in doubt."""
@@ -205,5 +217,61 @@ class Summaries:
         margin = len(self._measured) > 2 and any(word.isalpha() for word in words) and last.all()
         if not (agree.all() and (telling or named or margin)):
             return []
-        kept = set().union(*self._kept.values())
-        return [] if kept & {word.lower() for word in words} else [int(places[-1])]
+        return [] if self._is_kept(places[-1]) else [int(places[-1])]
+
+    def _is_kept(self, row: int) -> bool:
+        cells = {name: cell for name, cell in self._text.row(int(row), named=True).items() if cell}
+        return any(str(cell).lower() in self._kept[name] for name, cell in cells.items())
+
+    def _closing_statistics(self, rows: Mask, whole_table: bool) -> NDArray[np.intp]:
+        """Return the last rows if each is a statistic of those above, by its name or its value."""
+        places = np.flatnonzero(rows & ~np.isnan(self._values).all(axis=0))
+        for count in range(min(_CLOSING_ROWS, len(places) - 5), 0, -1):
+            above, closing = places[:-count], places[-count:]
+            if all(self._closes(row, above, whole_table) for row in closing[::-1]):
+                return closing
+        return places[:0]
+
+    def _closes(self, row: int, above: NDArray[np.intp], whole_table: bool) -> bool:
+        if self._is_kept(row):
+            return False
+        names = [
+            name for name, weak in self._weak.items() if weak[row] and weak.sum() <= _CLOSING_ROWS
+        ]
+        for name in names:
+            others = self._text[name].gather(above).unique()
+            coded = others.str.contains("[0-9]").sum() > len(above) / 2
+            if coded and self._text[name][int(row)].lower() != "max":
+                return True
+        if not whole_table:
+            return False
+        nameless = any(
+            column[int(row)] is None and not column.gather(above).has_nulls()
+            for column in self._text
+            if column.name not in self._measured
+        )
+        # In a table of one column, the name stands in the row above.
+        named = bool(names) or (
+            self._text.width == 1 and self._live[row - 1] > self._ordinary[row - 1]
+        )
+        columns = (column for column in self._values if not np.isnan(column[row]))
+        return all(_is_statistic(c[row], c[above], named, nameless) for c in columns)
+
+
+def _is_statistic(value: float, values: Floats, named: bool, nameless: bool) -> bool:
+    """Tell whether a value is the mean or spread of others, to the digits that it has.
+
+    Unless its row is `named` or `nameless` among rows with names, chance is ruled out by its having
+    more digits than any of them.
+    """
+    values = values[~np.isnan(values)]
+    digits = next((n for n in range(12) if round(value, n) == value), 12)
+    finer = digits > 0 and bool((values.round(digits - 1) == values).all())
+    if len(values) < 3 or not (named or nameless or finer):
+        return False
+    spread = values.std(ddof=1)
+    statistics = [values.mean(), spread, values.std(), spread / np.sqrt(len(values))]
+    if named:
+        statistics += [len(values), values.min(), values.max(), spread**2]
+    tolerance = min(0.501 * 10.0**-digits + 1e-12 * abs(value), _TOLERANCE * spread)
+    return bool((abs(np.subtract(statistics, value)) < tolerance).any())

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError
 from unmix.tables import spelling
-from unmix.tables.dataset import Run
+from unmix.tables.contents import Run
 from unmix.tables.grid import HEAD_ROWS, UNSAVED, BadRow, Scan
 from unmix.tables.labels import Labels, Texts
 from unmix.tables.layout import find_layout, numeric_columns

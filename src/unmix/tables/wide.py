@@ -12,7 +12,7 @@ from unmix._checks import InputError, plural
 from unmix.tables import limits
 from unmix.tables.account import Account, LabelRows, Skipped
 from unmix.tables.columns import marker_reader, require_room
-from unmix.tables.dataset import Dataset, Group
+from unmix.tables.contents import Contents, Group
 from unmix.tables.labels import Labels
 from unmix.tables.numbers import Numbers
 from unmix.tables.request import Request
@@ -25,7 +25,7 @@ _MARKER = "value"
 _LEAST_RUN = 8
 
 
-def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Dataset:
+def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Contents:
     """Read one group from each column. See `assign_roles` for `mixed`."""
     table = FileTable(file, request)
     if table.is_empty:
@@ -118,7 +118,7 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Datas
     low = max((low for low, _ in spans if low is not None), default=None)
     high = min((high for _, high in spans if high is not None), default=None)
     left_out = tuple(Skipped(*item) for item in (+skipped).items())
-    return Dataset(
+    return Contents(
         groups,
         group(pooled) if pooled else None,
         [title] if marker is not None and marker not in measured else [],
