@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
+from unmix._result import percent
 from unmix._terms import setting, term
 from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows, totals_by
@@ -65,7 +66,8 @@ class MixtureAnalysis(Analysis):
     def effective_size(self) -> float:
         """How many independent, equally weighted mixed rows would be as precise."""
         scores = self._fitted.division.memberships.mean(axis=2, dtype=np.float64).T
-        return effective_size(self.dataset.mixed, self._fitted.cell, scores)
+        size = effective_size(self.dataset.mixed, self._fitted.cell, scores)
+        return size * (1 - self._fitted.unread)
 
     @cached_property
     def _draws(self) -> ShareDraws:
@@ -103,7 +105,7 @@ class MixtureAnalysis(Analysis):
         """The logits of each cell or, for one numeric marker, of steps between the bins' rows."""
         logits, bins = np.log(self._memberships + 1e-30) - self.log_shares(), self._fitted.bins
         if bins is None:
-            return Reading(np.vstack([logits, np.zeros(logits.shape[1])]))  # last: an unseen cell
+            return Reading(logits)
         rows, cell, centres = self.dataset.mixed, self._fitted.cell, bins.centres()
         points = bins.scale.forward(rows.values[:, 0]).clip(centres[0], centres[-1])
         weights = totals_by(cell, rows.weight, len(bins))
@@ -116,7 +118,7 @@ class MixtureAnalysis(Analysis):
 
     def _entries(self, values: Floats) -> Ints:
         if self._fitted.cells is not None:
-            return self._fitted.cells.find(values)
+            return np.where(np.isnan(values).any(axis=1), -1, self._fitted.cells.find(values))
         assert self._table.edges is not None
         return np.searchsorted(self._table.edges, values[:, 0])
 
@@ -158,7 +160,13 @@ class MixtureAnalysis(Analysis):
     def notes(self) -> list[str]:
         """Sentences on rows left out, and on what the data cannot say."""
         pooled = "The references' sources are pooled, and do not narrow the allowance for drift."
-        return [*self.dataset.notes, *[pooled] * bool(self.dataset.sources)]
+        notes = [*self.dataset.notes, *[pooled] * bool(self.dataset.sources)]
+        if self.dataset.has_missing:
+            notes.append(
+                f"Rows that lack a marker, {percent(self._fitted.unread)} of the mixed ones, are "
+                "taken to be like the others."
+            )
+        return notes
 
     @property
     def cautions(self) -> list[str]:

@@ -1,16 +1,19 @@
 """One numeric marker, with references for some of the groups.
 
 A group with references has their distribution, of whatever shape, up to their error and to drift.
-Both act on its normal scores z: a shift, a stretch, a bend, and a shoulder of rows that lie towards
-the group without references. That group is of the family of `shapes`, on either side.
+Both act on its normal scores: a shift, a stretch and a bend. A group without references is of the
+family of `shapes`, on either side. Halfway between the two may lie a shoulder of equivocal rows,
+which is taken for drift if it is small, and for a second peak of the other group if it is large.
 """
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import expit, ndtr
 
-from unmix._checks import Floats
+from unmix._checks import Floats, Ints
 from unmix.numerics.smc import Effort, Singles
 from unmix.shares.constants import COMMON_SHIFT, STRETCH
 from unmix.shares.mixtures import constants
@@ -22,6 +25,7 @@ _COMMON = 3  # parameters that do not belong to one group: the power, τ and the
 _PLACE_SD = 0.8  # of a group without references, where the rows run from -1 to 1
 _NARROWEST = 0.25  # on that scale, the spread below which references say little of another's
 _CURVATURE = 0.3  # the slope of normal scores changes by about this over one standard deviation
+_SHOULDER_WIDTH = 0.12  # its logistic scale, as a part of the way between the two groups
 _SCORING_STEPS = 12
 
 
@@ -57,6 +61,15 @@ def normal_scores(bins: Bins, tally: Tally) -> Floats:
     return np.asarray(scores)
 
 
+class _Sampled(NamedTuple):
+    """The groups with references, as (groups, edges, draws) or (groups, draws)."""
+
+    below: Singles  # the distribution function
+    between: Singles  # that of the shoulder
+    part: Singles  # of the rows that are in the shoulder
+    nearest: Ints  # the group without references towards which it lies
+
+
 class AnchoredMixture:
     """Groups that follow their references, and others, lowest first, that have one peak each."""
 
@@ -69,7 +82,7 @@ class AnchoredMixture:
         drift: Floats,
         sizes: Floats,
     ) -> None:
-        self._known, self._groups, self._drift, self.sizes = (
+        self._known, self._groups, self._drift, self._sizes = (
             len(known),
             groups,
             drift,
@@ -89,8 +102,8 @@ class AnchoredMixture:
         self._range = max(_PLACE_SD, constants.FAR * typical)
         self._typical = (typical * max(typical, _NARROWEST)) ** 0.5
 
-    def _sampled(self, common: Singles, own: Singles, places: Singles) -> Singles:
-        """Return the distribution functions of the groups with references."""
+    def _sampled(self, common: Singles, own: Singles, places: Singles) -> _Sampled:
+        """Return the groups with references."""
         shift, stretch, bend, moved = own
         tau = drift_size(common[1], self._drift)
         square, noise = tau * tau, self._noise
@@ -99,16 +112,18 @@ class AnchoredMixture:
         z *= np.exp(np.sqrt(STRETCH**2 * square + noise / 2) * stretch)[:, None]
         bend = np.tanh(np.sqrt(constants.BEND**2 * square + 2 * noise) * bend)
         z += bend[:, None] * (np.sqrt(z * z + 1) - 1.35)
-        below = ndtr(z)
         ways = places[:, None] - self._places
-        way = np.take_along_axis(ways, np.abs(ways).argmin(axis=0)[None], axis=0)[0]
-        width = (0.12 * np.abs(way) + 0.2 * self._spreads)[:, None]
+        nearest = np.abs(ways).argmin(axis=0)
+        way = np.take_along_axis(ways, nearest[None], axis=0)[0]
+        width = (_SHOULDER_WIDTH * np.abs(way) + 0.2 * self._spreads)[:, None]
         between = expit((self._edges - (self._places + way / 2)[:, None]) / width)
-        blend: Singles = below + shoulder(moved, tau, noise)[:, None] * (between - below)
-        return blend
+        return _Sampled(ndtr(z), between, shoulder(moved, tau, noise), self._known + nearest)
 
-    def _distributions(self, theta: Singles) -> tuple[Singles, Singles, Singles]:
-        """Return the shares, the distribution functions, and the groups' distances in sd."""
+    def _distributions(self, theta: Singles) -> tuple[Singles, Singles, Ints, Singles]:
+        """Return the weights and distribution functions of the groups and then the shoulders.
+
+        Also return the group that each shoulder faces, and the groups' distances in sd.
+        """
         first = _COMMON + self._groups - 1
         own = theta[first:].reshape(4, self._groups, -1)
         place, spread, left, right = own[:, self._known :]
@@ -118,16 +133,26 @@ class AnchoredMixture:
         z = box_cox(self._edges - places[:, None], power) / spreads[:, None]
         sampled = self._sampled(theta[:_COMMON], own[:, : self._known], places)
         distances = 2 * (places[:, None] - self._places) / (spreads[:, None] + self._spreads)
-        below = np.concatenate([sampled, distribution(z, left, right)])
-        return uniform_shares(theta[_COMMON:first]), below, distances
+        below = np.concatenate([sampled.below, distribution(z, left, right), sampled.between])
+        shares = uniform_shares(theta[_COMMON:first])
+        moved = shares[: self._known] * sampled.part
+        shares[: self._known] -= moved
+        return np.concatenate([shares, moved]), below, sampled.nearest, distances
 
     def log_likelihood(self, theta: Singles) -> Singles:
         """Return that of the bins, times the prior's factor that keeps groups apart."""
-        shares, below, distances = self._distributions(theta)
+        weights, below, _, distances = self._distributions(theta)
         apart: Singles = np.log(1 + (constants.NEAR / distances) ** 4).sum(axis=(0, 1))
-        return binned(self._proportions, self.sizes, shares, below) - apart
+        return binned(self._proportions, self._sizes, weights, below) - apart
 
     def masses(self, theta: Singles, rng: np.random.Generator) -> tuple[Singles, Singles]:
         """Return the shares and each group's bins."""
-        shares, below, _ = self._distributions(theta)
-        return shares, bin_masses(below)
+        weights, below, nearest, _ = self._distributions(theta)
+        parts = weights[self._groups :] / (weights[self._groups :] + weights[: self._known])
+        peak = rng.random(parts.shape) < parts / (parts + constants.SECOND_PEAK)
+        owners = np.where(peak, nearest, np.arange(self._known)[:, None])
+        joint, shoulders = np.split(weights[:, None] * bin_masses(below), [self._groups])
+        for owner, rows in zip(owners, shoulders, strict=True):
+            joint += (owner == np.arange(self._groups)[:, None])[:, None] * rows
+        shares = joint.sum(axis=1)
+        return shares, joint / shares[:, None]

@@ -11,6 +11,7 @@ from unmix._checks import Floats, Ints
 from unmix.data.rows import Rows, totals_by
 
 _OUTER = 0.002  # the share of the rows beyond which no edge is put, so that outliers have no pull
+_UNEVEN = 8.0
 _NEAR_ONE = 0.95  # values from 0 to 1 that reach this are taken for probabilities
 
 
@@ -89,6 +90,18 @@ class Bins:
     def index(self, values: Floats) -> Ints:
         """Return the bin of each value."""
         return np.searchsorted(self.edges, self.scale.forward(values))
+
+    def evened(self) -> Bins:
+        """Return the bins as a model is to see them: none far wider or narrower than the median.
+
+        This leaves most samples as they are. It closes the void between groups that lie very far
+        apart, whose shapes then do not matter.
+        """
+        widths = np.diff(self.edges)
+        if not len(widths):
+            return self
+        widths = widths.clip(np.median(widths) / _UNEVEN, np.median(widths) * _UNEVEN)
+        return Bins(self.scale, self.edges[0] + np.append(0, np.cumsum(widths)))
 
     def centres(self) -> Floats:
         """Return a point of each bin. The open ones are taken to be as wide as the average."""

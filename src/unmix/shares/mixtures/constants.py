@@ -5,8 +5,8 @@ interval score does when each is changed, on shapes that the published figures d
 """
 
 # A group's shape: the log odds of its distribution function rise linearly in each tail.
-TAIL_SLOPE = 2.8  # the median slope; 3.7 at both ends is close to normal, and 1.6 is logistic
-TAIL_LOG_SD = 0.62
+TAIL_SLOPE = 2.4  # the median slope; 2.9 at both ends is close to normal, and 1.55 is logistic
+TAIL_LOG_SD = 0.65
 POWER_SD = 0.5  # of the Box-Cox power, about what the marker's range suggests
 
 # The allowance for shapes that are outside that family.
@@ -33,6 +33,7 @@ FAR = 4.0  # and likely to lie within this many, or else among the rows
 UNSAMPLED_SPREAD_LOG_SD = 0.6
 BEND = 0.25  # drift of size τ skews a group by this times τ
 SHOULDER = 0.5  # and moves this times τ² of its rows halfway to the group without references
+SECOND_PEAK = 0.1  # a shoulder of this size is as likely to be that group's as to be drift
 CELL_DRIFT = 0.1  # in cells, it changes frequencies as a sample of 1 / (this τ²) rows would
 # Between these overlaps a share passes from being identified to being only a lower bound.
 BOUND_OVERLAPS = (0.45, 0.9)

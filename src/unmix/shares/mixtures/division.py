@@ -58,6 +58,12 @@ class Division:
             bounded = np.maximum(bounded, doubt)
         return cls(proportions, joint / joint.sum(axis=0), bounded)
 
+    def with_unread(self, share: float) -> Division:
+        """Add a last cell for rows that tell nothing, and so divide as the others do."""
+        totals = self.totals.T[:, None].astype(np.float32)
+        memberships = np.concatenate([self.memberships, totals], axis=1)
+        return Division(np.append((1 - share) * self.proportions, share), memberships, self.bounded)
+
     @cached_property
     def totals(self) -> Floats:
         """The groups' shares of the mixed rows, of shape (draws, groups)."""

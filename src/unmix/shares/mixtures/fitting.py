@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import xlogy
 
-from unmix._checks import Floats, Ints
+from unmix._checks import Floats, InputError, Ints
 from unmix.data.dataset import Dataset
 from unmix.numerics.smc import sample
 from unmix.shares.analysis import Settings
@@ -44,6 +44,7 @@ class Fitted:
     bins: Bins | None = None
     cells: Cells | None = None
     misfit: bool = False  # whether the family of shapes was given up
+    unread: float = 0.0  # the share of mixed rows that lack a marker, and are in the last cell
 
 
 def fit_mixture(dataset: Dataset, settings: Settings, cells: Cells | None = None) -> Fitted:
@@ -51,12 +52,39 @@ def fit_mixture(dataset: Dataset, settings: Settings, cells: Cells | None = None
     rng = settings.generator("mixture")
     drifts = np.array([settings.drift * (g not in settings.known) for g in dataset.labels])
     if len(dataset.markers) == 1 and not dataset.categories and settings.classifier is None:
-        return _fit_bins(dataset, drifts, rng)
-    cells = cells or make_cells(dataset, settings.classifier)
-    mixed, *known = _tallies(dataset, [cells.mixed, *cells.references], len(cells.novelty))
+        fitted = _fit_bins(dataset, drifts, rng)
+        if not (fitted.misfit and len(dataset.unsampled) == 1):
+            return fitted
+        return replace(_fit_cells(dataset, drifts, None, cells, rng), fit=fitted.fit, misfit=True)
+    return _fit_cells(dataset, drifts, settings.classifier, cells, rng)
+
+
+def _fit_cells(
+    dataset: Dataset, drifts: Floats, classifier: Any, cells: Cells | None, rng: np.random.Generator
+) -> Fitted:
+    # That a value is missing must not pass for the mark of another group.
+    complete = ~np.isnan(dataset.mixed.values).any(axis=1)
+    whole = _complete_rows(dataset) if dataset.has_missing else dataset
+    cells = cells or make_cells(whole, classifier)
+    mixed, *known = _tallies(whole, [cells.mixed, *cells.references], len(cells.novelty))
     model = FrequencyMixture(mixed, known, cells.novelty, drifts)
     division = _draw(model, mixed, len(known), rng)[0]
-    return Fitted("frequencies", division, cells.mixed, Fit(), cells=cells)
+    cell = np.full(len(dataset.mixed), len(cells.novelty))
+    cell[complete] = cells.mixed
+    unread = float(1 - whole.mixed.weight.sum() / dataset.mixed.weight.sum())
+    division = division.with_unread(unread)
+    return Fitted("frequencies", division, cell, Fit(), cells=cells, unread=unread)
+
+
+def _complete_rows(dataset: Dataset) -> Dataset:
+    samples = [dataset.mixed, *dataset.references]
+    mixed, *references = (rows.take(~np.isnan(rows.values).any(axis=1)) for rows in samples)
+    if not all(map(len, (mixed, *references))):
+        raise InputError(
+            "A group without references is found from rows that have every marker, and a sample "
+            "has none; leave out the markers that are missing most."
+        )
+    return replace(dataset, mixed=mixed, references=references)
 
 
 def _tallies(dataset: Dataset, cells: list[Ints], count: int) -> list[Tally]:
@@ -80,23 +108,24 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
     def attempt(kind: Kind, trust: float = 1.0) -> Fitted:
         model: Mixture
         if kind == "anchored":
-            model = AnchoredMixture(bins, mixed, known, groups, drifts, trust * sizes)
+            model = AnchoredMixture(bins.evened(), mixed, known, groups, drifts, trust * sizes)
         elif kind == "frequencies":
             model = FrequencyMixture(mixed, known, np.zeros(len(bins)), drifts)
         else:
             family = SeriesMixture if kind == "series" else OrderedMixture
-            model = family(bins, mixed, groups, trust * sizes)
+            model = family(bins.evened(), mixed, groups, trust * sizes)
         division, expected = _draw(model, mixed, len(known), rng)
         return Fitted(kind, division, cells[0], _test(mixed, expected, sizes, bins, groups), bins)
 
+    if len(dataset.unsampled) == 1 and len(bins) < _FEW_BINS:
+        return replace(attempt("frequencies"), fit=Fit())
     fitted = attempt("anchored" if known else "series" if groups >= _SHORTEST_SERIES else "ordered")
     if fitted.kind == "series" and fitted.fit.pvalue is not None and fitted.fit.pvalue < _IRREGULAR:
         fitted = min(fitted, attempt("ordered"), key=lambda each: each.fit.statistic)
     fit = fitted.fit
     misfit = fit.pvalue is not None and fit.pvalue < _MISFIT
-    if known and len(dataset.unsampled) == 1 and (misfit or len(bins) < _FEW_BINS):
-        fitted = attempt("frequencies")
-    elif misfit:  # as in a quasi-likelihood, the rows count for as much less as they are off
+    if misfit and len(dataset.unsampled) > 1:
+        # As in a quasi-likelihood, the rows count for as much less as they are off.
         fitted = attempt(fitted.kind, fit.dof / fit.statistic)
     return replace(fitted, fit=fit, misfit=misfit)
 

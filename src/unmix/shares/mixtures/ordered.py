@@ -23,7 +23,8 @@ _REACH, _FINENESS = 1000, 200  # a table has this many entries each side of 0, a
 
 
 def _correlated(count: int) -> Floats:
-    return np.linalg.cholesky(_TAIL_CORRELATION + (1 - _TAIL_CORRELATION) * np.eye(count))
+    correlations = _TAIL_CORRELATION + (1 - _TAIL_CORRELATION) * np.eye(count)
+    return np.asarray(np.linalg.cholesky(correlations), dtype=np.float64)
 
 
 class OrderedMixture:

@@ -1,12 +1,14 @@
 """The family of a group's shapes, and the likelihood of binned rows.
 
-With z the standardised value and r = √(z² + 9), the log odds of the distribution function are
+With z the standardised value, v = 2z / √(z² + 4) follows z near the median and levels off, and
+u = z - v takes over in the tails. The log odds of the distribution function are
 
-    a z + b (r - 3) + 3 (1.6 - a) z / r.
+    1.55 v + a u + b |u| + 0.3 (b / a) v².
 
-Their slope is 1.6 at the median, as for a standard normal, a - b far to the left and a + b far to
-the right. So each tail has its own weight, from lighter than normal to that of Student's t with 3
-degrees of freedom, and unequal tails make the group skewed. Arrays have the draws on the last axis.
+Their slope passes from 1.55 at the median, as for a standard normal, to a - b far to the left and
+a + b far to the right. So each tail has its own weight, from lighter than normal to that of
+Student's t with 3 degrees of freedom. Unequal tails make the group skewed, and the last term
+carries the skew into its middle. Arrays have the draws on the last axis.
 """
 
 from __future__ import annotations
@@ -16,7 +18,8 @@ import numpy as np
 from unmix.numerics.smc import Singles
 from unmix.shares.mixtures import constants
 
-_CENTRAL_SLOPE = 1.6
+_CENTRAL_SLOPE, _CENTRAL_SKEW = 1.55, 0.3
+_MEAN = 0.4  # lies about this times b / a below the median
 _STRAY = 0.002  # the share of rows that may lie in any bin, such as errors of measurement
 
 
@@ -31,16 +34,17 @@ def distribution(z: Singles, left: Singles, right: Singles) -> Singles:
         for side in (left, right)
     )
     a, b = high + low, high - low
-    z -= 0.3 * b / a
-    root = z * z
-    root += 9
-    np.sqrt(root, out=root)
-    slope = 3 * (a - _CENTRAL_SLOPE) / root
-    slope -= a
-    z *= slope
-    root -= 3
-    root *= b
-    z -= root
+    skew = b / a
+    z -= _MEAN * skew
+    v = z * z
+    v *= 0.25
+    v += 1
+    np.divide(z, np.sqrt(v, out=v), out=v)
+    z -= v
+    v *= -_CENTRAL_SKEW * skew * v - _CENTRAL_SLOPE
+    v -= b * np.abs(z)
+    z *= -a
+    z += v
     with np.errstate(over="ignore"):
         np.exp(z, out=z)
     z += 1
@@ -60,7 +64,7 @@ def bin_masses(below: Singles, least: float = 1e-9) -> Singles:
     masses[..., :-1, :] = below
     masses[..., -1, :] = 1
     masses[..., 1:, :] -= below
-    np.abs(masses, out=masses)  # round-off, or the dip of a shape far out in the prior
+    np.abs(masses, out=masses)  # round-off
     masses += least
     return masses
 
