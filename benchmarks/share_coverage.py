@@ -1,6 +1,6 @@
-"""Coverage and width of `estimate` for two groups on one marker, with and without drift.
+"""Coverage and width of `estimate` for two groups on one marker, with exact references.
 
-python benchmarks/share_coverage.py {fit,drift} [--runs N] [--seed S] [--every]
+python benchmarks/share_coverage.py [--runs N] [--seed S] [--every]
 """
 
 import argparse
@@ -37,13 +37,11 @@ SHAPES = {
 SHARES = (0.01, 0.1, 0.3, 0.5, 0.9)
 REFERENCES = (30, 100, 1000)
 MIXED = (100, 1000, 10_000)
-# What becomes of a standard normal positive in the mixed sample. The last has mean 0 and sd 1.
-DRIFTS = {
-    "weaker by 0.5 sd": lambda z: z - 0.5,
-    "stronger by 0.5 sd": lambda z: z + 0.5,
-    "spread x 1.3": lambda z: 1.3 * z,
-    "skewness -0.95": lambda z: (np.exp(0.045) - np.exp(-0.3 * z)) / 0.32100,
-}
+
+
+def least_coverage(runs):
+    """The pass mark that intervals which hold 95% of the time miss in one study of 70 at most."""
+    return stats.binom.ppf(0.014, runs, 0.95) / runs
 
 
 def draw(law, size, rng):
@@ -68,20 +66,18 @@ def limit(shape, p, n, m):
 
 def simulate(job):
     """Return the coverage, the mean width and the share of fit tests that fail."""
-    (shape, p, n, m, drift), runs, seed = job
+    (shape, p, n, m), runs, seed = job
     rng = np.random.default_rng(seed)
-    negative, positive = SHAPES.get(shape) or (stats.norm(), stats.norm(shape))
+    negative, positive = SHAPES[shape]
     found = []
     for _ in range(runs):
         count = rng.binomial(m, p)
         cases = draw(positive, count, rng)
-        if drift:
-            cases = shape + DRIFTS[drift](cases - shape)
         mixed = np.concatenate([cases, draw(negative, m - count, rng)])
         r = unmix.estimate(
             mixed,
             {"yes": draw(positive, n, rng), "no": draw(negative, n, rng)},
-            drift="usual" if drift else 0,
+            drift=0,
         )
         low, high = r.shares["yes"].hpd(0.95)
         found.append((low <= p <= high, high - low, not r.fit.ok))
@@ -102,12 +98,12 @@ def width_ratios(results, shape, n):
     """Mean width over the mean limit, by mixed size, where each group expects 10 rows or more."""
     for m in MIXED:
         shares = [p for p in SHARES if min(p, 1 - p) * m >= 10 - 1e-9]
-        widths = [results[shape, p, n, m, None][1] for p in shares]
+        widths = [results[shape, p, n, m][1] for p in shares]
         yield sum(widths) / sum(limit(shape, p, n, m) for p in shares)
 
 
 def fit_study(options):
-    results = run(list(itertools.product(SHAPES, SHARES, REFERENCES, MIXED, [None])), options)
+    results = run(list(itertools.product(SHAPES, SHARES, REFERENCES, MIXED)), options)
     print(
         "| Shapes | Overlap | Coverage: mean | least | False alarms | Width, n = 100 | n = 1,000 |"
     )
@@ -128,23 +124,11 @@ def fit_study(options):
     )
 
 
-def drift_study(options):
-    shares, sizes = (0.1, 0.3, 0.6), (1000, 10_000)
-    results = run(list(itertools.product((2, 3), shares, [1000], sizes, DRIFTS)), options)
-    print(f"| Drift | Apart | Mixed rows | Coverage at shares {shares} | Fit test fails |")
-    print("|---|---|---|---|---|")
-    for drift, apart, m in itertools.product(DRIFTS, (2, 3), sizes):
-        rows = np.array([results[apart, p, 1000, m, drift] for p in shares])
-        coverage, alarms = (" ".join(f"{x:.0%}" for x in rows[:, i]) for i in (0, 2))
-        print(f"| {drift} | {apart} | {m:,} | {coverage} | {alarms} |")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["fit", "drift"])
     parser.add_argument("--runs", type=int, default=400, help="simulations a setting")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=None)
     parser.add_argument("--every", action="store_true", help="print every setting")
     options = parser.parse_args()
-    {"fit": fit_study, "drift": drift_study}[options.study](options)
+    fit_study(options)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import study_coverage
 from scipy import stats
+from share_coverage import least_coverage
 from study_coverage import marker, members, pair
 
 import unmix
@@ -21,11 +22,18 @@ def data():
 
 @pytest.mark.parametrize("scenario", study_coverage.SCENARIOS, ids=lambda f: f.__name__)
 def test_each_design_covers(scenario):
-    rng, runs = np.random.default_rng(0), 30
+    rng, runs = np.random.default_rng(0), 100
     found = [study_coverage.held_and_width(*scenario(rng)[:2]) for _ in range(runs)]
     held, widths = np.array(found).T
-    assert held.sum() >= stats.binom.ppf(0.001, runs, 0.92)
+    assert held.mean() >= least_coverage(runs)
     assert widths.mean() < 0.3
+
+
+@pytest.mark.parametrize("runs", [100, 200])
+def test_the_check_of_coverage_tells_85_from_95_percent(runs):
+    passing = stats.binom.sf(np.ceil(least_coverage(runs) * runs - 1e-9) - 1, runs, [0.85, 0.95])
+    assert passing[0] < 0.11
+    assert passing[1] > 0.98
 
 
 def test_counts_are_repeated_rows(data):

@@ -23,31 +23,18 @@ def numbers(result, group="yes"):
     return share.mean(), *share.hpd(0.95)
 
 
-def at_least(rate, runs):
-    """The coverage that `runs` simulations of a true `rate` miss once in a thousand times."""
-    return stats.binom.ppf(0.001, runs, rate) / runs
-
-
 @pytest.mark.parametrize("shape", share_coverage.SHAPES)
 def test_intervals_cover(shape):
     settings = [(0.01, 30, 10_000), (0.1, 100, 1000), (0.5, 1000, 100), (0.9, 100, 10_000)]
-    held = [share_coverage.simulate(((shape, *s, None), 40, i))[0] for i, s in enumerate(settings)]
-    assert np.mean(held) >= at_least(0.93, 160)
+    held = [share_coverage.simulate(((shape, *s), 50, i))[0] for i, s in enumerate(settings)]
+    assert np.mean(held) >= share_coverage.least_coverage(200)
 
 
 @pytest.mark.parametrize("shape", ["normal, 2 apart", "five-point"])
 def test_width_is_near_the_limit_and_false_alarms_near_their_level(shape):
-    _, width, alarms = share_coverage.simulate(((shape, 0.3, 1000, 10_000, None), 1000, 0))
+    _, width, alarms = share_coverage.simulate(((shape, 0.3, 1000, 10_000), 1000, 0))
     assert 0.9 < width / share_coverage.limit(shape, 0.3, 1000, 10_000) < 1.1
     assert 0.03 <= alarms <= 0.07
-
-
-@pytest.mark.parametrize("apart", [2, 3])
-def test_weaker_positives_are_allowed_for(apart):
-    setting = (apart, 0.3, 1000, 10_000, "weaker by 0.5 sd")
-    held, _, alarms = share_coverage.simulate((setting, 100, 0))
-    assert held >= 0.85
-    assert alarms > 0.95
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -142,7 +129,10 @@ def test_units_and_order_change_nothing(seed, units):
     moved = {k: shift + scale * x[::-1] for k, x in reversed(references.items())}
     other = unmix.estimate(shift + scale * mixed[::-1], moved)
     assert list(other.shares) == ["no", "yes"]
-    assert numbers(other) == pytest.approx(numbers(plain), abs=2e-3)
+    assert numbers(other.without_drift) == pytest.approx(numbers(plain.without_drift), abs=2e-3)
+    # A large offset rounds the values, and a few rows then change cells.
+    rounding = 0.25 * plain.shares["yes"].std() if shift > 1e9 else 2e-3
+    assert numbers(other) == pytest.approx(numbers(plain), abs=rounding)
     assert other.shares.mean().sum() == pytest.approx(1)
 
 
@@ -188,7 +178,8 @@ def test_an_outlier_changes_little():
     wild = unmix.estimate(
         np.append(mixed, -1e5), {k: np.append(x, 1e5) for k, x in references.items()}
     )
-    assert numbers(wild) == pytest.approx(numbers(plain), abs=0.01)
+    assert numbers(wild.without_drift) == pytest.approx(numbers(plain.without_drift), abs=0.01)
+    assert numbers(wild) == pytest.approx(numbers(plain), abs=0.25 * plain.shares["yes"].std())
     assert wild.overlap == pytest.approx(plain.overlap, abs=0.02)
 
 

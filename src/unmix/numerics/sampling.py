@@ -28,11 +28,11 @@ NOT_CONVERGED = (
 def log_prior(alpha: float, share: float, size: float) -> float:
     """Return one share's term of a Dirichlet prior or, among `size` rows, of its multinomial.
 
-    A count is taken as continuous: `share` is (count + 1/2) / size, flat for counts below 0.
+    A count is taken as continuous: `share` is (count + 1/2) / size, and all up to 1/2 count as 0.
     """
     if size == math.inf:
         return (alpha - 1) * math.log(share)
-    count = max(share * size - 0.5, 0.0)
+    count = share * size - 0.5 if share * size > 1 else 0.0
     return math.lgamma(alpha + count) - math.lgamma(1 + count)
 
 

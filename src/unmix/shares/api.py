@@ -85,7 +85,7 @@ def estimate(
         The level of the reported intervals.
     drift : "usual" or float
         The typical shift of a group from its references, in its standard deviations. "usual" is
-        0.45, as found in real studies; 0 takes the references as exact. Known distributions and
+        0.35, as found in real studies; 0 takes the references as exact. Known distributions and
         labelled subsets do not drift.
     weights, counts, clusters, individuals, batches : array_like or str, optional
         The design of the mixed rows, as in `Sample`. A column's name also applies to the

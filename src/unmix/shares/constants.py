@@ -5,23 +5,28 @@ real studies, and `benchmarks/ablation.py` shows what each of the others is wort
 """
 
 # Drift. A group shifts by τ of its standard deviation, and log τ has Student's law.
-USUAL_DRIFT = 0.45  # the median of τ
-DRIFT_LOG_SCALE = 0.6
+USUAL_DRIFT = 0.35  # the median of τ
+DRIFT_LOG_SCALE = 0.5
 DRIFT_FREEDOM = 4
+LONE_GROUP = 1.0  # the chance that one group, or the common shift, draws a τ of its own
 COMMON_SHIFT = 0.5  # the part of a shift's variance that groups on one axis share
-STRETCH = 0.4  # the log of a group's spread changes by this times τ
+STRETCH = 0.6  # the log of a group's spread changes by this times τ
 ROUGHNESS = 0.01  # a group's shape changes as much as a sample of 1 / (this τ²) rows would differ
-SCATTER = 0.02  # and as if 1 / (this τ⁴) of all the groups' rows were drawn to replace it
-SLIDE = 2.25  # one of two groups may slide onto the other, in a shift of this times τ
+SCATTER = 0.08  # and as if 1 / (this τ⁶) of all the groups' rows were drawn to replace it
+SLIDE = 3.0  # one of two groups may slide onto the other, in a shift of this times τ
+LONGEST_SLIDE = 0.8  # or of this, if that is less
 SOURCE_TAIL = 0.2  # the chance that the mixed sample is unlike the references' sources
 
 # A group without references.
-UNSAMPLED_CHANCE = 0.05
+UNSAMPLED_CHANCE = 0.5
 UNSAMPLED_DISTANCE = 1.5  # its typical distance from the nearest group, in each direction
 
 # Few references.
 UNSEEN_ROW = 0.25  # rows like another group's, which a group's references may happen to lack
 TAIL_REFERENCES = 10  # about how many references lie in the thinnest tail that a score may rest on
+SKEW = 0.5  # how fast a skewed score's variance grows with its residual; exact for a count of 0
+NOISE_MARGIN = 1.2  # a direction of t scores counts if its signal exceeds 2√t less this
+OVERFITTING = 1.0  # held-out scores of n rows of d markers are 1 + this d/n times as variable
 PART_BIAS = 0.15  # a score learnt on n rows is off by this over n, alike in every batch
 
 # Things that the user declares, or that usually hold, and that may yet be false.

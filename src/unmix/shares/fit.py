@@ -25,8 +25,8 @@ class Fit:
     dof : int
         Its degrees of freedom.
     drift_probability : float
-        The posterior probability that the groups have drifted by more than is usual, or than
-        ``drift`` says. It is one half where the data are silent, and 0 without drift.
+        The posterior probability that a group has drifted by more than is usual, or than
+        ``drift`` says. It is a little over one half where the data are silent, and 0 without drift.
     observed, expected : ndarray
         The mixed sample's proportion in each cell of the test, and the fitted mixture's.
     residuals : ndarray

@@ -50,13 +50,13 @@ def dirichlet_mixture(prior: Any, labels: Sequence[Hashable]) -> DirichletMixtur
     """Return the user's Dirichlet prior or else the default.
 
     With K > 2 groups the uniform prior expects all of them to be present, and lets each absent one
-    take a little from the rest. So the default learns the concentration, between 1 and 1/K.
+    take a little from the rest. So the default learns the concentration, between 1 and 1/K².
     """
     alpha = as_concentrations(prior, labels)
     if prior is not None or len(labels) == 2:
         return DirichletMixture(alpha[None], np.ones(1), describe_dirichlet(alpha))
-    alphas = alpha / len(labels) ** np.array([[0], [0.5], [1]])
-    return DirichletMixture(alphas, np.array([2, 1, 1]) / 4, "uniform to sparse Dirichlet")
+    alphas = alpha / len(labels) ** np.array([[0], [0.5], [1], [2]])
+    return DirichletMixture(alphas, np.array([3, 1, 1, 3]) / 8, "uniform to sparse Dirichlet")
 
 
 def _require_labels(prior: Mapping[Any, Any], labels: Sequence[Hashable]) -> None:

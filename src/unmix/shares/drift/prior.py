@@ -12,17 +12,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
+from numpy.polynomial.hermite_e import hermegauss, hermevander
 from scipy.special import ndtr
 
-from unmix._checks import Floats
+from unmix._checks import Floats, Ints
 from unmix.shares import constants
 
 _NORMAL_SCORES = np.concatenate([[-np.inf], np.linspace(-3, 3, 19), [np.inf]])
 QUANTILES = ndtr(_NORMAL_SCORES)
 # τ is summed over a geometric grid, from negligible drift to drift that leaves no information.
 _STEP, _STEPS_BELOW, _LARGEST = 1.7, 5, 4.0
-_COMMON_RANK = 3
+_COARSE, _LONE_REGIMES = np.array([-4, -2, 0, 2]), ((0, 2), (1, 2), (0, 3), (1, 3), (2, 3))
 
 
 class DriftPrior(NamedTuple):
@@ -33,6 +33,26 @@ class DriftPrior(NamedTuple):
     weights: Floats  # (sizes,)
     total: Floats  # (sizes, bins, bins): the covariance of the masses that a group's bins gain
     common: Floats  # (sizes, factors, bins): loadings of the part that groups on one axis share
+
+    def regimes(self, groups: int) -> tuple[Ints, Floats]:
+        """Return the (regimes, groups) places in `scales`, and the regimes' probabilities.
+
+        The groups share one τ, but for one that draws its own and takes the larger.
+        Otherwise a large group that
+        has plainly not drifted would vouch for a small one, whose drift cannot be seen.
+        """
+        count, weights = len(self.scales), self.weights.copy()
+        levels, lone = [np.repeat(np.arange(count)[:, None], groups, axis=1)], []
+        # Such regimes use only every other size, each standing for its neighbours.
+        coarse = (_STEPS_BELOW + _COARSE).clip(max=count - 1)
+        nearest = np.abs(np.arange(count)[:, None] - coarse).argmin(axis=1)
+        mass = np.bincount(nearest, self.weights, len(coarse))
+        for base, larger in _LONE_REGIMES:
+            levels.append(np.where(np.eye(groups, dtype=bool), coarse[larger], coarse[base]))
+            chance = constants.LONE_GROUP * mass[larger]
+            lone += [chance * mass[base] / groups] * groups
+            weights[nearest == base] -= chance * self.weights[nearest == base]
+        return np.vstack(levels), np.append(weights, lone) + 1e-300
 
 
 def drift_prior(typical: float) -> DriftPrior:
@@ -57,7 +77,6 @@ def _moves(scales: tuple[float, ...], common: float, stretch: float) -> tuple[Fl
     weights = w[:, None, None] * w[:, None] * v
     masses -= np.einsum("tcosb,cos->tb", masses, weights)[:, None, None, None]
     terms = (masses * np.sqrt(weights)[..., None]).reshape(len(scales), -1, masses.shape[-1])
-    shared = np.einsum("tcosb,o,s->tcb", masses, w, v) * np.sqrt(w)[:, None]
-    # Keep the leading factors, with each bin measured against its own mass.
-    left = np.linalg.svd(shared / np.sqrt(np.diff(QUANTILES)), full_matrices=False)[0]
-    return terms.swapaxes(1, 2) @ terms, left[:, :, :_COMMON_RANK].swapaxes(1, 2) @ shared
+    # The common part is expanded in the first three Hermite polynomials of the common shift.
+    basis = w[:, None] * hermevander(x, 3)[:, 1:] / np.sqrt([1, 2, 6])
+    return terms.swapaxes(1, 2) @ terms, basis.T @ np.einsum("tcosb,o,s->tcb", masses, w, v)

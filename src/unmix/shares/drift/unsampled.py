@@ -130,7 +130,10 @@ def weigh_unsampled(territories: list[Territory], prior: DriftPrior, groups: int
     tau, fraction = prior.scales[:, None], _FRACTIONS
 
     def log_likelihood(moved: Floats | float, stretched: Floats | float) -> Floats:
-        first, second = noise + tau**2 + moved, stretch_noise + (2 * constants.STRETCH * tau) ** 2
+        first, second = (
+            noise + tau**2 / directions + moved,
+            stretch_noise + (2 * constants.STRETCH * tau) ** 2,
+        )
         deviance = distance / first + directions * np.log(first)
         return -(deviance + (stretch - stretched) ** 2 / second + np.log(second)) / 2
 
@@ -141,7 +144,7 @@ def weigh_unsampled(territories: list[Territory], prior: DriftPrior, groups: int
         np.log1p(fraction * (1 - fraction) * separation),
     )
     chances = fraction * (1 - fraction)  # Beta(1, 2), on a geometric grid
-    chances *= constants.UNSAMPLED_CHANCE / groups / chances.sum()
+    chances *= 1 / (1 / constants.UNSAMPLED_CHANCE - 1) / groups / chances.sum()
     plain = drifted.sum(axis=0) + np.log(prior.weights)[:, None]
     logs = alien - drifted + plain - logsumexp(plain)
     logs += np.log(chances * np.expm1(-separation / 2) ** 2 + 1e-300)

@@ -38,14 +38,14 @@ class Chain(JointPosterior):
         alphas = prior.alphas[:, np.argsort(settings.order)]
         centre, variances, noise = plug_in(likelihood, alphas[0] + model.labels)
 
-        # One normal likelihood for each offset and size of drift.
+        # One normal likelihood for each offset and regime of drift.
         effect = drift.effect(np.sqrt(centre**2 + variances))
-        offset, size = np.indices((len(offsets.shift), len(drift.log_weights))).reshape(2, -1)
-        targets = observed - offsets.shift[offset] - effect.shift[size, 0]
-        covariances = noise + offsets.covariance[offset] + effect.covariance[size, 0]
+        offset, regime = np.indices((len(offsets.shift), len(drift.log_weights))).reshape(2, -1)
+        targets = observed - offsets.shift[offset] - effect.shift[regime, 0]
+        covariances = noise + offsets.covariance[offset] + effect.covariance[regime, 0]
         hessians = curvature(means, targets, covariances)
-        constants = effect.log_evidence[size, 0] - np.linalg.slogdet(covariances)[1] / 2
-        weights = constants + offsets.log_weights[offset] + drift.log_weights[size]
+        constants = effect.log_evidence[regime, 0] - np.linalg.slogdet(covariances)[1] / 2
+        weights = constants + offsets.log_weights[offset] + drift.log_weights[regime]
         starts = centres(hessians, alphas[0] + model.labels)
         heights = weights - np.einsum("hk,hkl,hl->h", starts, hessians, starts) / 2
         heights -= np.linalg.slogdet(precision(hessians, starts))[1] / 2  # Laplace's
@@ -64,13 +64,17 @@ class Chain(JointPosterior):
             chain[:, groups:-1],
             kept[chain[:, -1].astype(int)],
         )
-        self._size, self._offset, self._sizes = size[which], offset[which], len(drift.log_weights)
+        self._regime, self._offset, self._regimes = (
+            regime[which],
+            offset[which],
+            len(drift.log_weights),
+        )
         self._weights = np.full(DRAWS, 1 / DRAWS)
         if not drift.is_none:
             used = constants[which] - np.einsum("nk,nkl,nl->n", rows, hessians[which], rows) / 2
             residuals = observed - offsets.shift[self._offset] - rows @ means
             extra = noise + offsets.covariance[self._offset]
-            self._weights = _tempered(_exact(model, rows, self._size, residuals, extra) - used)
+            self._weights = _tempered(_exact(model, rows, self._regime, residuals, extra) - used)
         self.shares = Shares.from_draws(
             settings.labels,
             self._draws[:, settings.order],
@@ -81,14 +85,14 @@ class Chain(JointPosterior):
             notes=[] if converged else [NOT_CONVERGED],
         )
 
-    def size_weights(self) -> Floats:
-        """Return the posterior probability of each size of drift."""
-        return np.bincount(self._size, self._weights, self._sizes).astype(np.float64)
+    def regime_weights(self) -> Floats:
+        """Return the posterior probability of each regime of drift."""
+        return np.bincount(self._regime, self._weights, self._regimes).astype(np.float64)
 
     def states(self, count: int, rng: np.random.Generator) -> States:
         """Return equally weighted draws, in a random order, by systematic resampling."""
         places = self._weights.cumsum()[:-1].searchsorted((rng.permutation(count) + 0.5) / count)
-        chosen = self._draws[places], self._size[places], self._offset[places]
+        chosen = self._draws[places], self._regime[places], self._offset[places]
         return States(*chosen, np.zeros(count))
 
 
@@ -140,11 +144,9 @@ def draw(
 
     Each row of the result holds the rows' shares, the population's, and the likelihood in force.
     """
-    values, vectors = np.linalg.eigh(precision(hessians, starts, alphas[0] + labels))
-    lines = (vectors / np.sqrt(values)[:, None]).swapaxes(1, 2) @ contrasts(len(labels))
+    lines = _directions(hessians, starts, alphas[0] + labels)
     totals = alphas.sum(axis=1)
     masses = gammaln(totals) - gammaln(alphas).sum(axis=1) - gammaln(totals + labels.sum() + size)
-    lines = _STRIDE * lines
     chain = np.empty((count, 2 * len(labels) + 1))
     mixture = alphas + labels, np.log(weights + 1e-300) + masses
     normals = hessians, log_weights, lines, lines @ hessians
@@ -154,6 +156,19 @@ def draw(
     shapes[:] = rng.standard_gamma(np.maximum(shapes + size * rows, shapes / 2)) + 1e-300
     shapes /= shapes.sum(axis=1, keepdims=True)
     return chain
+
+
+def _directions(hessians: Floats, centre: Floats, alpha: Floats) -> Floats:
+    """Return, by turns, the principal axes and trades of each group with the largest.
+
+    Axes suit groups that are alike. Trades free a group from 0, where it would block any axis.
+    """
+    groups, largest = len(alpha), centre[0].argmax()
+    values, vectors = np.linalg.eigh(precision(hessians, centre, alpha))
+    axes = (vectors / np.sqrt(values)[:, None]).swapaxes(1, 2) @ contrasts(groups)
+    trades = np.delete(np.eye(groups) - np.eye(groups)[largest], largest, axis=0)
+    trades = trades / np.sqrt(((trades @ hessians) * trades).sum(axis=2).clip(0) + 12)[..., None]
+    return _STRIDE * np.stack([axes, trades], axis=2).reshape(len(hessians), -1, groups)
 
 
 @compiled
@@ -175,7 +190,7 @@ def _run(
     table, logs = np.empty((groups, 0)), np.empty(max(len(hessians), len(alphas)))
     normal = prior = 0
     for sweep in range(-_WARM_UP * thinning, len(chain) * thinning):
-        for d in range(groups - 1):
+        for d in range(sweep % 2, 2 * groups - 2, 2):
             slope = bend = 0.0
             for k in range(groups):
                 slope -= bent[normal, d, k] * (w[k] - edge)
@@ -188,7 +203,7 @@ def _run(
                     for j in range(groups):
                         logs[h] -= (w[k] - edge) * hessians[h, k, j] * (w[j] - edge) / 2
             normal = _pick(logs, len(hessians), rng)
-        if len(alphas) > 1 and sweep % 2 == 0:
+        if len(alphas) > 1 and sweep % 2 == 1:
             for a in range(len(alphas)):
                 logs[a] = log_masses[a]
                 for k in range(groups):
@@ -212,16 +227,14 @@ def _pick(logs: Floats, count: int, rng: np.random.Generator) -> int:
     return best
 
 
-def _exact(model: Model, rows: Floats, size: Ints, residuals: Floats, noise: Floats) -> Floats:
+def _exact(model: Model, rows: Floats, regimes: Ints, residuals: Floats, noise: Floats) -> Floats:
     """Return each draw's log likelihood with the covariance of drift at its own shares."""
     ancillary, logs = model.drift.residual, np.empty(len(rows))
     residuals = np.hstack([np.broadcast_to(ancillary, (len(rows), len(ancillary))), residuals])
-    for node in np.unique(size):
-        chosen = np.flatnonzero(size == node)
-        for block in np.array_split(chosen, len(chosen) // 256 + 1):
-            covariance = model.drift.covariance(rows[block], node)
-            covariance[:, len(ancillary) :, len(ancillary) :] += noise[block]
-            logs[block] = log_density(*whiten(covariance, residuals[block]))
+    for block in np.array_split(np.argsort(regimes), len(rows) // 256):
+        covariance = model.drift.covariance(rows[block], regimes[block])
+        covariance[:, len(ancillary) :, len(ancillary) :] += noise[block]
+        logs[block] = log_density(*whiten(covariance, residuals[block]))
     return logs
 
 

@@ -57,7 +57,7 @@ class States(NamedTuple):
     """Joint draws of the shares and of the model's discrete parts."""
 
     shares: Floats  # (draws, groups)
-    size: Ints  # of drift
+    regime: Ints  # of drift
     offset: Ints
     merged: Floats  # 1 where one of two groups has slid onto the other
 
@@ -72,5 +72,5 @@ class JointPosterior(ABC):
         """Return equally weighted draws, in a random order."""
 
     @abstractmethod
-    def size_weights(self) -> Floats:
-        """Return the posterior probability of each size of drift."""
+    def regime_weights(self) -> Floats:
+        """Return the posterior probability of each regime of drift."""

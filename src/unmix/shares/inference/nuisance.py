@@ -33,10 +33,10 @@ def draw_means(model: Model, states: States, rng: np.random.Generator) -> Floats
     means, error, size = likelihood.means[0], likelihood.error[0], likelihood.size[0]
     first = len(drift.residual)
     found = np.empty((len(states.shares), *means.shape))
-    for node, offset in np.unique(np.column_stack([states.size, states.offset]), axis=0):
-        chosen = np.flatnonzero((states.size == node) & (states.offset == offset))
+    for regime, offset in np.unique(np.column_stack([states.regime, states.offset]), axis=0):
+        chosen = np.flatnonzero((states.regime == regime) & (states.offset == offset))
         constant = likelihood.constant + offsets.covariance[offset]
-        own, common = drift.own[node].copy(), drift.common[node]
+        own, common = drift.in_regime(regime)
         own[:, first:, first:] += error
         for block in np.array_split(chosen, len(chosen) // 512 + 1):
             p, count = states.shares[block], len(block)
@@ -48,7 +48,7 @@ def draw_means(model: Model, states: States, rng: np.random.Generator) -> Floats
             missed = np.hstack(
                 [drift.residual + rng.standard_normal((count, first)), likelihood.observed - scores]
             ) - np.einsum("nk,nkf->nf", p, moves)
-            covariance = drift.covariance(p, node)
+            covariance = drift.covariance(p, states.regime[block])
             covariance[:, first:, first:] += likelihood.covariance(p) + offsets.covariance[offset]
             gain = np.linalg.solve(covariance, missed[..., None])[..., 0]
             factors = np.einsum("nk,nkr->nr", p, np.einsum("nf,krf->nkr", gain, common))

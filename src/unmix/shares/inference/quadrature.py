@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc, rel_entr, xlogy
 
 from unmix._checks import Floats
-from unmix.shares import priors
+from unmix.shares import constants, priors
 from unmix.shares.analysis import Settings
 from unmix.shares.inference.model import JointPosterior, Model, States
 from unmix.shares.joint import Shares
@@ -60,12 +60,12 @@ class Curve:
         """Return the log likelihood if the mean score has a further N(shift, extra) error."""
         residual, variance = self._excess - p * self.gap - shift, self._variance(p)
         skew = p**3 * self._skew[0] + (1 - p) ** 3 * self._skew[1]
-        total = variance + np.maximum(skew * residual, 0) / (2 * variance) + extra
+        total = variance + constants.SKEW * np.maximum(skew * residual, 0) / variance + extra
         return -(residual**2 / total + np.log1p(extra / variance)) / 2
 
 
 class Quadrature(JointPosterior):
-    """Sums over the sizes of drift and the offsets at each share, and integrates over the share."""
+    """Sums over the regimes of drift and the offsets at each share, and then integrates."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
         self._model, self._curve = model, Curve(model.likelihood)
@@ -81,7 +81,7 @@ class Quadrature(JointPosterior):
         # If one group has slid onto the other, every share looks like one of the two ends.
         ends = self._logs(np.array([1e-12, 1 - 1e-12]))
         with np.errstate(divide="ignore"):
-            self._merged = np.logaddexp(ends[..., 0], ends[..., 1]) + np.log(model.drift.slide)
+            self._merged = np.logaddexp.reduce(ends + np.log(model.drift.slide), axis=2)
         if (seen := model.labels.sum()) > 0:
             peaks.append((model.labels[0] / seen, 0.5 / np.sqrt(seen)))
 
@@ -99,7 +99,7 @@ class Quadrature(JointPosterior):
         return 1 - share if self._flipped else share
 
     def _effect(self, p: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the (sizes, points) log weight of drift, and the score's shift and variance."""
+        """Return the (regimes, points) log weight of drift, and the score's shift and variance."""
         if self._series is None:
             return np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1))
         angles = np.arccos(np.clip(1 - 2 * p, -1, 1))
@@ -108,12 +108,12 @@ class Quadrature(JointPosterior):
 
     def _drifted_peak(self, best: float, scale: float) -> tuple[float, float]:
         evidence, shift, variance = self._effect(np.array([best]))
-        size, gap = evidence.argmax(), self._curve.gap.item()
-        centre = float(np.clip(best - shift[size, 0] / gap, 0, 1))
-        return centre, float(np.hypot(scale, np.sqrt(variance[size, 0]) / gap))
+        regime, gap = evidence.argmax(), self._curve.gap.item()
+        centre = float(np.clip(best - shift[regime, 0] / gap, 0, 1))
+        return centre, float(np.hypot(scale, np.sqrt(variance[regime, 0]) / gap))
 
     def _logs(self, p: Floats) -> Floats:
-        """Return the (offsets, sizes, points) log likelihoods with their prior weights."""
+        """Return the (offsets, regimes, points) log likelihoods with their prior weights."""
         evidence, shift, variance = self._effect(p)
         weights, moved, extra = (
             each.reshape(len(each), -1).sum(axis=1)[:, None, None] for each in self._offsets
@@ -129,7 +129,7 @@ class Quadrature(JointPosterior):
         return total + xlogy(labels[0], p) + xlogy(labels[1], 1 - p) if labels.any() else total
 
     def _responsibilities(self, p: Floats) -> Floats:
-        """Return the (merged or not, offsets, sizes, points) probabilities, given each share."""
+        """Return the (merged or not, offsets, regimes, points) probabilities, given each share."""
         logs = self._logs(p)
         logs = np.array([logs, np.broadcast_to(self._merged[..., None], logs.shape)])
         weights = np.exp(logs - logs.max(axis=(0, 1, 2)))
@@ -138,8 +138,8 @@ class Quadrature(JointPosterior):
     def _quantiles(self, count: int) -> Floats:
         return self._turned(self._law.ppf((np.arange(count) + 0.5) / count)).clip(1e-12, 1 - 1e-12)
 
-    def size_weights(self) -> Floats:
-        """Return the posterior probability of each size of drift."""
+    def regime_weights(self) -> Floats:
+        """Return the posterior probability of each regime of drift."""
         return self._responsibilities(self._quantiles(200)).sum(axis=(0, 1)).mean(axis=1)
 
     def states(self, count: int, rng: np.random.Generator) -> States:
@@ -147,8 +147,8 @@ class Quadrature(JointPosterior):
         p = rng.permutation(self._quantiles(count))
         weights = self._responsibilities(p)
         below = weights.reshape(-1, count).cumsum(axis=0)[:-1] < rng.random(count)
-        merged, offset, size = np.unravel_index(below.sum(axis=0), weights.shape[:3])
-        return States(np.column_stack([p, 1 - p]), size, offset, merged.astype(np.float64))
+        merged, offset, regime = np.unravel_index(below.sum(axis=0), weights.shape[:3])
+        return States(np.column_stack([p, 1 - p]), regime, offset, merged.astype(np.float64))
 
 
 def sample_quantiles(likelihood: Likelihood, alphas: Floats, weights: Floats, count: int) -> Floats:

@@ -11,6 +11,9 @@ from unmix.data.rows import Rows, error_terms, small_sample_factor, totals_by
 from unmix.numerics.simplex import centres, curvature
 from unmix.shares import constants
 
+# A direction this many standard errors strong, and this wide in probability, is no artefact.
+_CLEAR_SIGNAL, _CLEAR_GAP = 8, 0.1
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -119,11 +122,12 @@ class Moments:
             return whiten
         left, strength, right = np.linalg.svd(means @ whiten, full_matrices=False)
         # The largest singular value of t x t pure noise is about 2√t - 1.
-        real = strength > 2 * np.sqrt(size - np.arange(len(strength))) - 1.2
+        real = strength > 2 * np.sqrt(size - np.arange(len(strength))) - constants.NOISE_MARGIN
         # A weak score that leans away from the right group is an artefact of leaving rows out.
         lean = np.einsum("kj,ks,sj->j", left, means, left[:size] - left[groups - 1])
-        plain = (size > 1) & (strength > 8) & (np.linalg.norm(left.T @ means, axis=1) > 0.1)
-        return whiten @ right[real & ((lean > 0) | plain)].T
+        clear = (size > 1) & (strength > _CLEAR_SIGNAL)
+        clear &= np.linalg.norm(left.T @ means, axis=1) > _CLEAR_GAP
+        return whiten @ right[real & ((lean > 0) | clear)].T
 
 
 @dataclass(frozen=True)

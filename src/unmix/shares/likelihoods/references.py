@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -25,7 +24,7 @@ from unmix.shares.drift.unsampled import (
 )
 from unmix.shares.fit import Fit
 from unmix.shares.inference.model import Model
-from unmix.shares.likelihoods.cells import CellCounts
+from unmix.shares.likelihoods.cell_counts import CellCounts
 from unmix.shares.likelihoods.moment_analysis import MomentAnalysis
 from unmix.shares.likelihoods.scoring import Scores, is_compact, score
 from unmix.shares.structure.samples import SampleShares
@@ -86,26 +85,29 @@ class ReferenceAnalysis(MomentAnalysis):
     @cached_property
     def without_drift(self) -> Analysis:
         """The analysis if the references are exact: this one, if it allows no drift."""
-        if not self.settings.drift:
-            return self
-        exact = copy.copy(self)
-        kept = ("dataset", "pilot", "readings", "scores", "counts", "territories")
-        exact.__dict__ = {name: value for name, value in vars(self).items() if name in kept}
-        exact.settings = replace(self.settings, drift=0.0)
-        return exact
+        return self.with_drift(0.0) if self.settings.drift else self
+
+    def with_drift(self, drift: float) -> Analysis:
+        """Return the analysis of the same scores under another typical drift."""
+        other = type(self)(
+            self.dataset, replace(self.settings, drift=drift), self.readings, self.pilot
+        )
+        other.__dict__.update(scores=self.scores, counts=self.counts, territories=self.territories)
+        return other
 
     @cached_property
     def fit(self) -> Fit:
         """Whether the references explain the mixed rows."""
-        fit, edges = self.counts.test(self.scores.shares), None
+        fit, edges = self.counts.by_cell().test(self.scores.shares), None
         if (bins := self.readings.mixed.edges) is not None:
             cells = self.readings.parts[0].cells
-            edges = bins[cells.edges.astype(np.intp)]
+            edges = bins[cells.cuts().astype(np.intp)]
+        excess = self.model.drift.excess[self.model.drift.common_levels].max(axis=1)
         return replace(
             fit,
             statistic=fit.statistic + sum(each.statistic for each in self.territories),
             dof=fit.dof + sum(each.directions - 1 for each in self.territories),
-            drift_probability=float(self.posterior.size_weights() @ self.model.drift.excess),
+            drift_probability=float(self.posterior.regime_weights() @ excess),
             edges=edges,
         )
 

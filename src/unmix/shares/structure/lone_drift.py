@@ -49,7 +49,7 @@ class WithLoneDrift(SampleShares):
             return np.zeros(self.count)
         assert dataset.sample is not None and dataset.by_sample is not None
         index = readings.mixed.index
-        codes = counts.places[readings.cells if index is None else readings.cells[index]]
+        codes = counts.places(readings.cells if index is None else readings.cells[index])
         table = totals_by(
             dataset.sample * cells + codes, dataset.by_sample.weight, self.count * cells
         )
@@ -63,7 +63,9 @@ class WithLoneDrift(SampleShares):
         # Samples with other shares than the rest see the common errors of the groups differently.
         own = drift.own + drift.common.swapaxes(2, 3) @ drift.common
         own, gaps = own[..., :count, :count], (shares - np.median(shares, axis=0)) ** 2
-        common = np.tensordot(whole.posterior.size_weights(), own, 1)
+        sized = drift.levels[:, None] == np.arange(len(own))[:, None]
+        chances = np.tensordot(whole.posterior.regime_weights(), sized, 1)
+        common = np.einsum("tk,tkab->kab", chances, own)
         common += contrasts.T * (counts.groups / counts.sizes[:, None])[:, None] @ contrasts
         nodes = np.flatnonzero(drift.excess > 0)[:4] - 1
         weights = np.exp(drift.log_weights[nodes] - logsumexp(drift.log_weights[nodes]))
