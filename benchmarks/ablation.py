@@ -50,6 +50,11 @@ def changed(change, apart=3, rows=5000, references=1000):
     return share
 
 
+def astray(x):
+    """Move the higher group down by 2, and a tenth of it on to the lower."""
+    return x - (x > 5) * np.where(np.arange(len(x))[:, None] % 10, 2, 10)
+
+
 def slid(rng):
     references = {0: rng.normal(1, 1, 1000), 1: rng.normal(0, 1, 1000)}
     return holds(unmix.estimate(rng.normal(-0.2, 1, 3000), references).shares[0], 0.4)
@@ -69,12 +74,6 @@ def unlike_sources(rng):
 def noise_is_not_information(rng):
     known = {k: rng.normal(size=(40, 10)) for k in range(6)}
     return unmix.estimate(rng.normal(size=(500, 10)), known, drift=0).shares[0].hpd().width
-
-
-def no_false_alarm(rng):
-    means = 2 * np.eye(10)
-    known = {k: rng.normal(mean, 1, (30, 10)) for k, mean in enumerate(means)}
-    return unmix.estimate(rng.normal(means[rng.choice(2, 500)], 1), known, drift=0).fit.ok
 
 
 def small_plates(rng):
@@ -107,35 +106,87 @@ def held_after(change, **options):
 
 
 ABLATIONS = {
-    "LONE_GROUP": Ablation(0, "Held: a tenth of the rows stronger", 0.9, 50,
-                           drifting(2, 0.1, 10_000, "stronger by 0.5 sd")),
-    "STRETCH": Ablation(0, "Held: a narrower group", 0.8, 20,
-                        drifting(2, 0.3, 10_000, "spread / 1.5")),
-    "COMMON_SHIFT": Ablation(0, "Held: both groups shifted by 0.5 sd", 0.5, 30,
-                             held_after(lambda x: x + 0.5, apart=2)),
-    "ROUGHNESS": Ablation(0, "1 - width: values slightly heaped", 0.73, 5,
-                          mean_of(lambda rng: 1 - changed(lambda x: x - 0.05 * np.sin(4 * x), 3, 100_000, 20_000)(rng).hpd().width)),
-    "SCATTER": Ablation(0, "Width: distant groups, all rows in one narrow peak", 0.6, 3,
-                        mean_of(lambda rng: changed(lambda x: x / 99, 10)(rng).hpd().width)),
+    "LONE_GROUP": Ablation(
+        0,
+        "Held: a tenth of the rows stronger",
+        0.9,
+        50,
+        drifting(2, 0.1, 10_000, "stronger by 0.5 sd"),
+    ),
+    "STRETCH": Ablation(
+        0, "Held: a narrower group", 0.8, 20, drifting(2, 0.3, 10_000, "spread / 1.5")
+    ),
+    "COMMON_SHIFT": Ablation(
+        0, "Held: both groups shifted by 0.5 sd", 0.5, 30, held_after(lambda x: x + 0.5, apart=2)
+    ),
+    "ROUGHNESS": Ablation(
+        0,
+        "1 - width: values slightly heaped",
+        0.73,
+        5,
+        mean_of(
+            lambda rng: (
+                1 - changed(lambda x: x - 0.05 * np.sin(4 * x), 3, 100_000, 20_000)(rng).hpd().width
+            )
+        ),
+    ),
+    "SCATTER": Ablation(
+        0,
+        "Held: distant groups, one 2 sd weaker and a tenth of it astray",
+        0.8,
+        10,
+        held_after(astray, apart=10),
+    ),
+    "USELESS_POWER": Ablation(
+        np.inf,
+        "Width: all rows far above the references",
+        0.85,
+        2,
+        mean_of(lambda rng: changed(lambda x: x + 20)(rng).hpd().width),
+    ),
     "SLIDE": Ablation(1e-9, "Held: one group slid onto the other", 0.8, 10, mean_of(slid)),
-    "LONGEST_SLIDE": Ablation(np.inf, "1 - highest bound of an absent group", 0.5, 60, absent_stays_low),
-    "SOURCE_TAIL": Ablation(0, "Held: drift that 20 sources lack", 0.7, 30, mean_of(unlike_sources)),
-    "UNSAMPLED_CHANCE": Ablation(1e-30, "Held: beside an unsampled group", 0.8, 15,
-                                 lambda rng, runs: unsampled(rng, runs, LAYOUTS[1], 300, 1000)[1]),
-    "UNSEEN_ROW": Ablation(0, "Held: 1%, 30 references, 4 apart", 0.9, 100,
-                           exact("normal, 4 apart", 0.01, 30, 10_000)),
-    "SKEW": Ablation(0, "Held: 1%, 30 references, binary", 0.9, 100,
-                     exact("binary", 0.01, 30, 10_000)),
-    "TAIL_REFERENCES": Ablation(0, "Held: 1%, 100 references, heavy tails", 0.88, 200,
-                                exact("heavy-tailed", 0.01, 100, 10_000)),
-    "NOISE_MARGIN": Ablation(9, "Width: six groups that do not differ", 0.66, 10,
-                             mean_of(noise_is_not_information)),
-    "OVERFITTING": Ablation(0, "Fit passes: 10 markers, 30 references", 0.7, 12, mean_of(no_false_alarm)),
-    "PART_BIAS": Ablation(0, "Held: 60 plates of 4 controls a group", 0.9, 10, mean_of(small_plates)),
-    "NOT_RANDOM_CHANCE": Ablation(1e-300, "Held: labels drawn 150 and 150", 0.8, 10, mean_of(not_random)),
-    "LONE_SHARE_CHANCE": Ablation(1e-300, "Held: one share unlike 39", 0.8, 20, lone_sample(0.6, 3, 60)),
-    "LONE_DRIFT_CHANCE": Ablation(1e-300, "Held: one sample weaker", 0.8, 10, lone_sample(0.3, 2.3, 4000)),
-}  # fmt: skip
+    "LONGEST_SLIDE": Ablation(
+        np.inf, "1 - highest bound of an absent group", 0.5, 60, absent_stays_low
+    ),
+    "SOURCE_TAIL": Ablation(
+        0, "Held: drift that 20 sources lack", 0.7, 30, mean_of(unlike_sources)
+    ),
+    "UNSAMPLED_CHANCE": Ablation(
+        1e-30,
+        "Held: beside an unsampled group",
+        0.8,
+        15,
+        lambda rng, runs: unsampled(rng, runs, LAYOUTS[1], 300, 1000)[1],
+    ),
+    "UNSEEN_ROW": Ablation(
+        0, "Held: 1%, 30 references, 4 apart", 0.9, 100, exact("normal, 4 apart", 0.01, 30, 10_000)
+    ),
+    "SKEW": Ablation(
+        0, "Held: 1%, 30 references, binary", 0.9, 100, exact("binary", 0.01, 30, 10_000)
+    ),
+    "TAIL_REFERENCES": Ablation(
+        0,
+        "Held: 1%, 100 references, heavy tails",
+        0.88,
+        200,
+        exact("heavy-tailed", 0.01, 100, 10_000),
+    ),
+    "NOISE_MARGIN": Ablation(
+        9, "Width: six groups that do not differ", 0.66, 10, mean_of(noise_is_not_information)
+    ),
+    "PART_BIAS": Ablation(
+        0, "Held: 60 plates of 4 controls a group", 0.9, 10, mean_of(small_plates)
+    ),
+    "NOT_RANDOM_CHANCE": Ablation(
+        1e-300, "Held: labels drawn 150 and 150", 0.8, 10, mean_of(not_random)
+    ),
+    "LONE_SHARE_CHANCE": Ablation(
+        1e-300, "Held: one share unlike 39", 0.8, 20, lone_sample(0.6, 3, 60)
+    ),
+    "LONE_DRIFT_CHANCE": Ablation(
+        1e-300, "Held: one sample weaker", 0.8, 10, lone_sample(0.3, 2.3, 4000)
+    ),
+}
 
 
 def figures(name, times=1, seed=0):

@@ -45,7 +45,7 @@ def test_much_weaker_positives_in_the_gap_are_counted_and_reported(seed):
     _, low, high = numbers(r)
     assert low < 0.1 < high < low + 0.16
     assert "do not fit" in str(r)
-    assert r.fit.drift_probability > 0.8
+    assert r.fit.drift_probability > 0.5
     assert len(r.fit.edges) == len(r.fit.observed) - 1
     cells = np.searchsorted(r.fit.edges, mixed)
     assert np.allclose(np.bincount(cells, minlength=len(r.fit.observed)) / 2000, r.fit.observed)

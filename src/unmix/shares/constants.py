@@ -15,6 +15,7 @@ ROUGHNESS = 0.01  # a group's shape changes as much as a sample of 1 / (this τ�
 SCATTER = 0.08  # and as if 1 / (this τ⁶) of all the groups' rows were drawn to replace it
 SLIDE = 3.0  # one of two groups may slide onto the other, in a shift of this times τ
 LONGEST_SLIDE = 0.8  # or of this, if that is less
+USELESS_POWER = 6  # the references are of no use with probability (share of rows unexplained)^this
 SOURCE_TAIL = 0.2  # the chance that the mixed sample is unlike the references' sources
 
 # A group without references.
@@ -26,7 +27,6 @@ UNSEEN_ROW = 0.25  # rows like another group's, which a group's references may h
 TAIL_REFERENCES = 10  # about how many references lie in the thinnest tail that a score may rest on
 SKEW = 0.5  # how fast a skewed score's variance grows with its residual; exact for a count of 0
 NOISE_MARGIN = 1.2  # a direction of t scores counts if its signal exceeds 2√t less this
-OVERFITTING = 1.0  # held-out scores of n rows of d markers are 1 + this d/n times as variable
 PART_BIAS = 0.15  # a score learnt on n rows is off by this over n, alike in every batch
 
 # Things that the user declares, or that usually hold, and that may yet be false.

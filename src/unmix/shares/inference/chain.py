@@ -75,6 +75,11 @@ class Chain(JointPosterior):
             residuals = observed - offsets.shift[self._offset] - rows @ means
             extra = noise + offsets.covariance[self._offset]
             self._weights = _tempered(_exact(model, rows, self._regime, residuals, extra) - used)
+        # Where the references may be of no use, as many draws come from the prior.
+        self._merged = np.arange(1, DRAWS + 1) * model.useless % 1 < model.useless
+        self._draws[self._merged] = settings.generator("prior").dirichlet(
+            alphas[0], self._merged.sum()
+        )
         self.shares = Shares.from_draws(
             settings.labels,
             self._draws[:, settings.order],
@@ -93,7 +98,7 @@ class Chain(JointPosterior):
         """Return equally weighted draws, in a random order, by systematic resampling."""
         places = self._weights.cumsum()[:-1].searchsorted((rng.permutation(count) + 0.5) / count)
         chosen = self._draws[places], self._regime[places], self._offset[places]
-        return States(*chosen, np.zeros(count))
+        return States(*chosen, self._merged[places].astype(np.float64))
 
 
 def plug_in(likelihood: Likelihood, alpha: Floats) -> tuple[Floats, Floats, Floats]:

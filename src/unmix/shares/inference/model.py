@@ -33,6 +33,7 @@ class Model:
     drift: DriftModel
     labels: Floats  # (groups,): counts of a random subset of the population
     unsampled: Unsampled | None = None
+    useless: float = 0.0  # the posterior probability that the references say nothing
 
     @classmethod
     def exact(cls, likelihood: Likelihood, labels: Floats | None = None) -> Model:
@@ -59,7 +60,7 @@ class States(NamedTuple):
     shares: Floats  # (draws, groups)
     regime: Ints  # of drift
     offset: Ints
-    merged: Floats  # 1 where one of two groups has slid onto the other
+    merged: Floats  # 1 where the groups' scores no longer differ
 
 
 class JointPosterior(ABC):

@@ -90,7 +90,11 @@ class Quadrature(JointPosterior):
             index = int(settings.order[0])  # the first of the sorted groups, whatever their order
         self._flipped = bool(settings.order[index])
         hints = [(1 - centre if self._flipped else centre, scale) for centre, scale in peaks]
-        self._law = prior.update(self._log_likelihood, peaks=hints, rtol=1e-5)
+        self._useless = -np.inf
+        self._law, mass = prior.weigh(self._log_likelihood, peaks=hints, rtol=1e-5)
+        if model.useless:
+            self._useless = mass + np.log(model.useless / (1 - model.useless))
+            self._law = prior.update(self._log_likelihood, peaks=hints, rtol=1e-5)
         rows = float(model.likelihood.size[0] + seen)
         self.shares = Shares.from_posterior(settings.labels, self._law, index=index, rows=rows)
 
@@ -123,7 +127,7 @@ class Quadrature(JointPosterior):
     def _log_likelihood(self, share: Floats) -> Floats:
         p, labels = self._turned(share), self._model.labels
         logs = self._logs(p).reshape(-1, len(p))
-        merged = np.logaddexp.reduce(self._merged.ravel())
+        merged = np.logaddexp.reduce(self._merged.ravel(), initial=self._useless)
         top = np.maximum(logs.max(axis=0), merged)
         total = top + np.log(np.exp(logs - top).sum(axis=0) + np.exp(merged - top))
         return total + xlogy(labels[0], p) + xlogy(labels[1], 1 - p) if labels.any() else total
@@ -131,7 +135,10 @@ class Quadrature(JointPosterior):
     def _responsibilities(self, p: Floats) -> Floats:
         """Return the (merged or not, offsets, regimes, points) probabilities, given each share."""
         logs = self._logs(p)
-        logs = np.array([logs, np.broadcast_to(self._merged[..., None], logs.shape)])
+        merged = self._merged.copy()
+        largest = 0, self._model.drift.levels.min(axis=1).argmax()
+        merged[largest] = np.logaddexp(merged[largest], self._useless)
+        logs = np.array([logs, np.broadcast_to(merged[..., None], logs.shape)])
         weights = np.exp(logs - logs.max(axis=(0, 1, 2)))
         return weights / weights.sum(axis=(0, 1, 2))
 

@@ -14,7 +14,6 @@ from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows
 from unmix.scores.choice import fit_learner
 from unmix.scores.reading import Learner, Reading
-from unmix.shares import constants
 from unmix.shares.likelihoods.cells import Cells, cell_count, mid_ranks
 from unmix.shares.likelihoods.moments import Scored
 
@@ -161,9 +160,6 @@ def _learn_part(
     for k, places in enumerate(usable):
         each, span = next(own) if learnt[k] else (vague, slice(None))
         rank = mid_ranks(cells.axis(each.values, logits[span], k), each.weight)
-        # Held-out rows are not independent, since each helps to score the others.
-        excess = constants.OVERFITTING * min((markers.sum() - 1) * each.square.sum(), 1)
-        each = replace(each, square=each.square * (1 + excess))
         origin = places if learnt[k] else np.arange(len(each))
         part = np.zeros(len(each), dtype=np.intp)
         references.append(Scored(each, logits[span], where[span], part, origin, rank))

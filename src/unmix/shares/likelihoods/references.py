@@ -12,6 +12,7 @@ from unmix._checks import Floats, plural
 from unmix._result import percent
 from unmix.data.rows import Rows, totals_by
 from unmix.density import Density
+from unmix.shares import constants
 from unmix.shares.analysis import Analysis, Calibration, Members
 from unmix.shares.drift.model import DriftModel
 from unmix.shares.drift.prior import DriftPrior, drift_prior
@@ -61,7 +62,16 @@ class ReferenceAnalysis(MomentAnalysis):
             prior = learn_from_sources(prior, self.scores.references, sources)
         drifts = np.array([float(label not in settings.known) for label in settings.groups])
         drift = DriftModel.of(prior, self.scores, self.counts, self.readings.parts[0].cells, drifts)
-        return replace(exact, drift=drift, unsampled=self._unsampled(prior))
+        return Model(likelihood, drift, exact.labels, self._unsampled(prior), self._useless(drift))
+
+    def _useless(self, drift: DriftModel) -> float:
+        """Return a probability that rises to 1 as the rows come to fit no mixture at all."""
+        counts = self.counts.by_cell()
+        expected = self.scores.shares @ counts.groups
+        unexplained = (counts.mixed - expected).clip(0).sum() / (1 - 1 / len(expected) + 1e-9)
+        real = 1 - (len(drift.residual) + 1) / (drift.residual @ drift.residual + 1e-9)
+        chance = min(unexplained * max(real, 0), 1) ** constants.USELESS_POWER
+        return float(np.clip(chance - 1e-3, 0, 1))  # what is negligible costs no time
 
     def _unsampled(self, prior: DriftPrior) -> Unsampled | None:
         groups = len(self.settings.groups)
