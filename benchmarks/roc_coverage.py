@@ -93,7 +93,7 @@ def differences(runs, rng):
         table, covariance = [], [[1, rho], [rho, 1]]
         for pair, n in product(((0.7, 0.7), (0.9, 0.75), (0.98, 0.9)), (20, 100)):
             shift, found = 2**0.5 * NORMAL.ppf(pair), []
-            for _ in range(runs // 2):
+            for _ in range(runs // 4):
                 a, b = rng.multivariate_normal([0, 0], covariance, (2, n))
                 c = unmix.compare(a + shift, b)
                 intervals = (c.auc_difference(0, 1, method=m).interval for m in ("score", "delong"))
@@ -104,7 +104,7 @@ def differences(runs, rng):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
     for study in (areas, cutoffs, differences):
         study(options.runs, np.random.default_rng(0))

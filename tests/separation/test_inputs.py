@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import unmix
+from unmix.report.plots import figure_bytes, kinds
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal([[0], [2]], 1, (2, 400))
@@ -60,6 +61,11 @@ def test_dates_answer_in_dates():
     assert (c.crossings - start) / hour == pytest.approx(plain.crossings, abs=1e-3)
     assert c.rule().classify(start + np.array([0, 2]) * hour).tolist() == ["a", "b"]
     assert "up to 2021-03-01 0" in str(c)
+    fitted = unmix.compare(unmix.kde(start + X * hour), unmix.Summary(start + Y * hour))
+    cutoff = fitted.roc(lower=True).best_cutoff().cutoff
+    assert (cutoff - start) / hour == pytest.approx(1, abs=0.3)
+    for result in (c, c.rule(), c.roc()):
+        assert all(figure_bytes(result, "svg", kind=kind) for kind in kinds(result))
 
 
 @settings(max_examples=20, deadline=None)
@@ -101,6 +107,8 @@ def test_clock_times_are_on_a_circle():
     assert c.overlap == unmix.compare(*minutes / 60, bounds=(0, 24), periodic=True).overlap
     assert dt.time(3, 20) < c.crossings[0] < dt.time(4, 20)
     assert c.rule().classify([dt.time(23), dt.time(8)]).tolist() == ["a", "b"]
+    x, first, *_ = c.curves()
+    assert first == pytest.approx(stats.vonmises(2).pdf(x / 24 * TURN) * TURN / 24, abs=0.025)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import numpy as np
 from unmix._checks import Floats, as_number
 from unmix.data.markers import Schema
 from unmix.data.times import TimeAxis
-from unmix.separation._turn import wrap
+from unmix.density.circle import wrap
 
 ONE_NUMBER = Schema((0,))
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError
+from unmix.density.circle import cut_of, wrap
 from unmix.separation._law import Law
 from unmix.separation._pair import Curves, Pair
 from unmix.separation._rows import Observed
-from unmix.separation._turn import cut_of, wrap
 
 _LEVELS = (np.arange(256) + 0.5) / 256
 

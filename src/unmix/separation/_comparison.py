@@ -22,6 +22,7 @@ from unmix.separation._axis import Axis
 from unmix.separation._intervals import Evidence, error_limits
 from unmix.separation._law import Law
 from unmix.separation._line import unsmoothed
+from unmix.separation._outline import outline
 from unmix.separation._pair import Curves, Pair
 from unmix.separation._random_share import PriorComparison, RandomShare, compare_priors
 from unmix.separation._roc import OperatingPoint, Roc, paired_difference
@@ -306,6 +307,8 @@ class Comparison(Result):
     def curves(self) -> Curves:
         """Return both groups' densities, and their masses at single values, for drawing."""
         curves = self._pair.curves()
+        if not all(isinstance(group, Law) and not group.discrete for group in self._groups):
+            curves = outline(curves, self._groups, self._axis)
         if self._axis.categories:
             names = np.fromiter(self._axis.categories, dtype=object)
             return curves._replace(values=names[curves.values.astype(np.intp)])

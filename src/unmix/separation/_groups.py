@@ -61,7 +61,9 @@ class Given:
         if is_summary(data):
             return cls(_stand_ins(data), name, schema)
         size = getattr(data, "effective_size", math.inf)
-        return cls((JointLaw if joint else Law)(data, name, size), name, schema)
+        return cls(
+            (JointLaw if joint else Law)(data.numeric if schema else data, name, size), name, schema
+        )
 
 
 def _read_stream(stream: Stream) -> tuple[Any, dict[str, Any]]:
@@ -78,7 +80,7 @@ def _stand_ins(summary: Any) -> Sample:
     values, counts, _, unevenness = stand_ins(summary)
     # Rows of uneven weights are worth fewer, heavier rows of equal weight.
     repeats = counts if unevenness is None else counts / unevenness
-    return Reduced(values, weights=unevenness, counts=repeats, unevenness=unevenness)
+    return Reduced(summary.schema.decode(values), weights=unevenness, counts=repeats, unevenness=unevenness)
 
 
 def read_pair(first: Given, second: Given) -> tuple[Group, Group, Schema]:

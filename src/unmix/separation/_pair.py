@@ -157,8 +157,10 @@ class Cells(Pair):
         widths = self.right - self.left
         single = (widths == 0) & self.mass.any(axis=0)
         wide = widths > 0
-        x, heights = _outline(self.left[wide], widths[wide], self.mass[:, wide])
-        return Curves(x, heights[0], heights[1], self.left[single], *self.mass[:, single])
+        shown = bulk(self.mass[:, wide]) if self.mass[:, wide].any() else slice(0)
+        x, heights = (self.left + widths / 2)[wide], self.mass[:, wide] / widths[wide]
+        first, second = heights[:, shown]
+        return Curves(x[shown], first, second, self.left[single], *self.mass[:, single])
 
 
 def bulk(mass: Floats) -> slice:
@@ -166,23 +168,3 @@ def bulk(mass: Floats) -> slice:
     below = mass.cumsum(axis=1)
     start = (below > 1e-3).any(axis=0).argmax()
     return slice(start, (below < below[:, -1:] - 1e-3).any(axis=0).sum() + 1)
-
-
-def _outline(left: Floats, widths: Floats, mass: Floats) -> tuple[Floats, Floats]:
-    """Return smooth densities in the cells' own ratio, so that they cross where the cells do.
-
-    Mass over width would jump wherever the width of the cells does.
-    """
-    if not mass.any():
-        return np.empty(0), np.empty((2, 0))
-    centres, shown = left + widths / 2, bulk(mass)
-    total = np.zeros(centres[shown].size)
-    for part in mass[mass.any(axis=1)]:
-        usual = np.quantile(widths, 0.5, weights=part, method="inverted_cdf")
-        for cells in np.array_split(np.arange(part.size), 1 + part.size // 256):
-            spread = np.maximum(12 * usual, 2 * widths[cells])
-            with np.errstate(over="ignore"):
-                bumps = np.exp(-0.5 * ((centres[shown, None] - centres[cells]) / spread) ** 2)
-            total += bumps @ (part[cells] / spread) / np.sqrt(2 * np.pi)
-    both = mass[:, shown].sum(axis=0)
-    return centres[shown], total * mass[:, shown] / np.where(both > 0, both, 1)

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from scipy.special import bdtrik, betaincinv
+from scipy.special import bdtrik, betaincinv, rel_entr
 
-from unmix._checks import Floats, Ints, as_fraction, as_level
+from unmix._checks import Floats, as_fraction, as_level
 from unmix._result import Result, percent, printable
 from unmix.data.times import TimeAxis
 from unmix.posterior import Interval
@@ -21,7 +21,8 @@ from unmix.separation._law import Law
 from unmix.separation._rows import Observed
 from unmix.separation._staircase import Staircase
 
-_DRAWS = 1000
+_DRAWS = 200
+_MOST_ROWS = 1e9  # that a known law counts for
 _MOST_RESAMPLED_STEPS = 400
 _ROUNDING = 1e-12
 
@@ -133,9 +134,10 @@ class Roc(Result):
         """Return the cut-off with the greatest sum of sensitivity and specificity (Youden's).
 
         The rows that choose a cut-off flatter it. The rates' intervals are for new rows at this
-        cut-off, and allow for that by the Bayesian bootstrap, which also gives the cut-off's.
+        cut-off, and allow for that by the Bayesian bootstrap. The cut-off's interval spans those
+        that a likelihood ratio cannot tell from it, as for a change point (Siegmund 1988).
         """
-        steps, tail = self._steps, (1 - as_level(level)) / 2
+        steps, level = self._steps, as_level(level)
         youden = steps.below[1] - steps.below[0]
         # The ends call every row alike, and are no cut-off unless there is no other.
         inner = youden[1:-1] if len(youden) > 2 else youden[1:]
@@ -143,9 +145,10 @@ class Roc(Result):
         best = ties[len(ties) // 2]
         ends, optimism = steps.cutoffs[[best, best]], np.zeros(2)
         if math.isfinite(min(steps.sizes)) and len(youden) > 3:
-            chosen, optimism = _resample_best(steps, best)
-            drawn = np.quantile(steps.cutoffs[chosen], [tail / 2, 1 - tail / 2], method="nearest")
-            ends = np.array([min(drawn[0], ends[0]), max(drawn[1], ends[1])])
+            close = np.flatnonzero(_deviance(steps, best) <= -2 * math.log(1 - level**0.5))
+            # A cut-off lies midway between two values, and the best may lie anywhere between them.
+            ends = steps.cutoffs[np.clip([close[0] - 1, close[-1] + 1], 0, len(youden) - 1)]
+            optimism = _optimism(steps, best)
         place, ends = self._sign * steps.cutoffs[best], np.sort(self._sign * ends)
         return self._point(place, _rates(steps, best), ends, level, optimism)
 
@@ -274,8 +277,15 @@ def _ranks(share: float, size: float, level: float) -> tuple[float, float]:
     return min(low / size, share), max((high + 1) / size, share)
 
 
-def _resample_best(steps: Staircase, best: int) -> tuple[Ints, Floats]:
-    """Return the best cut-off's place in each resample, and how far it flatters each rate."""
+def _deviance(steps: Staircase, best: int) -> Floats:
+    """Return, for each cut-off, the evidence that the groups' masses up to the best one differ."""
+    sizes = np.minimum(steps.sizes, _MOST_ROWS)[:, None]
+    rows = sizes * np.abs(steps.below - steps.below[:, [best]])
+    return 2 * rel_entr(rows, sizes * rows.sum(axis=0) / sizes.sum()).sum(axis=0)
+
+
+def _optimism(steps: Staircase, best: int) -> Floats:
+    """Return how far the best cut-off of a resample flatters each of its rates, on average."""
     # Cut-offs that trail the best by many standard errors are never chosen.
     youden, last = steps.below[1] - steps.below[0], len(steps.cutoffs) - 1
     between = np.abs(steps.below - steps.below[:, [best]]) + 1 / np.array(steps.sizes)[:, None]
@@ -290,4 +300,4 @@ def _resample_best(steps: Staircase, best: int) -> tuple[Ints, Floats]:
         drawn[k] = sums / sums[:, -1:]
     chosen = (drawn[1] - drawn[0])[:, :-1].argmax(axis=1)
     gains = (drawn[:, np.arange(_DRAWS), chosen] - below[:, chosen + 1]).mean(axis=1)
-    return near[chosen + 1], np.maximum(gains * [-1, 1], 0)
+    return np.maximum(gains * [-1, 1], 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
     held = masses.max(axis=0, initial=0) > (0.05 if smooth else 0)
     values, masses = curves.values[held], masses[:, held]
     single = [ranges.of_rows(values, row) for row in masses if row.any()]
+    log = log if result.has_roc and not result.times else False
     if log and (not smooth or single or curves.x[-1] <= 0):
         raise InputError("log needs positive values that seldom repeat; pass log=False.")
     x, cuts = curves.x, _numbers(result, result.crossings)
@@ -57,9 +59,12 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
     crossings = cuts[(cuts > low) & (cuts < high)]
     if len(crossings):
         at = np.interp(crossings, x, heights.min(axis=0)) if smooth else 0 * crossings
-        _crossings(ax, crossings, at, "{:.3g}".format if log else canvas.writer(low, high))
+        write = "{:.3g}".format if log else canvas.writer(low, high)
+        _crossings(ax, crossings, at, result.times.text if result.times else write)
     ax.set_xlim(low, high)
-    ylabel = "Density" if smooth else "Probability"
+    canvas.time_ticks(ax.xaxis, result.times)
+    per = f" per {result.times.unit}" if result.times else ""
+    ylabel = f"Density{per}" if smooth else "Probability"
     if log:
         canvas.plain_log(ax.xaxis)
         name, ylabel = f"{canvas.short(name, 48)} (log scale)", "Density per tenfold step"
@@ -116,7 +121,8 @@ def _categories(result: Any, ax: Any, curves: Any, name: str) -> str:
     masses = np.array(curves[4:])
     kept = np.sort(np.argsort(-masses.sum(axis=0), kind="stable")[: forest.MOST_VALUES])
     shown = masses[:, kept]
-    names = [f"{v:.10g}" if isinstance(v, float) else v for v in curves.values[kept].tolist()]
+    write = result.times.text if result.times else "{:.10g}".format
+    names = [write(v) if isinstance(v, float) else v for v in curves.values[kept].tolist()]
     forest.bars(ax, result.labels, shown)
     shade = {"fc": to_rgba("white", 0.55), "ec": "#333333", "lw": 0, "hatch": "////"}
     bars = ax.barh(np.arange(len(kept)), shown.min(axis=0), 0.76, **shade)
@@ -173,6 +179,7 @@ def cutoffs(result: Any, ax: Any, *, xlabel: Any = None) -> str:
     moving = x[kept][np.abs(rates[1] - rates[0])[kept] < 0.98]
     if len(moving) > 1:
         ax.set_xlim(ranges.padded(moving.min(), moving.max(), share=0.03))
+    canvas.time_ticks(ax.xaxis, result.times)
     canvas.in_percent(ax.yaxis)
     canvas.label_axes(ax, f"Cut-off: {canvas.marker_name(xlabel)}", "Rows called rightly")
     canvas.legend_above(ax, 0, 1.01)
@@ -282,14 +289,14 @@ def closest_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
 
 def regions(result: Any, ax: Any, *, xlabel: Any = None) -> str:
     """Draw which values a rule gives to which group."""
-    cuts = result.crossings
+    cuts = _numbers(result, result.crossings)
     low, high = ranges.padded(*(cuts[[0, -1]] if len(cuts) else (0.0, 0.0)), share=0.3)
-    for region in result.regions:
+    for region, (start, end) in zip(result.regions, pairwise([low, *cuts, high]), strict=True):
         index = result.labels.index(region.label)
-        start, end = max(region.low, low), min(region.high, high)
         ax.barh(index, end - start, 0.6, start, color=canvas.colour(index))
     ax.vlines(cuts, -0.5, 1.5, color=canvas.ink(ax), linewidth=0.9)
     ax.set_xlim(low, high)
+    canvas.time_ticks(ax.xaxis, result.times)
     forest.lines(ax, result.labels, canvas.marker_name(xlabel), "Call")
     return "The group that the rule calls at each value."
 
