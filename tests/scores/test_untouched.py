@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -66,8 +67,10 @@ def test_a_frame_reaches_the_pipeline_less_its_design(library):
 
 def test_a_scaler_still_gets_indicators_for_categories():
     frame = pd.DataFrame({"x": RNG.normal(4 * GROUP), "kind": RNG.choice(["u", "v"], 700)})
-    model = make_pipeline(StandardScaler(), LogisticRegression())
-    assert holds(unmix.estimate(*split(frame), classifier=model, drift=0))
+    model = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
+    r = unmix.estimate(*split(frame), classifier=model, drift=0)
+    assert holds(r)
+    assert r.markers == ("x", "kind")
 
 
 def test_repeats_of_a_text_share_a_fold():

@@ -16,6 +16,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_array, plural, require_finite
 from unmix._chunks import is_lazy, is_summary
+from unmix._terms import item
 from unmix.data.columns import MOST_MARKERS, Table, named_columns
 from unmix.data.design import Design, cluster_codes, options_of, split_designs
 from unmix.data.markers import Schema
@@ -64,7 +65,8 @@ def needs_classifier(data: Any, classifier: Any) -> bool:
     if isinstance(data, np.ndarray) and data.dtype.kind in "fiub" and not np.isnan(data).any():
         return False  # as markers, these reach it unchanged
     while hasattr(first, "steps"):
-        first = first.steps[0][1]
+        steps = [step for _, step in first.steps]
+        first = next(s for s in steps if not type(s).__module__.startswith("sklearn.impute"))
     return not type(first).__module__.startswith(_NUMERIC_STEPS)
 
 
@@ -88,7 +90,7 @@ class ClassifierScores:
     ) -> None:
         """`subset` says that the references share the mixed rows' strata and segments."""
         given = [label for label, sample in references.items() if sample.values is not None]
-        names = ["mixed", *(f"references[{label!r}]" for label in given)]
+        names = ["mixed", *(item("references", label) for label in given)]
         samples = [mixed, *(references[label] for label in given)]
         data = [_checked(sample.values, name) for sample, name in zip(samples, names, strict=True)]
         tables, designs = split_designs(
@@ -278,7 +280,7 @@ def _checksums(data: Any) -> Floats:
     total = np.zeros(data.shape[0])
     for column in data.reshape(len(data), -1).T if columns is None else columns.values():
         items = np.asarray(column, dtype=object).tolist()
-        total += [zlib.crc32(str(item).encode(errors="replace")) for item in items]
+        total += [zlib.crc32(str(each).encode(errors="replace")) for each in items]
     return total / 2**32
 
 

@@ -80,7 +80,9 @@ def _stand_ins(summary: Any) -> Sample:
     values, counts, _, unevenness = stand_ins(summary)
     # Rows of uneven weights are worth fewer, heavier rows of equal weight.
     repeats = counts if unevenness is None else counts / unevenness
-    return Reduced(summary.schema.decode(values), weights=unevenness, counts=repeats, unevenness=unevenness)
+    return Reduced(
+        summary.schema.decode(values), weights=unevenness, counts=repeats, unevenness=unevenness
+    )
 
 
 def read_pair(first: Given, second: Given) -> tuple[Group, Group, Schema]:

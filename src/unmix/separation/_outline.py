@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.special import expit
 
@@ -49,6 +51,6 @@ def _density(group: Observed | Law, cells: Curves, axis: Axis) -> Floats:
     rest = ~np.isin(values, cells.values)
     if not rest.any() or not np.ptp(values[rest]):
         return np.zeros(len(cells.x))
-    circle = {"bounds": axis.turn, "periodic": True} if axis.turn else {}
+    circle: dict[str, Any] = {"bounds": axis.turn, "periodic": True} if axis.turn else {}
     fitted = kde(values[rest], **rows.take(rest).as_options(), **circle)
     return rows.weight[rest].sum() * fitted.pdf(cells.x)

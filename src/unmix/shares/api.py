@@ -162,8 +162,9 @@ def estimate(
     splits = {"strata": strata, "by": by}
     others = {"totals": totals, "limits": limits, "classifier": classifier}
     scorer = None
-    if needs_classifier(sample.values, classifier):
-        if limits is not None or categorical or known:
+    as_markers = limits is not None or categorical or known
+    if needs_classifier(sample.values, None if as_markers else classifier):
+        if as_markers:
             raise InputError(
                 "limits, categorical and known distributions apply to markers, and these rows are "
                 "read by a classifier; leave them out."
