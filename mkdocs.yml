@@ -26,11 +26,12 @@ plugins:
 nav:
   - index.md
   - Commands: [tutorial.md, commands.md, files.md, plots.md]
-  - Shares: [shares.md, studies.md, method.md, counts.md, planning.md]
+  - Shares: [shares.md, studies.md, method.md, counts.md, diagnostic-tests.md, planning.md]
   - Separation: [separation.md, random-share.md, published-values.md]
   - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
   - classifiers.md
   - adapters.md
+  - inputs.md
   - large-data.md
   - Figures:
       - figures.md

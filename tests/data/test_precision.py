@@ -1,6 +1,7 @@
 """How a value was recorded tells no samples apart, and what was measured still does."""
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,6 +88,31 @@ def test_one_law_rounded_in_two_ways_is_one_law(coarse, fine, width):
     np.testing.assert_allclose(a, coarse(x), rtol=1e-6)
 
 
+@pytest.mark.parametrize("fine", [to_step(0.1), ROUND_OFF["none"]])
+@pytest.mark.parametrize("part", [0.2, 0.5, 0.95])
+def test_a_sample_of_which_a_part_is_rounded(fine, part):
+    rng = np.random.default_rng(9)
+    x = rng.normal(20, 2.5, 3000)
+    a, b = common(np.where(rng.random(3000) < part, x.round(), fine(x)), fine(x))
+    bulk = abs(x - 20) < 4
+    assert total_variation(a[bulk], b[bulk]) < 0.02
+
+
+@pytest.mark.parametrize("markers", [1, 2])
+def test_streams_are_rounded_as_rows_in_memory_are(markers):
+    rng = np.random.default_rng(10)
+
+    def rows(members, step):
+        x = rng.normal(10 + 2 * members[:, None], 1.5, (len(members), markers))
+        return pl.DataFrame(to_step(step)(x))
+
+    mixed = rows(rng.random(80_000) < 0.25, 0.1)
+    groups = {"pos": rows(np.ones(3000), 1), "neg": rows(np.zeros(3000), 0.01)}
+    held, lazy = (unmix.estimate(x, groups, drift=0).shares["pos"] for x in (mixed, mixed.lazy()))
+    assert lazy.mean() == pytest.approx(held.mean(), abs=0.1 * held.std())
+    assert lazy.mean() == pytest.approx(0.25, abs=3 * held.std())
+
+
 def test_rounding_does_not_depend_on_the_order_of_rows_or_on_counts():
     rng = np.random.default_rng(3)
     a, b, w = rng.normal(size=500).round(), rng.normal(size=500).round(1), rng.random(500)
@@ -143,6 +169,6 @@ def test_coverage_holds_when_each_sample_has_its_own_rounding():
         mixed = first(rng.normal(10 + 3 * (rng.random(1500) < 0.25), 1.5))
         groups = {"pos": second(rng.normal(13, 1.5, 600)), "neg": third(rng.normal(10, 1.5, 600))}
         r = unmix.estimate(mixed, groups)
-        low, high = getattr(r, "without_drift", r).shares["pos"].interval()
+        low, high = r.without_drift.shares["pos"].interval()
         held += low < 0.25 < high
     assert held / runs >= 0.9

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, plural
+from unmix._terms import either, item, setting, term
 from unmix.data.design import cluster_codes, crossed_codes
 from unmix.data.limits import apply_limits, as_limits
 from unmix.data.markers import Schema
@@ -71,7 +72,7 @@ def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
     labels = sorted((label for label in plan.references if label not in unsampled), key=str)
     mixed = replace(mixed, **{key: value for key, value in splits.items() if value is not None})
     given = [mixed, *(plan.references[label] for label in labels)]
-    names = ["mixed", *(f"references[{label!r}]" for label in labels)]
+    names = [term("mixed"), *(item("references", label) for label in labels)]
     subset = plan.sampling != "by_group"
     read = read_samples(given, names, categorical=plan.categorical, empty=subset)
     _check_options(given, read, plan)
@@ -160,13 +161,13 @@ def _check_options(given: list[Sample], read: list[Measurements], plan: Plan) ->
     if "sources" in read[0].design:
         raise InputError(
             "mixed has sources, which say where references come from. Put them on the references, "
-            "or pass by to get the shares of each of its years or sites."
+            f"or pass {term('by')} to get the shares of each of its years or sites."
         )
-    subset = plan.sampling != "by_group"
+    subset, sampling = plan.sampling != "by_group", setting("sampling", plan.sampling)
     for sample, each in zip(given[1:], read[1:], strict=True):
         if subset and "sources" in each.design:
             raise InputError(
-                f"{each.name} has sources, but with sampling={plan.sampling!r} the labelled rows "
+                f"{each.name} has sources, but with {sampling} the labelled rows "
                 "come from the mixed rows' own population and cannot drift; leave sources out."
             )
         for key in SPLITS:
@@ -177,7 +178,7 @@ def _check_options(given: list[Sample], read: list[Measurements], plan: Plan) ->
                 )
     if subset and len({"weights" in each.design for each in read if len(each.values)}) > 1:
         raise InputError(
-            f"With sampling={plan.sampling!r} the labelled rows describe the population too, so "
+            f"With {sampling} the labelled rows describe the population too, so "
             "they need the same weighting as the mixed rows. Give every sample its weights."
         )
 
@@ -237,7 +238,7 @@ def _coded(used: list[_Used], key: str) -> tuple[list[Ints | None], list[Any]]:
             name = each.read.name
             rows = (
                 plural(count, "mixed row")
-                if name == "mixed"
+                if name == term("mixed")
                 else f"{plural(count, 'row')} of {name}"
             )
             raise InputError(f"{key} has no label for {rows}; label them or leave them out.")
@@ -256,7 +257,8 @@ def _batches(used: list[_Used]) -> tuple[list[Ints | None], list[Any]]:
         if labels and own is None:
             raise InputError(
                 f"{each.read.name} has no batches; the mixed sample and every group need them, "
-                "so that each batch meets its own controls. Use unmix.Sample(..., batches=)."
+                "so that each batch meets its own controls."
+                + either(" Use unmix.Sample(..., batches=).", "")
             )
     return codes, labels
 
@@ -285,7 +287,7 @@ def _split(
         why = "to be weighted to totals with the mixed rows" if needed else "as the other groups do"
         raise InputError(
             f"{lacking[0].read.name} has no {key}, which labelled rows need {why}. Give them the "
-            f"same column, or use unmix.Sample(..., {key}=)."
+            f"same column{either(f', or use unmix.Sample(..., {key}=)', '')}."
         )
     codes, labels = _coded(used[: 1 if lacking else surveyed], key)
     return codes + [None] * (len(used) - len(codes)), labels

@@ -9,7 +9,8 @@ become one value.
 Rounding. If one sample lies on a grid, of a fixed step or of some significant digits, and another
 has values between the grid's points too often for that to be chance, then all are rounded to the
 grid, over the range that the first sample covers. One or two values make no grid: a floor, a zero
-and a ceiling stay the atoms that they are.
+and a ceiling stay the atoms that they are. The same is done if only some of a sample's rows were
+rounded, as by one laboratory of two, so that they heap on the grid more than another sample's do.
 
 A value that was itself rounded stands for a cell. Where that cell straddles two of the coarser
 grid, its rows are divided between them in proportion. Rounding twice would instead give every
@@ -18,7 +19,6 @@ other cell a fifth more than its neighbours.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -27,46 +27,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
+from unmix.data.grids import LEAST_POINTS, SINGLE, Grid, Tally, find_grids, find_heaps
 
 _PROBE = 2048  # rows of each sample that are read to see whether anything needs doing
-_SINGLE = 2.0**-21  # four times the relative spacing of float32
 _DOUBLE = 2.0**-46  # the same for numbers written to 15 digits
 _NEGLIGIBLE = 1e-4  # of the interquartile range: the most that round-off is taken to be
 _RARE = 0.005  # a share of rows below which ties, or differences in round-off, are ignored
-_LEAST_POINTS = 3  # of a grid
-_MOST_EVIDENCE = 3  # rows at one value that count as evidence for a grid; more may be an atom
-_CHANCE = 1e-3  # of lying on a grid by luck, below which a sample is taken to be rounded
-_STEPS = np.outer(10.0 ** np.arange(0, -7, -1), [10, 5, 2.5, 2]).ravel()
-_DIGITS = range(1, 7)
 _GOLDEN = 0.6180339887498949
-
-
-class _Tally(NamedTuple):
-    """A sample's distinct values, ascending, and the rows at each."""
-
-    values: Floats
-    rows: Floats
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Multiples of `step` that have at most `digits` significant digits; 0 means no such limit."""
-
-    step: float = 0.0
-    digits: int = 0
-    low: float = -math.inf
-    high: float = math.inf
-
-    def __str__(self) -> str:
-        parts = [f"the nearest {self.step:g}"] * bool(self.step)
-        return " and ".join(parts + [f"{self.digits} significant digits"] * bool(self.digits))
-
-    def spacing(self, x: Floats) -> Floats:
-        """Return the distance between the grid's points at each value."""
-        if not self.digits:
-            return np.full(x.shape, self.step)
-        decade = np.floor(np.log10(np.maximum(np.abs(x), 1e-290)) + _SINGLE)
-        return np.maximum(10.0 ** (decade + 1 - self.digits), self.step)
 
 
 @dataclass(frozen=True)
@@ -191,27 +158,30 @@ def _precision(columns: list[NDArray[Any]], counts: Sequence[Floats | None]) -> 
         tallies = [_tally(precision.bracket(t.values)[0], t.rows) for t in tallies]
     own, grids, atoms = [], [], list[float]()
     for place, tally in enumerate(tallies):
-        finest, grid = _grids(tally, tallies[:place] + tallies[place + 1 :])
+        others = tallies[:place] + tallies[place + 1 :]
+        finest, grid = find_grids(tally, others)
         own.append(finest)
         if grid is not None:
             grids.append(grid)
             atoms += [end for end in tally.values[[0, -1]] if not grid.low <= end <= grid.high]
+        if not finest.digits and (heaps := find_heaps(tally, finest.step, others)) is not None:
+            grids.append(heaps)
     if not grids:
         return precision if len(precision.spellings) else None
     return replace(precision, grids=tuple(grids), own=tuple(own), atoms=tuple(atoms))
 
 
-def _tally(x: NDArray[Any], counts: Floats | None) -> _Tally:
+def _tally(x: NDArray[Any], counts: Floats | None) -> Tally:
     if counts is None:
         values, rows = np.unique(x, return_counts=True)
     else:
         values, index = np.unique(x, return_inverse=True)
         rows = np.bincount(index, counts, len(values))
     real = np.isfinite(values) & (rows > 0)
-    return _Tally(values[real].astype(np.float64), rows[real].astype(np.float64))
+    return Tally(values[real].astype(np.float64), rows[real].astype(np.float64))
 
 
-def _round_off(tallies: list[_Tally]) -> tuple[Floats, Floats]:
+def _round_off(tallies: list[Tally]) -> tuple[Floats, Floats]:
     """Return the values that are another but for round-off, ascending, and those others."""
     nothing = np.empty(0), np.empty(0)
     distinct = np.unique(np.concatenate([tally.values for tally in tallies]))
@@ -219,8 +189,8 @@ def _round_off(tallies: list[_Tally]) -> tuple[Floats, Floats]:
         return nothing
     quarter = (len(distinct) - 1) // 4
     spread, size = distinct[-1 - quarter] - distinct[quarter], np.abs(distinct)
-    reach = np.clip(_SINGLE * size, _DOUBLE * spread, _NEGLIGIBLE * spread)
-    if len(distinct) <= _LEAST_POINTS:  # the spread may be nothing but round-off
+    reach = np.clip(SINGLE * size, _DOUBLE * spread, _NEGLIGIBLE * spread)
+    if len(distinct) <= LEAST_POINTS:  # the spread may be nothing but round-off
         reach = np.maximum(reach, _DOUBLE * size)
     reach = reach.clip(max=0.5)
     if not (np.diff(distinct) <= reach[1:]).any():
@@ -258,73 +228,6 @@ def _respelt(x: NDArray[Any], spellings: Floats, meanings: Floats) -> NDArray[An
         return x
     place = spellings.searchsorted(x).clip(max=len(spellings) - 1)
     return np.where(spellings[place] == x, meanings[place], x)
-
-
-def _grids(tally: _Tally, others: list[_Tally]) -> tuple[Grid, Grid | None]:
-    """Return the coarsest grid of a sample, and the coarsest that sets it apart from the others."""
-    values, rows = tally
-    if len(values) < _LEAST_POINTS:
-        return Grid(), None
-    # A floor or a ceiling is often a constant that was put in after rounding.
-    spare = len(values) >= _LEAST_POINTS + 2
-    inner = values[int(spare and rows[0] > 1) : len(values) - int(spare and rows[-1] > 1)]
-    gap = float(np.diff(inner).min())
-    if not 1e-280 < gap < 1e280:
-        return Grid(), None
-    steps = _STEPS * 10.0 ** math.floor(math.log10(gap))
-    some = inner[:: len(inner) // 8 + 1]
-    likely = steps[(steps < 1.1 * gap) & _lies_on(some, steps[:, None]).all(axis=1)]
-    own, apart = Grid(), None
-    for step in likely:
-        if _lies_on(inner, step).all():
-            grid = _covering(Grid(float(f"{step:.3g}")), values)
-            own = own if own.step else grid
-            if (chance := _chance(grid, 0.0, tally, others)) < _CHANCE:
-                apart = grid
-            if not _CHANCE <= chance < 1:
-                break
-    coarsest = Grid(digits=1).spacing(np.abs(inner[[0, -1]]).max(keepdims=True))[0]
-    for digits in _DIGITS:
-        if coarsest * 10.0 ** (1 - digits) <= 1.1 * own.step:
-            break
-        if _lies_on(inner, Grid(digits=digits).spacing(inner)).all():
-            grid = _covering(Grid(apart.step if apart else 0.0, digits), values)
-            if _chance(grid, own.step, tally, others) < _CHANCE:
-                apart = grid
-            return Grid(own.step, digits), apart
-    return own, apart
-
-
-def _covering(grid: Grid, values: Floats) -> Grid:
-    """Return a grid that ends at the outermost values on it."""
-    ends = values[[0, -1]]
-    low, high = np.where(_lies_on(ends, grid.spacing(ends)), ends, values[[1, -2]]).tolist()
-    return Grid(grid.step, grid.digits, low, high)
-
-
-def _chance(grid: Grid, least: float, tally: _Tally, others: list[_Tally]) -> float:
-    """Return the chance that a sample recorded like another would lie on a grid all the same.
-
-    Only the part of the grid whose spacing is over `least` counts.
-    """
-
-    def within(sample: _Tally) -> tuple[Floats, Floats, Floats]:
-        part = slice(*sample.values.searchsorted([grid.low, math.nextafter(grid.high, math.inf)]))
-        spacing = grid.spacing(sample.values[part])
-        wide = spacing > 1.1 * least
-        return sample.values[part][wide], spacing[wide], sample.rows[part][wide]
-
-    off = 0.0
-    for values, spacing, rows in map(within, others):
-        off = max(off, rows[~_lies_on(values, spacing)].sum() / (rows.sum() + 1))
-    return float((1 - off) ** np.minimum(within(tally)[2], _MOST_EVIDENCE).sum()) if off else 1.0
-
-
-def _lies_on(x: Floats, spacing: Any) -> NDArray[np.bool_]:
-    with np.errstate(over="ignore", invalid="ignore"):
-        position = x / spacing
-        slack = np.minimum(_SINGLE / 4 * np.abs(position), 0.01) + 1e-9
-        return np.asarray((np.abs(position - np.rint(position)) <= slack) & (abs(position) < 1e14))
 
 
 def _multiples(points: Floats, step: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
+from unmix._terms import item
 from unmix.data.columns import Table
 from unmix.data.dataset import make_dataset
 from unmix.data.design import options_of
@@ -31,7 +32,7 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
     mixed = replace(mixed, **{key: value for key, value in splits.items() if value is not None})
     options = options_of(mixed)
     references = {
-        label: _reference(sample, f"references[{label!r}]", options, plan)
+        label: _reference(sample, item("references", label), options, plan)
         for label, sample in plan.references.items()
     }
     plan = replace(plan, references=references)
