@@ -30,7 +30,7 @@ from unmix._checks import Floats, Ints
 from unmix.data.grids import LEAST_POINTS, SINGLE, Grid, Tally, find_grids, find_heaps
 
 _PROBE = 2048  # rows of each sample that are read to see whether anything needs doing
-_DOUBLE = 2.0**-46  # the same for numbers written to 15 digits
+_DOUBLE = 2.0**-46  # about three times the error of a number written to 15 digits
 _NEGLIGIBLE = 1e-4  # of the interquartile range: the most that round-off is taken to be
 _RARE = 0.005  # a share of rows below which ties, or differences in round-off, are ignored
 _GOLDEN = 0.6180339887498949

@@ -21,7 +21,9 @@ LogLikelihood = Callable[[Singles], Singles]  # (parameters, particles) -> (part
 
 _KEPT = 0.5  # the effective share of the particles that a rise in power leaves
 _ACCEPTED = 0.3  # the acceptance rate at which the step's length aims
-_RISES = np.geomspace(1e-6, 1, 48, dtype=np.float32)[:, None]  # tried, as parts of the power that remains
+_RISES = np.geomspace(1e-6, 1, 48, dtype=np.float32)[
+    :, None
+]  # tried, as parts of the power that remains
 _MOST_STAGES = 200
 
 

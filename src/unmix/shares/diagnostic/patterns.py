@@ -11,7 +11,7 @@ correlation is uniform, so that many small populations do not drag each other to
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,9 @@ from unmix.shares.analysis import DRAWS
 from unmix.shares.counts.rates import Rate
 
 _PARTICLES = 512
-_BATCH = 2**17  # patterns times particles, evaluated at once
+_MOST_IN_SINGLE = 10_000  # rows whose log likelihood float32 gives to about 0.01
+_TINY, _FLOOR = 1e-30, -70.0  # a probability, and its logarithm, that count as none
+_BATCH = 2**15  # patterns times particles, evaluated at once
 _EDGE = 1e-13  # how near a parameter may come to the end of its range
 # The correlation ρ is summed over cells that narrow towards 1.
 _CELLS = np.append(0.5 ** np.arange(9), 0)
@@ -96,7 +98,8 @@ class _Target:
 
     def __init__(self, model: LatentModel, data: Patterns) -> None:
         self._model, self._data = model, data
-        self._seen = np.hstack([data.results == 1, data.results == 0]).astype(np.float64)
+        self._type: Any = np.float32 if data.counts.sum() <= _MOST_IN_SINGLE else np.float64
+        self._seen = np.hstack([data.results == 1, data.results == 0]).astype(self._type)
         rates = [*model.true, *model.false]
         self._laws = [*[model.share] * data.populations, *rates]
         ranges = np.array([(x, x) if isinstance(x, float) else x.support for x in self._laws])
@@ -128,13 +131,17 @@ class _Target:
 
     def __call__(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
         (shares, *rates), logs = self.parameters(points)
-        true, false = (np.log(np.vstack([rate, 1 - rate]) + 1e-30) for rate in rates)
+        sides = (np.vstack([rate, 1 - rate]).astype(self._type) for rate in rates)
+        true, false = (np.log(side + _TINY) for side in sides)
+        shares, rest = shares.astype(self._type), (1 - shares).astype(self._type)
         step = max(_BATCH // len(logs), 1)
         for start in range(0, len(self._seen), step):
             part = slice(start, start + step)
-            seen, share = self._seen[part], shares[self._data.population[part]]
-            chances = share * np.exp(seen @ true) + (1 - share) * np.exp(seen @ false)
-            logs += self._data.counts[part] @ np.log(chances + 1e-300)
+            seen, own = self._seen[part], self._data.population[part] if len(shares) > 1 else 0
+            # Below the floor, floats are denormal and slow.
+            chances = shares[own] * np.exp(np.maximum(seen @ true, _FLOOR))
+            chances += rest[own] * np.exp(np.maximum(seen @ false, _FLOOR))
+            logs += self._data.counts[part].astype(self._type) @ np.log(chances)
         # The sampler's single precision must resolve differences near the top.
         return (logs - self._top).astype(np.float32)
 
