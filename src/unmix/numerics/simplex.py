@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled_above
 from unmix.numerics.linear import solve_in_place
 
 
@@ -28,7 +28,7 @@ def centres(curvatures: Floats, barrier: Floats) -> Floats:
     return roots / roots.sum(axis=1, keepdims=True)
 
 
-@compiled
+@compiled_above(1000)
 def _newton(curvatures: Floats, barrier: Floats) -> Floats:
     """Solve for `centres` by the primal-dual Newton method."""
     count, groups = curvatures.shape[:2]

@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Seed, as_weights, as_whole
 from unmix._result import Result, printable
-from unmix.posterior import Posterior
+from unmix.posterior import Posterior, summarise_draws
 from unmix.posterior.priors import beta
 from unmix.posterior.sampled import as_rows
 from unmix.shares.priors import describe_dirichlet
@@ -223,7 +223,11 @@ class Shares(Result, Mapping[Any, Posterior]):
 
     def table(self, level: float = 0.95) -> dict[str, Any]:
         """Return one row a group: its mean, standard deviation and shortest interval."""
-        return table_of(self, level)
+        if self._draws is None:
+            return table_of(self, level)
+        found = summarise_draws(self._draws.T, weights=self._weights, level=level)
+        columns = zip(("estimate", "std", "low", "high"), found, strict=True)
+        return {"group": list(map(str, self._labels)), **{k: v.tolist() for k, v in columns}}
 
     def lines(self, level: float = 0.95) -> list[str]:
         """Return a line for each share, and one for each set that cannot be told apart."""

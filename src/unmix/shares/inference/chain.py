@@ -11,20 +11,20 @@ import numpy as np
 from scipy.special import gammaln
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_above
 from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_converged
 from unmix.numerics.simplex import centres, contrasts, curvature, precision
 from unmix.shares import priors
-from unmix.shares.analysis import Settings
+from unmix.shares.analysis import DRAWS, Settings
 from unmix.shares.drift.model import log_density, whiten
 from unmix.shares.inference.model import JointPosterior, Model, States
 from unmix.shares.joint import Shares
 from unmix.shares.likelihoods.moments import Likelihood
 
-DRAWS = 2048
+_STATES = 1024  # of the chain, from which twice as many draws are made
 _WARM_UP = 64
 _STRIDE = 12  # standard deviations that one step may span
-_NEGLIGIBLE = 12  # log odds against the best alternative
+_NEGLIGIBLE = 9  # log odds against the best alternative
 _LEAST_EFFECTIVE = 0.25  # of the draws, after weighting
 
 
@@ -51,54 +51,45 @@ class Chain(JointPosterior):
         heights -= np.linalg.slogdet(precision(hessians, starts))[1] / 2  # Laplace's
         kept = np.argsort(-heights)[: (heights > heights.max() - _NEGLIGIBLE).sum()]
 
-        def run(thinning: int) -> Floats:
-            normals = hessians[kept], weights[kept], starts[kept]
-            mixture = alphas, prior.weights, model.labels
-            rng = settings.generator("chain")
-            return draw(*normals, *mixture, float(likelihood.size[0]), DRAWS, thinning, rng)
+        size, rng = float(likelihood.size[0]), settings.generator("chain")
+        normals, mixture = (hessians[kept], weights[kept], starts[kept]), (alphas, prior.weights)
 
-        groups = len(means)
-        chain, converged = until_converged(run, slice(groups, 2 * groups))
-        rows, self._draws, which = (
-            chain[:, :groups],
-            chain[:, groups:-1],
-            kept[chain[:, -1].astype(int)],
-        )
-        self._regime, self._offset, self._regimes = (
-            regime[which],
-            offset[which],
-            len(drift.log_weights),
-        )
-        self._weights = np.full(DRAWS, 1 / DRAWS)
+        def run(thinning: int) -> Floats:
+            return _chain(*normals, *mixture, model.labels, size, _STATES, thinning, rng)
+
+        chain, converged = until_converged(run, slice(len(means)))
+        rows, which = chain[:, : len(means)], kept[chain[:, -1].astype(np.intp)]
+        importance = np.full(_STATES, 1 / _STATES)
         if not drift.is_none:
-            used = constants[which] - np.einsum("nk,nkl,nl->n", rows, hessians[which], rows) / 2
-            residuals = observed - offsets.shift[self._offset] - rows @ means
-            extra = noise + offsets.covariance[self._offset]
-            self._weights = _tempered(_exact(model, rows, self._regime, residuals, extra) - used)
-        # Where the references may be of no use, as many draws come from the prior.
-        self._merged = np.arange(1, DRAWS + 1) * model.useless % 1 < model.useless
-        self._draws[self._merged] = settings.generator("prior").dirichlet(
-            alphas[0], self._merged.sum()
-        )
+            used = (
+                constants[which] - ((rows[:, None] @ hessians[which])[:, 0] * rows).sum(axis=1) / 2
+            )
+            residuals = observed - offsets.shift[offset[which]] - rows @ means
+            extra = noise + offsets.covariance[offset[which]]
+            importance = _tempered(_exact(model, rows, regime[which], residuals, extra) - used)
+        # Systematic resampling. Where the references may be of no use, draws come from the prior.
+        places = importance.cumsum()[:-1].searchsorted((rng.permutation(DRAWS) + 0.5) / DRAWS)
+        draws, which = _population(chain[places], size, rng), which[places]
+        useless = np.arange(1, DRAWS + 1) * model.useless % 1 < model.useless
+        draws[useless] = rng.dirichlet(alphas[0], useless.sum())
+        self._states = States(draws, regime[which], offset[which], useless.astype(np.float64))
+        self._regimes = len(drift.log_weights)
         self.shares = Shares.from_draws(
             settings.labels,
-            self._draws[:, settings.order],
-            weights=None if drift.is_none else self._weights,
+            draws[:, settings.order],
             concentrations=prior.alphas[0],
             description=prior.description,
-            rows=float(likelihood.size[0] + model.labels.sum()),
+            rows=size + model.labels.sum(),
             notes=[] if converged else [NOT_CONVERGED],
         )
 
     def regime_weights(self) -> Floats:
         """Return the posterior probability of each regime of drift."""
-        return np.bincount(self._regime, self._weights, self._regimes).astype(np.float64)
+        return np.bincount(self._states.regime, minlength=self._regimes) / float(DRAWS)
 
-    def states(self, count: int, rng: np.random.Generator) -> States:
-        """Return equally weighted draws, in a random order, by systematic resampling."""
-        places = self._weights.cumsum()[:-1].searchsorted((rng.permutation(count) + 0.5) / count)
-        chosen = self._draws[places], self._regime[places], self._offset[places]
-        return States(*chosen, self._merged[places].astype(np.float64))
+    def states(self, rng: np.random.Generator) -> States:
+        """Return `DRAWS` equally weighted draws, in a random order."""
+        return self._states
 
 
 def plug_in(likelihood: Likelihood, alpha: Floats) -> tuple[Floats, Floats, Floats]:
@@ -128,12 +119,12 @@ def sample_draws(
     draws = np.empty((len(centre), count, groups))
     for j, (size, rng) in enumerate(zip(likelihood.size, generators, strict=True)):
         normal = hessians[j : j + 1], np.zeros(1), centre[j : j + 1]
-        chain = draw(*normal, alphas[j], weights[j], np.zeros(groups), float(size), count, 1, rng)
-        draws[j] = chain[:, groups:-1]
+        chain = _chain(*normal, alphas[j], weights[j], np.zeros(groups), float(size), count, 1, rng)
+        draws[j] = _population(chain, float(size), rng)
     return draws
 
 
-def draw(
+def _chain(
     hessians: Floats,
     log_weights: Floats,
     starts: Floats,
@@ -147,7 +138,7 @@ def draw(
 ) -> Floats:
     """Draw under a mixture of normal likelihoods, and a mixture of Dirichlets updated by `labels`.
 
-    Each row of the result holds the rows' shares, the population's, and the likelihood in force.
+    Each row of the result holds the rows' shares, the concentrations, and the likelihood in force.
     """
     lines = _directions(hessians, starts, alphas[0] + labels)
     totals = alphas.sum(axis=1)
@@ -156,11 +147,14 @@ def draw(
     mixture = alphas + labels, np.log(weights + 1e-300) + masses
     normals = hessians, log_weights, lines, lines @ hessians
     _run(starts[0] + 0.5 / size, *normals, *mixture, size, thinning, chain, rng)
-    rows = chain[:, : len(labels)]
-    shapes = chain[:, len(labels) : -1]
-    shapes[:] = rng.standard_gamma(np.maximum(shapes + size * rows, shapes / 2)) + 1e-300
-    shapes /= shapes.sum(axis=1, keepdims=True)
     return chain
+
+
+def _population(chain: Floats, size: float, rng: np.random.Generator) -> Floats:
+    """Draw the population's shares given each state of a chain."""
+    rows, alphas = np.split(chain[:, :-1], 2, axis=1)
+    gammas = rng.standard_gamma(np.maximum(alphas + size * rows, alphas / 2)) + 1e-300
+    return gammas / gammas.sum(axis=1, keepdims=True)
 
 
 def _directions(hessians: Floats, centre: Floats, alpha: Floats) -> Floats:
@@ -176,7 +170,7 @@ def _directions(hessians: Floats, centre: Floats, alpha: Floats) -> Floats:
     return _STRIDE * np.stack([axes, trades], axis=2).reshape(len(hessians), -1, groups)
 
 
-@compiled
+@compiled_above(10_000)
 def _run(
     w: Floats,
     hessians: Floats,
@@ -236,7 +230,7 @@ def _exact(model: Model, rows: Floats, regimes: Ints, residuals: Floats, noise: 
     """Return each draw's log likelihood with the covariance of drift at its own shares."""
     ancillary, logs = model.drift.residual, np.empty(len(rows))
     residuals = np.hstack([np.broadcast_to(ancillary, (len(rows), len(ancillary))), residuals])
-    for block in np.array_split(np.argsort(regimes), len(rows) // 256):
+    for block in np.array_split(np.argsort(regimes), len(rows) // 128):
         covariance = model.drift.covariance(rows[block], regimes[block])
         covariance[:, len(ancillary) :, len(ancillary) :] += noise[block]
         logs[block] = log_density(*whiten(covariance, residuals[block]))

@@ -69,8 +69,8 @@ class JointPosterior(ABC):
     shares: Shares
 
     @abstractmethod
-    def states(self, count: int, rng: np.random.Generator) -> States:
-        """Return equally weighted draws, in a random order."""
+    def states(self, rng: np.random.Generator) -> States:
+        """Return `DRAWS` equally weighted draws, in a random order."""
 
     @abstractmethod
     def regime_weights(self) -> Floats:

@@ -7,7 +7,7 @@ from scipy.special import betainc, rel_entr, xlogy
 
 from unmix._checks import Floats
 from unmix.shares import constants, priors
-from unmix.shares.analysis import Settings
+from unmix.shares.analysis import DRAWS, Settings
 from unmix.shares.inference.model import JointPosterior, Model, States
 from unmix.shares.joint import Shares
 from unmix.shares.likelihoods.moments import Likelihood
@@ -149,11 +149,11 @@ class Quadrature(JointPosterior):
         """Return the posterior probability of each regime of drift."""
         return self._responsibilities(self._quantiles(200)).sum(axis=(0, 1)).mean(axis=1)
 
-    def states(self, count: int, rng: np.random.Generator) -> States:
-        """Return equally weighted draws, in a random order."""
-        p = rng.permutation(self._quantiles(count))
+    def states(self, rng: np.random.Generator) -> States:
+        """Return `DRAWS` equally weighted draws, in a random order."""
+        p = rng.permutation(self._quantiles(DRAWS))
         weights = self._responsibilities(p)
-        below = weights.reshape(-1, count).cumsum(axis=0)[:-1] < rng.random(count)
+        below = weights.reshape(-1, DRAWS).cumsum(axis=0)[:-1] < rng.random(DRAWS)
         merged, offset, regime = np.unravel_index(below.sum(axis=0), weights.shape[:3])
         return States(np.column_stack([p, 1 - p]), regime, offset, merged.astype(np.float64))
 

@@ -12,7 +12,7 @@ from unmix._checks import Floats, Ints, plural
 from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows, effective_sizes
 from unmix.scores.reading import Reading
-from unmix.shares.analysis import DRAWS, Analysis, Settings
+from unmix.shares.analysis import Analysis, Settings
 from unmix.shares.inference.model import JointPosterior, Model
 from unmix.shares.inference.nuisance import draw_means, draw_row_shares
 from unmix.shares.inference.quadrature import Quadrature
@@ -66,7 +66,7 @@ class MomentAnalysis(Analysis):
     def joint_draws(self) -> tuple[Floats, Floats]:
         """Draws of the shares, and of the groups' mean scores."""
         rng = self.settings.generator("means")
-        states = self.posterior.states(DRAWS, rng)
+        states = self.posterior.states(rng)
         return states.shares, draw_means(self.model, states, rng)
 
     def row_shares(self) -> Floats:

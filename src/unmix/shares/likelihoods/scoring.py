@@ -8,6 +8,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix.data.rows import Rows, effective_sizes, totals_by
+from unmix.numerics.simplex import centres, curvature
 from unmix.scores.reading import softmax
 from unmix.shares import constants
 from unmix.shares.likelihoods.moments import Likelihood, Moments, Scored
@@ -37,33 +38,40 @@ def score(rows: Rows, readings: Readings) -> Scores:
     size = np.array([mixed.rows.units()])
     blend = totals_by(mixed.part, mixed.rows.weight, len(readings.parts))
 
-    def scored(weights: Floats) -> tuple[Scores, Floats]:
-        references = [_weighed(group, weights) for group in readings.references]
-        sample = _weighed(mixed, weights)
-        if len(blend) > 1:
-            references, sample = _on_one_scale(references, sample, blend)
-        moments = Moments.of(references, len(blend))
-        informative, plain = moments.informative(blend), sample.scores
-        moments, sample = (
-            moments.projected(informative),
-            replace(sample, scores=plain @ informative),
-        )
-        references = [
-            replace(each, rows=each.rows.scaled(blend[each.part]), scores=each.scores @ informative)
-            for each in references
-        ]
-        observed = sample.rows.weight @ sample.scores
-        likelihood = Likelihood.of(moments, blend[None], observed[None], size)
-        shares = likelihood.centre()[0]
-        return Scores(references, sample, moments, blend, likelihood, weights, shares), plain
-
-    first, _ = scored(np.ones(len(readings.references)))
     sizes = np.array([group.merged().units() for group in readings.references]) * len(blend)
-    second, plain = scored(_best_weights(first.shares, size, sizes))
+    weights = _best_weights(
+        _rough_shares(readings.references, mixed, blend, size, sizes), size, sizes
+    )
+    references = [_weighed(group, weights) for group in readings.references]
+    mixed = _weighed(mixed, weights)
+    if len(blend) > 1:
+        references, mixed = _on_one_scale(references, mixed, blend)
+    moments, plain = Moments.of(references, len(blend)), mixed.scores
+    informative = moments.informative(blend)
+    moments, mixed = moments.projected(informative), replace(mixed, scores=plain @ informative)
+    references = [
+        replace(each, rows=each.rows.scaled(blend[each.part]), scores=each.scores @ informative)
+        for each in references
+    ]
     if plain.shape[1] > 1:
         plain = np.column_stack([plain, 1 - plain.sum(axis=1)])
     size = effective_sizes(mixed.rows, plain, np.zeros(len(plain), dtype=np.intp))
-    return replace(second, likelihood=replace(second.likelihood, size=size))
+    likelihood = Likelihood.of(moments, blend[None], mixed.rows.weight[None] @ mixed.scores, size)
+    return Scores(references, mixed, moments, blend, likelihood, weights, likelihood.centre()[0])
+
+
+def _rough_shares(
+    references: list[Scored], mixed: Scored, blend: Floats, size: Floats, sizes: Floats
+) -> Floats:
+    """Return the shares by scores with equal weights, taken to be as variable in every group."""
+    means, spread = [], 1e-6 * np.eye(len(references) - 1)
+    for group in references:
+        scores, weight = softmax(group.scores)[:, :-1], group.rows.weight * blend[group.part]
+        means.append(weight @ scores)
+        spread += (scores.T * weight @ scores - np.outer(means[-1], means[-1])) / len(references)
+    observed = mixed.rows.weight @ softmax(mixed.scores)[:, :-1]
+    noise = spread * (1 / size + (1 / sizes).mean() / len(references))
+    return centres(curvature(np.array(means), observed, noise)[None], np.ones(len(references)))[0]
 
 
 def _best_weights(shares: Floats, size: Floats, sizes: Floats) -> Floats:
