@@ -26,7 +26,7 @@ plugins:
 nav:
   - index.md
   - Commands: [tutorial.md, commands.md, files.md, plots.md]
-  - Shares: [shares.md, studies.md, method.md, counts.md, diagnostic-tests.md, planning.md]
+  - Shares: [shares.md, studies.md, without-references.md, method.md, counts.md, diagnostic-tests.md, planning.md]
   - Separation: [separation.md, random-share.md, published-values.md]
   - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
   - classifiers.md
@@ -36,6 +36,7 @@ nav:
   - Figures:
       - figures.md
       - figures/shares.md
+      - figures/without-references.md
       - figures/counts.md
       - figures/separation.md
       - figures/classifiers.md

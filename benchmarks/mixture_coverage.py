@@ -2,9 +2,9 @@
 
     python benchmarks/mixture_coverage.py [--runs N] [--data FOLDER] [PART ...]
 
-The parts are shapes, ages, stocks and real. The last needs the folder with varicella.csv,
-stockholm_donors.csv and pike.txt. The interval score is the width plus 40 times any miss. EM is
-given, for each pair of shapes, whichever of the raw and log scales scores better.
+The parts are shapes, drifted, ages, stocks, covariates and real. The last needs a folder with
+varicella.csv, stockholm_donors.csv and pike.txt. The interval score is the width plus 40 times any
+miss. EM is given, for each pair of shapes, whichever of the raw and log scales scores better.
 """
 
 import argparse
@@ -38,26 +38,30 @@ def _by_em(studies, with_negatives):
     return min(scales, key=lambda found: judge(found)[2])
 
 
+def _against_em(arguments, title, with_negatives, drift):
+    print(f"{title}: coverage, width and score of unmix, then of EM")
+    pooled = [], []
+    for name in HELD_OUT:
+        studies = [held_out(name, FIRST_SEED + i, drift) for i in range(arguments.runs)]
+        ours = []
+        for study in studies:
+            groups = {"negative": study.negatives if with_negatives else None, "positive": None}
+            shares = unmix.estimate(study.mixed, groups, limits=study.limits).shares
+            ours.append(_found(study.share, shares["positive"]))
+        theirs = _by_em(studies, with_negatives)
+        pooled[0].extend(ours)
+        pooled[1].extend(theirs)
+        print(f"| {name} | {_cell(ours)} | {_cell(theirs)} |", flush=True)
+    print(f"| all | {_cell(pooled[0])} | {_cell(pooled[1])} |")
+
+
 def shapes(arguments):
-    for title, with_negatives, drift in (
-        ("No references", False, 0),
-        ("Negatives only", True, 0),
-        ("Negatives that have drifted by 0.35 sd", True, 0.35),
-    ):
-        print(f"{title}: coverage, width and score of unmix, then of EM")
-        pooled = [], []
-        for name in HELD_OUT:
-            studies = [held_out(name, FIRST_SEED + i, drift) for i in range(arguments.runs)]
-            ours = []
-            for study in studies:
-                groups = {"negative": study.negatives if with_negatives else None, "positive": None}
-                shares = unmix.estimate(study.mixed, groups, limits=study.limits).shares
-                ours.append(_found(study.share, shares["positive"]))
-            theirs = _by_em(studies, with_negatives)
-            pooled[0].extend(ours)
-            pooled[1].extend(theirs)
-            print(f"| {name} | {_cell(ours)} | {_cell(theirs)} |", flush=True)
-        print(f"| all | {_cell(pooled[0])} | {_cell(pooled[1])} |")
+    _against_em(arguments, "No references", False, 0)
+    _against_em(arguments, "Negatives only", True, 0)
+
+
+def drifted(arguments):
+    _against_em(arguments, "Negatives that have drifted by 0.35 sd", True, 0.35)
 
 
 def ages(arguments):
@@ -97,6 +101,22 @@ def stocks(arguments):
             print(f"| {name}, {sampled} with references | {_cell(found)} |", flush=True)
 
 
+def covariates(arguments):
+    print("The log odds ratio of a risk factor, which is truly log 3")
+    for title, with_negatives in (("no references", False), ("negatives only", True)):
+        found = []
+        for seed in range(arguments.runs):
+            rng = np.random.default_rng(FIRST_SEED + seed)
+            low, high, *_ = list(HELD_OUT.values())[seed % len(HELD_OUT)]
+            exposed = np.arange(2000) % 2
+            positive = rng.random(2000) < np.where(exposed, 0.5, 0.25)
+            mixed = np.where(positive, *(law.rvs(2000, random_state=rng) for law in (high, low)))
+            groups = {"-": low.rvs(300, random_state=rng) if with_negatives else None, "+": None}
+            result = unmix.estimate(mixed, groups, covariates={"x": exposed}, formula="x")
+            found.append(_found(-np.log(3), result.coefficients["-"]["x"]))
+        print(f"| {title} | {_cell(found)} |", flush=True)
+
+
 def real(arguments):
     titres = pd.read_csv(arguments.data / "varicella.csv").titre
     print("varicella:", unmix.estimate(titres, {"-": None, "+": None}).shares["-"].describe())
@@ -111,10 +131,10 @@ def real(arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shapes, ages, stocks, real)}
+    parts = {part.__name__: part for part in (shapes, drifted, ages, stocks, covariates, real)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--data", type=Path)
     given = parser.parse_args()
     for name in given.parts or list(parts)[: None if given.data else -1]:

@@ -98,7 +98,7 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
     bins = Bins.of(samples, _BINS + _BINS_A_GROUP * groups)
     cells = [bins.index(rows.values[:, 0]) for rows in samples]
     mixed, *known = _tallies(dataset, cells, len(bins))
-    # The likelihood is coarsened (Miller and Dunson 2019): it never counts more than MOST_ROWS.
+    # The likelihood is raised to a power below 1, so that it never counts more than MOST_ROWS.
     variance = np.full(len(bins), 1 / mixed.size + 1 / constants.MOST_ROWS)
     for tally in known:
         own = (tally.proportions + 0.1 / tally.size) / (mixed.proportions + 1 / mixed.size)

@@ -107,7 +107,7 @@ class SeriesMixture(OrderedMixture):
     _hyperparameters = 3  # the first gap, the trend of the gaps, and their irregularity
 
     def _effort(self, particles: int) -> Effort:
-        return Effort(particles, self._groups + 1, 3)
+        return Effort(min(particles, 128 * self._groups), self._groups + 1, 2)
 
     def _tail_loadings(self) -> Floats:
         along = np.linspace(0, 1, self._groups)[:, None]

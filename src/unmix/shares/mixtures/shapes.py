@@ -8,7 +8,8 @@ u = z - v takes over in the tails. The log odds of the distribution function are
 Their slope passes from 1.55 at the median, as for a standard normal, to a - b far to the left and
 a + b far to the right. So each tail has its own weight, from lighter than normal to that of
 Student's t with 3 degrees of freedom. Unequal tails make the group skewed, and the last term
-carries the skew into its middle. Arrays have the draws on the last axis.
+carries the skew into its middle. With two very light tails the top is flat, or sags a little.
+Arrays have the draws on the last axis.
 """
 
 from __future__ import annotations
