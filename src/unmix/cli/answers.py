@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from unmix.cli.estimate import Extras
     from unmix.cli.options import Saved
     from unmix.shares import Estimate
-    from unmix.tables.dataset import Dataset
+    from unmix.tables.contents import Contents
 
 
 class Answer(NamedTuple):
@@ -123,7 +123,7 @@ def shares_table(result: Estimate, split: Mapping[str, Estimate]) -> dict[str, A
     return joined
 
 
-def membership_table(result: Estimate, data: Dataset, found: list[Answer]) -> dict[str, Any]:
+def membership_table(result: Estimate, data: Contents, found: list[Answer]) -> dict[str, Any]:
     """Return each mixed row's place in its file, its values, and its probability of each group."""
     assert data.mixed is not None
     table = data.locate(data.mixed)

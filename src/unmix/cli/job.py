@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,30 +36,6 @@ _OPTIONS = {
     "mixed": "the mixed sample",
     "references": "the input",
 }
-_REWORDINGS = [
-    (r"references\[(.+?)\]", r"group \1"),
-    (r" Use unmix\.Sample\(.*", ""),
-    (
-        r"If the references are a random subset, from_counts.*",
-        "Check its spelling, or --ignore it.",
-    ),
-    (r"\bof mixed\b", "of the mixed sample"),
-    (r"\brescale x\b", "rescale the values"),
-    (r"\bbounds=\(0, 360\)", "--bounds 0:360"),
-    (r"\b(categorical|adaptive|periodic)=True", r"--\1"),
-    (r"\b(bandwidth|kernel|sampling|by|total|share)=", r"--\1 "),
-    (r"\bby_(score|group)\b", r"by-\1"),
-]
-
-
-def reworded(message: str) -> str:
-    """Put the commands' options in place of the library's arguments.
-
-    The library opens each message with the name of the argument at fault.
-    """
-    for pattern, replacement in _REWORDINGS:
-        message = re.sub(pattern, replacement, message)
-    return message
 
 
 def _terms() -> dict[str, str]:
@@ -122,7 +97,7 @@ class Job:
                 yield
             except InputError as error:
                 # The library opens a message with the name of the argument at fault.
-                argument, space, rest = reworded(str(error)).partition(" ")
+                argument, space, rest = str(error).partition(" ")
                 message = term(argument) + space + rest
                 raise InputError(message[:1].upper() + message[1:]) from None
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
-from unmix._terms import item
+from unmix._terms import item, setting
 from unmix.data.columns import Table
 from unmix.data.dataset import make_dataset
 from unmix.data.design import options_of
@@ -54,7 +54,7 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> P
     elif len(sampled) < len(references):
         cause = "a group without references, with these markers or this design,"
     elif plan.sampling == "by_score":
-        cause = "sampling='by_score' with these markers or strata"
+        cause = f"{setting('sampling', 'by_score')} with these markers or strata"
     elif plan.sampling == "random" and ("by" in options or plan.totals is not None):
         cause = "sampling='random' with by or totals"
     elif exact:
