@@ -5,6 +5,7 @@ python benchmarks/regression_coverage.py [shapes|designs|NAME] [repeats] [first 
 
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import stats
@@ -117,8 +118,17 @@ def simulate(study, rng):
     return unmix.estimate(mixed, references, formula=formula, **options)
 
 
+@cache
+def overall(study):
+    """Return the share in the surveyed population, which needs no regression."""
+    grid = np.meshgrid(np.linspace(1, 80, 201)[1::2], [0, 1], [0, 1], np.arange(0.01, 1, 0.02))
+    *columns, unit = (each.ravel() for each in grid)
+    frame = dict(zip(CENSUS, columns, strict=True))
+    return shares_at(study, frame, study.units * stats.norm.ppf(unit))[:, 0].mean()
+
+
 def judge(study, result):
-    """Return whether each interval holds the truth, and its width, for the three kinds."""
+    """Return whether each interval holds the truth, and its width, for each kind."""
     units = study.units * stats.norm.ppf((np.arange(200) + 0.5) / 200)
     truth = np.mean([shares_at(study, CENSUS, unit)[:, 0] for unit in units], axis=0)
     curve = result.predict({name: column[2::4] for name, column in CENSUS.items()})
@@ -126,6 +136,7 @@ def judge(study, result):
         [(result.coefficients["pos"][name].hpd(), effect) for name, effect in EFFECTS.items()],
         list(zip(curve.summaries[2:, :, 0].T, truth[2::4], strict=True)),
         [(result.standardise(CENSUS, weights=PEOPLE)["pos"].hpd(), truth @ PEOPLE / PEOPLE.sum())],
+        [(result.shares["pos"].hpd(), overall(study))],
     ]
     return [np.mean([(a <= t <= b, b - a) for (a, b), t in kind], axis=0) for kind in found]
 
@@ -149,7 +160,7 @@ def main(which="shapes", repeats=100, first=0):
         chosen = which.split("|")
         every = (studies | DESIGNS).items()
         studies = DESIGNS if which == "designs" else {k: s for k, s in every if k in chosen}
-    print("| Study | Odds ratios | Curve | Standardised | Widths | Shift found |\n|" + "---|" * 6)
+    print("| Study | Odds ratios | Curve | Census | Overall | Widths | Shift |\n|" + "---|" * 7)
     for place, (name, study) in enumerate(studies.items()):
         found, shifted = [], 0
         for seed in range(int(first), int(first) + int(repeats)):
@@ -157,7 +168,7 @@ def main(which="shapes", repeats=100, first=0):
             found.append(judge(study, result))
             shifted += "changes within" in " ".join(result.findings().regression.notes)
         held, widths = np.mean(found, axis=0).T
-        cells = [name, *(f"{each:.1%}" for each in held), ", ".join(f"{w:.2f}" for w in widths)]
+        cells = [name, *(f"{each:.1%}" for each in held), ", ".join(f"{w:.2f}" for w in widths[:3])]
         print("|", " | ".join(cells), f"| {shifted / len(found):.0%} |", flush=True)
 
 

@@ -91,7 +91,7 @@ class Basis:
                 # formulaic only warns of a level that C(x) has not seen.
                 warnings.filterwarnings("error", module="formulaic", message=".*categories outside")
                 found = self._specs[key].get_model_matrix(
-                    pd.DataFrame(frame, copy=False), context={}, na_action="ignore"
+                    pd.DataFrame(frame), context={}, na_action="ignore"
                 )
                 columns = np.array(np.asarray(found).T, dtype=np.float64, order="C")
         except (FormulaicError, ValueError, TypeError, Warning) as error:

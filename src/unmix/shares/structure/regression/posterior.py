@@ -33,7 +33,7 @@ _LEAST_EFFECTIVE = 1 / 12
 _LEAST_GAIN = 0.3
 _SCALES = np.geomspace(0.01, 20, 48)  # of a penalised block
 # Directions in which a log odds has this error are not taken as normal.
-_WEAK, _MOST_AXES = 0.3, 8
+_WEAK, _MOST_AXES = 0.4, 8
 _STEPS = np.array([-3, -1.5, -0.5, 0.5, 1.5, 3])
 
 
@@ -175,7 +175,8 @@ def draw_coefficients(
     for place, (_, modes, shape) in enumerate(local):
         modes = np.repeat(modes, counts[nearest[order] == place], axis=0)
         normal = rng.standard_normal((len(modes), len(root))) @ root
-        draws += [modes + shape.deviations(sign * normal).reshape(modes.shape) for sign in (1, -1)]
+        deviations = shape.deviations(np.vstack([normal, -normal]))
+        draws += list(modes + deviations.reshape(2, *modes.shape))
     return rng.permutation(np.concatenate(draws))
 
 
@@ -188,7 +189,7 @@ def _weak_predictors(mode: Point) -> Floats:
     left, chosen = solve_triangular(mode.root, candidates, lower=True), list[int]()
     while len(chosen) < _MOST_AXES:
         errors = np.linalg.norm(left, axis=0)
-        if errors.max() < _WEAK and chosen:
+        if errors.max() < _WEAK / 3:  # at another node it may be weaker
             break
         chosen.append(int(errors.argmax()))
         axis = left[:, chosen[-1]] / errors.max()
@@ -210,7 +211,8 @@ class _Shape:
 
     @classmethod
     def of(cls, mode: Point, weak: Floats) -> _Shape:
-        axes = np.linalg.qr(solve_triangular(mode.root, weak, lower=True))[0]
+        axes, errors = np.linalg.qr(solve_triangular(mode.root, weak, lower=True))
+        axes = axes[:, np.abs(np.diag(errors)) > _WEAK]
         moves = solve_triangular(mode.root, axes, lower=True, trans="T").T
         likelihood, drops = mode.likelihood, []
         for move in moves.reshape(-1, *mode.beta.shape):
@@ -219,16 +221,16 @@ class _Shape:
                 mean = likelihood.through(mode.confusion, shares_at(mode.predictors + step * slope))
                 penalty = ((mode.beta + step * move) ** 2 @ mode.precision).sum() / 2
                 drops.append(mode.value - likelihood.value(mean) + penalty)
-        roots = np.sqrt(2 * np.reshape(drops, (len(moves), -1)).clip(0))
+        roots = np.sqrt(2 * np.reshape(drops, (-1, len(_STEPS))).clip(0))
         roots = np.maximum(roots, np.abs(_STEPS) / 3) * np.sign(_STEPS)
         return cls(mode.root, axes, np.maximum.accumulate(roots, axis=1))
 
     def deviations(self, normal: Floats) -> Floats:
         """Map (draws, coefficients) normal scores to deviations from the mode."""
         along = normal @ self.axes
-        moved, reach = np.empty_like(along), np.array([100, 1, 1, 1, 1, 1, 1, 100])
+        moved = np.empty_like(along)
         for j, roots in enumerate(self.signed_roots):
-            points = (np.pad(each, 1, mode="edge") * reach for each in (roots, _STEPS))
+            points = ([100 * each[0], *each, 100 * each[-1]] for each in (roots, _STEPS))
             moved[:, j] = np.interp(along[:, j], *points)
         white = normal + (moved - along) @ self.axes.T
-        return solve_triangular(self.root, white.T, lower=True, trans="T").T
+        return solve_triangular(self.root, white.T, lower=True, trans="T", check_finite=False).T

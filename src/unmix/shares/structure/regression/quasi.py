@@ -16,7 +16,7 @@ from scipy.linalg import cho_solve, cholesky, helmert
 from unmix._checks import Floats
 from unmix.shares.structure.regression.matrix import Matrix
 
-_TOLERANCE, _MOST_STEPS, _MOST_HALVINGS = 2e-3, 50, 20
+_TOLERANCE, _MOST_STEPS, _MOST_HALVINGS = 4e-3, 50, 20
 
 
 @cache
