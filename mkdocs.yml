@@ -27,6 +27,8 @@ nav:
   - index.md
   - Commands: [tutorial.md, commands.md, files.md, plots.md]
   - Shares: [shares.md, studies.md, without-references.md, method.md, counts.md, diagnostic-tests.md, planning.md]
+  - Shares: [shares.md, studies.md, method.md, counts.md, planning.md]
+  - Covariates and guides: [regression.md, serosurvey.md, age-length-key.md]
   - Separation: [separation.md, random-share.md, published-values.md]
   - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
   - classifiers.md
@@ -37,6 +39,7 @@ nav:
       - figures.md
       - figures/shares.md
       - figures/without-references.md
+      - figures/regression.md
       - figures/counts.md
       - figures/separation.md
       - figures/classifiers.md

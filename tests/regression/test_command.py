@@ -13,7 +13,7 @@ from unmix.cli import run as run_command
 def run(survey, tmp_path, monkeypatch, capsys):
     x, references, frame, _ = survey(rows=800)
     parts = [pl.DataFrame({"od": v, "status": label}) for label, v in references.items()]
-    parts.insert(0, pl.DataFrame({"od": x, **frame}))
+    parts.append(pl.DataFrame({"od": x, **frame}))
     monkeypatch.chdir(tmp_path)
     pl.concat(parts, how="diagonal").write_csv("sera.csv")
     (tmp_path / "census.csv").write_text("Sex;Age;people\nMALE;10;100\nfemale;40;300\n")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unmix._result import percent
-from unmix.report.plots import canvas, ranges
+from unmix.report.plots import canvas, ranges, ticks
 
 MOST_NAMES = 40
 MOST_VALUES = 24
@@ -24,6 +24,7 @@ def lines(ax: Any, labels: Sequence[Any], xlabel: str, ylabel: str, height: floa
     ax.set_axisbelow(True)
     canvas.label_axes(ax, xlabel, ylabel)
     ax.spines["left"].set_visible(False)
+    ticks.space(ax)
 
 
 def intervals(ax: Any, places: Any, rows: Any, index: int = 0, label: Any = None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix.density import kde
-from unmix.report.plots import canvas, forest, ranges
+from unmix.report.plots import canvas, forest, ranges, ticks
 
 Column = tuple[Floats, Floats]  # values, and each one's share of its sample
 
@@ -168,4 +168,5 @@ class Ruler:
             canvas.plain_log(ax.xaxis)
             name = f"{canvas.short(name, 48)} (log scale)"
         canvas.label_axes(ax, name, "Density per tenfold step" if self.log else "Density")
+        ticks.space(ax)
         canvas.legend_above(ax, 0, top)

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba
 
 from unmix._checks import Floats
 from unmix._result import percent
-from unmix.report.plots import canvas, forest, ranges
+from unmix.report.plots import canvas, forest, ranges, ticks
 from unmix.report.plots.canvas import BLUE, COLOURS, GREY, PALE, RED
 from unmix.report.plots.markers import Marker, Ruler
 
@@ -150,6 +150,7 @@ def residuals(result: Any, ax: Any, *, xlabel: Any = None) -> str:
         marker = result.markers[0]
         name = canvas.marker_name(xlabel, marker if isinstance(marker, str) else "Value")
         name = f"{canvas.short(name, 36)}, at the cells' edges"
+    ticks.space(ax)
     canvas.label_axes(ax, name, "Excess of rows (standard errors)")
     canvas.legend_above(ax, min(1.08 * fit.residuals.min(), -3), max(1.08 * fit.residuals.max(), 3))
     return (
@@ -159,10 +160,9 @@ def residuals(result: Any, ax: Any, *, xlabel: Any = None) -> str:
 
 
 def _edge_ticks(edges: Floats) -> tuple[Any, list[str]]:
-    """Label as many of the cells' edges as fit, with the digits that tell them apart."""
+    """Label the cells' edges, with the digits that tell them apart."""
     for digits in range(3, 17):
         texts = [np.format_float_positional(x, digits, fractional=False, trim="-") for x in edges]
         if len(set(texts)) == len(texts):
             break
-    step = sum(len(text) + 2 for text in texts) // 64 + 1
-    return np.arange(len(edges))[::step] + 0.5, texts[::step]
+    return np.arange(len(edges)) + 0.5, texts

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 
 from unmix._checks import InputError
 from unmix._result import percent
-from unmix.report.plots import canvas, forest, ranges
+from unmix.report.plots import canvas, forest, ranges, ticks
 from unmix.report.plots.canvas import BLUE, GREY, RED
 
 
@@ -41,6 +41,7 @@ def posterior(result: Any, ax: Any, *, level: float, prior: bool = True) -> str:
     if result.is_fraction:
         canvas.in_percent(ax.xaxis)
     title = str(result.name)
+    ticks.space(ax)
     canvas.label_axes(ax, title[:1].upper() + title[1:], "Probability density")
     canvas.legend_above(ax, 0, top)
     # A height per unit of share would mislead beside an axis in percent.

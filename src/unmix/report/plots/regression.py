@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from unmix._checks import Floats, InputError
-from unmix.report.plots import canvas, forest, posteriors, ranges
+from unmix.report.plots import canvas, forest, posteriors, ranges, ticks
 
 if TYPE_CHECKING:
     from unmix.shares import Coefficients, Estimate, ForceOfInfection, Predictions
@@ -64,6 +64,8 @@ def _band(ax: Any, places: Any, rows: Floats, index: int, label: str | None) -> 
     if x.dtype.kind == "M":
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        ticks.space(ax)
     ax.grid(axis="y", color=canvas.PALE, linewidth=0.5)
     ax.set_axisbelow(True)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from unmix.report.plots import canvas, forest, posteriors
+from unmix.report.plots import canvas, forest, posteriors, ticks
 
 
 def samples(result: Any, ax: Any, *, level: float, group: Any = None, by: str = "Sample") -> str:
@@ -60,6 +60,7 @@ def samples(result: Any, ax: Any, *, level: float, group: Any = None, by: str = 
     else:
         ax.locator_params(axis="x", integer=bool((places % 1 == 0).all()))
         ax.ticklabel_format(axis="x", useOffset=False)
+        ticks.space(ax)
     canvas.in_percent(ax.yaxis)
     ax.grid(axis="y", color=canvas.PALE, linewidth=0.5)
     ax.set_axisbelow(True)
