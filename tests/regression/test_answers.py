@@ -1,5 +1,7 @@
 """Curves, standardisation, membership, and what is refused."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -73,6 +75,31 @@ def test_columns_of_mixed_dates_and_curves_by_level(survey):
     rows = r.predict({"the day": np.array(["2020-01-31", "2021-01-01"], "M8[D]"), "sex": "female"})
     assert rows[0]["pos"].mean() == pytest.approx(expit(-1), abs=0.06)
     assert "held at its last value for 1 row" in rows.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "terms"),
+    [
+        ("C(band)", ["C(band)[T.1]", "C(band)[T.2]"]),
+        ("scale(age) + `a.b`", ["scale(age)", "a.b"]),
+        ("week + (1 | week)", ["week"]),
+        ("s(week) + (1 | week)", []),
+        ("s(age, by=band)", ["band[T.1]", "band[T.2]"]),
+    ],
+)
+def test_kinds_of_term(survey, formula, terms):
+    x, references, frame, _ = survey(rows=400)
+    frame |= {"band": frame["age"] // 20, "week": np.arange(400) % 9, "a.b": x[::-1]}
+    r = unmix.estimate(x, references, covariates=frame, formula=formula, drift=0)
+    assert list(r.coefficients.terms[1:]) == terms
+    again = pickle.loads(pickle.dumps(r.predict(frame)))
+    assert again.summaries[0, :, 0].mean() == pytest.approx(r.shares["pos"].mean(), abs=0.02)
+
+
+def test_a_column_may_be_both_a_covariate_and_a_stratum(survey):
+    x, references, frame, _ = survey(rows=400)
+    r = unmix.estimate({"x": x, **frame}, references, formula="sex + age", strata="sex", by="sex")
+    assert r.markers == ("x",) and list(r.samples) == ["female", "male"]
 
 
 def test_a_census_cell_without_rows_is_named(survey):

@@ -154,3 +154,15 @@ def test_in_a_browser(tab, tmp_path, example, awkward_labels):
     assert len(images) == 3
     assert all(natural > 0 and 320 < width <= 360 and alt for natural, width, alt in images)
     assert 1 <= len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) <= 5
+
+
+def test_a_group_is_called_largest_only_if_it_surely_is():
+    from unmix.report.page.measured import shares_answer
+
+    def answer(*counts):
+        draws = np.random.default_rng(0).dirichlet(counts, 2000)
+        return shares_answer(unmix.shares.Shares.from_draws([3, 4, 5], draws), 0.95)
+
+    assert "the largest is group 4" in answer(10, 80, 10)
+    assert "group 4 has the highest" in answer(10, 45, 42)
+    assert "group 5 may be larger" in answer(10, 45, 42)

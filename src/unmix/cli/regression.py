@@ -96,7 +96,7 @@ def _read(
             Request([file], names + [weight or ""] * bool(weight), categorical=words, format=format)
         )
     except InputError as error:
-        raise InputError(f"{option}: {str(error).replace('--value', 'the formula')}") from None
+        raise InputError(f"{option}: {str(error).removeprefix('--value: ')}") from None
     assert data.mixed is not None
     if data.account.skipped:
         skipped = data.account.skipped[0]

@@ -158,7 +158,9 @@ def estimate(
     if covariates is not None or formula is not None:
         from unmix.shares.structure.regression import model as regression
 
-        request, sample, groups = regression.split_request(covariates, formula, sample, groups)
+        request, sample, groups = regression.split_request(
+            covariates, formula, sample, groups, [strata, by]
+        )
     splits = {"strata": strata, "by": by}
     others = {"totals": totals, "limits": limits, "classifier": classifier}
     scorer = None

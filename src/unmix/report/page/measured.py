@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from unmix.shares.findings import Findings
 
 _MOST_MARKERS = 4
 _MOST_SAMPLES = 300
+_DRAWS = 2000
 _DESIGNS = {
     "weights": "Rows were weighted.",
     "clusters": "Variances allowed for the clustering of rows.",
@@ -38,13 +39,25 @@ _DESIGNS = {
 }
 
 
+def _named(label: Hashable) -> str:
+    """Keep a group whose label is a number from being read as a count."""
+    return f"group {label}" if str(label)[:1].isdigit() else str(label)
+
+
 def shares_answer(shares: Shares, level: float) -> str:
     """Give the first of two groups' shares or, of more, the largest."""
     label = shares.labels[0 if len(shares) == 2 else int(np.argmax(shares.mean()))]
     share = shares[label].describe(level)
     if len(shares) == 2:
-        return f"The share of {label} is estimated at {share}."
-    return f"Of {len(shares)} groups, the largest is group {label}, with an estimated {share}."
+        return f"The share of {_named(label)} is estimated at {share}."
+    winners = np.bincount(shares.rvs(_DRAWS, rng=0).argmax(axis=1), minlength=len(shares))
+    if winners[shares.labels.index(label)] >= level * _DRAWS:
+        return f"Of {len(shares)} groups, the largest is group {label}, with an estimated {share}."
+    rival = next(shares.labels[k] for k in np.argsort(-winners) if shares.labels[k] != label)
+    return (
+        f"Of {len(shares)} groups, group {label} has the highest estimate, {share}, but group "
+        f"{rival} may be larger."
+    )
 
 
 def shares_table(shares: Shares, level: float) -> Table:
@@ -181,9 +194,9 @@ def _misfit_sentence(marker: str, low: float, high: float, seen: float, expected
 
 def _methods(result: Estimate, level: float, names: Sequence[str]) -> list[str]:
     rows, shares, fit = result.rows, result.shares, result.fit
-    sources = [f"{plural(rows[g], 'reference row')} of {g}" for g in shares if g in rows]
+    sources = [f"{plural(rows[g], 'reference row')} of {_named(g)}" for g in shares if g in rows]
     sentences = [
-        f"The shares of {listed(shares)} in the population behind "
+        f"The shares of {listed(map(_named, shares))} in the population behind "
         f"{plural(rows[None], 'unlabelled row')} were estimated from {listed(names)}"
         + (f", using {listed(sources)}." if sources else "."),
         *result.methods(names),

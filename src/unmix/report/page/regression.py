@@ -12,7 +12,7 @@ _MOST_ROWS, _MOST_CURVES = 300, 4
 def regression(result: Estimate, found: RegressionFindings) -> Section:
     """Tell the odds ratios, and draw each smooth."""
     opening = (
-        f"The formula was {found.formula}. No row was assigned to a group: the regression allows "
+        f"The formula was {found.formula}. The regression allows "
         "for the groups' overlap, which would otherwise pull every effect towards none."
     )
     drawings = [

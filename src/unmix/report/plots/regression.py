@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
 
 from unmix._checks import Floats, InputError
 from unmix.report.plots import canvas, forest, posteriors, ranges, ticks
@@ -36,6 +37,8 @@ def coefficients(result: Coefficients, ax: Any, *, level: float) -> str:
     ax.set_xscale("log")
     ax.set_xlim(np.exp(ranges.padded(np.log(min(shown.min(), 0.9)), np.log(max(shown.max(), 1.1)))))
     canvas.plain_log(ax.xaxis)
+    if isinstance(locator := ax.xaxis.get_major_locator(), MaxNLocator):
+        locator.set_params(nbins=8, steps=[1, 2, 5, 10])  # so that 1 has a tick
     whose = f" of {canvas.short(groups[0], 14)}" * (len(result) == 1)
     name = f"Odds ratio{whose} against {canvas.short(result.baseline, 14)}"
     forest.lines(ax, terms, name, "Term", max(0.8, 0.4 * len(groups)))

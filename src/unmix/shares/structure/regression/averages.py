@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,15 +40,16 @@ def _take(coded: Coded, rows: Ints) -> Coded:
     return {name: column[rows] for name, column in coded.items()}
 
 
+def _row_draws(model: Regression, coded: Coded, rows: Ints) -> Floats:
+    blocks = [block for _, block in model.shares(_take(coded, rows), "frame")]
+    return np.concatenate(blocks, axis=2).transpose(2, 0, 1)[..., model.analysis.settings.order]
+
+
 def predict(model: Regression, frame: Any) -> Predictions:
     """Return the shares at each row."""
     coded, settings = model.read(frame, "frame"), model.analysis.settings
     model.basis.matrix(coded, "frame")  # so that a bad row is refused now
-
-    def draws(rows: Ints) -> Floats:
-        blocks = [block for _, block in model.shares(_take(coded, rows), "frame")]
-        return np.concatenate(blocks, axis=2).transpose(2, 0, 1)[..., settings.order]
-
+    draws = partial(_row_draws, model, coded)
     shown = {name: model.basis.kinds[name].decode(column) for name, column in coded.items()}
     notes = model.basis.beyond(coded, "frame")
     return Predictions("Predicted shares", shown, settings.labels, draws, settings.level, notes)
@@ -172,7 +174,9 @@ def margins(model: Regression, covariate: str, at: Any, census: Any, weights: An
     notes += model.basis.beyond(first, "at")
     title = f"Shares by {covariate}" + f", adjusted for {', '.join(others)}" * bool(others)
     shown = {covariate: model.basis.kinds[covariate].decode(values)}
-    return Predictions(title, shown, settings.labels, draws.__getitem__, settings.level, notes)
+    return Predictions(
+        title, shown, settings.labels, partial(np.take, draws, axis=0), settings.level, notes
+    )
 
 
 def force_of_infection(

@@ -78,14 +78,17 @@ class Basis:
                     f"numbers, convert them; if they are units, write (1 | {name})."
                 )
 
+    def _column(self, name: str, values: Floats) -> Any:
+        """Return a coded column as a formula's terms should see it."""
+        if (levels := self.kinds[name].levels) is None:
+            return values
+        if self.kinds[name].numbered and all(term.by != name for term in self.terms.smooths):
+            return np.array(levels)[values.astype(np.intp)]
+        return pd.Categorical.from_codes(values.astype(np.intp), pd.Index(levels))
+
     def _evaluate(self, key: str, coded: Coded, argument: str) -> Floats:
         """Return the (columns, rows) of a part of the formula; the first call fixes its state."""
-        frame = {
-            name: values
-            if (levels := self.kinds[name].levels) is None
-            else pd.Categorical.from_codes(values.astype(np.intp), pd.Index(levels))
-            for name, values in coded.items()
-        }
+        frame = {name: self._column(name, values) for name, values in coded.items()}
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 # formulaic only warns of a level that C(x) has not seen.
@@ -111,7 +114,7 @@ class Basis:
         name = term.expression.strip("`")
         if name in coded and self.kinds[name].levels is None:
             return coded[name]
-        if name in coded:
+        if name in coded and not self.kinds[name].numbered:
             raise InputError(f"formula has {term.name}, but {name!r} holds words, not numbers.")
         spec = ModelSpec(f"0 + I({term.expression})", output="numpy")
         self._specs.setdefault(term.expression, spec)

@@ -48,14 +48,17 @@ def as_columns(frame: Any, name: str) -> Columns:
     return {str(key): column for key, column in table.columns.items()}
 
 
-def split_off(sample: Sample, names: Iterable[str]) -> tuple[Sample, Columns]:
+def split_off(
+    sample: Sample, names: Iterable[str], options: Iterable[Any] = ()
+) -> tuple[Sample, Columns]:
     """Take columns out of a sample's markers. One that a design option names stays for it."""
     columns = named_columns(sample.values, "mixed") or {}
     taken = {name: columns[name] for name in names if name in columns}
     if not taken:
         return sample, {}
-    options = [o if isinstance(o, list | tuple) else [o] for o in options_of(sample).values()]
-    design = {name for option in options for name in option if isinstance(name, str)}
+    every = [*options, *options_of(sample).values()]
+    every = [option if isinstance(option, list | tuple) else [option] for option in every]
+    design = {name for option in every for name in option if isinstance(name, str)}
     kept = {key: column for key, column in columns.items() if key not in taken or key in design}
     if not kept.keys() - design:
         raise InputError("covariates takes every column, and leaves no marker; name fewer.")
@@ -76,6 +79,7 @@ class Covariate:
     name: str
     levels: list[Hashable] | None
     axis: TimeAxis | None
+    numbered: bool = False  # whether the levels are numbers, which another term may use as such
 
     @classmethod
     def of(cls, name: str, column: Any, categorical: bool) -> Covariate:
@@ -86,7 +90,12 @@ class Covariate:
         words = array.dtype.kind in "USb" or hasattr(getattr(column, "dtype", None), "categories")
         if array.dtype.kind == "O":
             words = words or any(isinstance(item, str | bool) for item in array)
-        return cls(name, factorise(column, name)[1] if categorical or words else None, None)
+        if not categorical and not words:
+            return cls(name, None, None)
+        labels = factorise(column, name)[1]
+        if all(isinstance(label, float) and label.is_integer() for label in labels):
+            labels = list(map(int, labels))
+        return cls(name, labels, None, not words and array.dtype.kind in "fiu")
 
     def encode(self, column: Any, argument: str) -> Floats:
         """Return a column as numbers, with NaN where it is missing."""

@@ -15,7 +15,9 @@ from unmix._checks import InputError
 from unmix.shares.structure.regression.covariates import listed
 from unmix.shares.structure.regression.smooths import LEAST_SIZE, MOST_SIZE, USUAL_SIZE
 
-_NAME = r"`[^`]+`|[\w.]+"
+_QUOTED = r"`[^`]+`"
+_NAME = rf"{_QUOTED}|[\w.]+"
+_CODED = re.compile(rf"\bC\(\s*({_NAME})\s*[,)]")
 _RANDOM = re.compile(rf"\(\s*1\s*\|\s*({_NAME})\s*\)")
 _SPECIAL = re.compile(r"(s|_random)\(.*\)", re.DOTALL)
 
@@ -46,6 +48,7 @@ class Terms:
     variables: list[str]  # the columns that it uses, in order
     categorical: set[str]  # those of them whose numbers are codes
     smoothed: set[str]  # and those that have a smooth
+    optional: set[str]  # and those that are only random intercepts
 
 
 def quoted(name: str) -> str:
@@ -82,15 +85,33 @@ def parse(text: Any, groups: Sequence[Hashable] | None = None) -> Terms:
     have = {re.sub(r"^C\((.*?)[,)].*", r"\1", str(term)).strip("`") for term in linear}
     linear += [_formula(quoted(by))[-1] for by in dict.fromkeys(splits) if by not in have]
     fixed = SimpleFormula(linear)
-    parts = [fixed, *(_formula(f"I({smooth.expression})") for smooth in smooths)]
-    names = {str(name) for part in parts for name in part.required_variables} | set(random)
-    names = {name for name in names if not name.startswith(("np.", "contr."))}
-    names -= {"np", "contr"}
-    if not names:
+    smoothed = {name for smooth in smooths for name in _variables(smooth.expression)}
+    used = {name for term in linear for factor in term.factors for name in _factor_columns(factor)}
+    if not (names := used | smoothed | set(random)):
         raise InputError(f"formula {text!r} names no covariate; leave it out.")
-    smoothed = {str(name) for part in parts[1:] for name in part.required_variables} & names
     ordered = sorted(names, key=lambda name: (text.find(name), name))
-    return Terms(text.strip(), fixed, smooths, random, ordered, {*splits, *random}, smoothed)
+    coded = {*splits, *random, *(name.strip("`") for name in _CODED.findall(text))} & names
+    optional = set(random) - used - smoothed
+    return Terms(text.strip(), fixed, smooths, random, ordered, coded, smoothed, optional)
+
+
+def _factor_columns(factor: Any) -> set[str]:
+    method = factor.eval_method.value
+    return (
+        _variables(factor.expr)
+        if method == "python"
+        else {factor.expr}
+        if method == "lookup"
+        else set()
+    )
+
+
+def _variables(code: str) -> set[str]:
+    """Return the columns in Python code. formulaic's own list misses those of scale(x) or bs(x)."""
+    nodes = list(ast.walk(ast.parse(re.sub(_QUOTED, "0", code))))
+    tools = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and id(node) not in tools}
+    return names - {"np", "contr"} | {name.strip("`") for name in re.findall(_QUOTED, code)}
 
 
 def _formula(text: str) -> SimpleFormula:
@@ -108,7 +129,7 @@ def _formula(text: str) -> SimpleFormula:
 
 
 def _smooth(source: str, groups: Sequence[Hashable] | None) -> Smooth:
-    names = re.findall(r"`[^`]+`", source)
+    names = re.findall(_QUOTED, source)
     plain = source
     for place, name in enumerate(names):
         plain = plain.replace(name, f"_{place}_")

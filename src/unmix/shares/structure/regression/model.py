@@ -11,8 +11,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from unmix._checks import Floats, InputError, Ints
+from unmix._chunks import is_lazy, is_summary
 from unmix.data.columns import named_columns
 from unmix.data.dataset import Dataset
+from unmix.data.design import options_of
 from unmix.data.rows import Rows
 from unmix.data.sample import Sample
 from unmix.shares.analysis import Analysis
@@ -45,9 +47,14 @@ class Request:
 
 
 def split_request(
-    given: Any, text: Any, mixed: Sample, groups: Mapping[Hashable, Sample]
+    given: Any, text: Any, mixed: Sample, groups: Mapping[Hashable, Sample], splits: list[Any]
 ) -> tuple[Request, Sample, dict[Hashable, Sample]]:
-    """Read `covariates` and `formula`; also return the samples with only their markers."""
+    """Read `covariates` and `formula`; also return the samples with only their markers.
+
+    A column that a design option, or one of `splits`, names stays for it.
+    """
+    if any(is_lazy(each.values) or is_summary(each.values) for each in (mixed, *groups.values())):
+        raise InputError("covariates need all rows in memory, not a summary or a lazy collection.")
     names = [given] if isinstance(given, str) else given
     if names is None or (isinstance(names, list | tuple) and all(type(n) is str for n in names)):
         columns = {str(k): c for k, c in (named_columns(mixed.values, "mixed") or {}).items()}
@@ -67,11 +74,14 @@ def split_request(
         raise InputError(
             f"formula names {unknown[0]!r}, which is not among the columns: {listed(columns)}."
         )
-    split = {label: covariates.split_off(sample, taken) for label, sample in groups.items()}
+    options = [*splits, *options_of(mixed).values()]
+    split = {
+        label: covariates.split_off(sample, taken, options) for label, sample in groups.items()
+    }
     labelled = {label: own for label, (_, own) in split.items()}
     request = Request(terms, {name: columns[name] for name in terms.variables}, labelled)
     samples = {label: sample for label, (sample, _) in split.items()}
-    return request, covariates.split_off(mixed, taken)[0], samples
+    return request, covariates.split_off(mixed, taken, options)[0], samples
 
 
 @dataclass(frozen=True)
@@ -85,8 +95,6 @@ class Design:
     @classmethod
     def of(cls, request: Request, dataset: Dataset, sampling: str) -> Design:
         """Check the covariates against the rows."""
-        if dataset.reduced:
-            raise InputError("covariates need the mixed rows in memory, but those were summarised.")
         if (rows := len(next(iter(request.mixed.values())))) != dataset.length:
             raise InputError(
                 f"covariates has {rows:,} rows, and mixed {dataset.length:,}; pass one for each."
@@ -125,7 +133,7 @@ class Regression:
         likelihood, rows, precision, blocks = self._likelihood(response)
         pilot = Pilot.of(likelihood, rows, response.confusion, precision, blocks)
 
-        self.normal_scores, self.shifts = shifts.NormalScores.of(analysis), None
+        self.normal_scores, self.shifts = shifts.NormalScores.of(analysis, pilot.mode.shares), None
         columns = [place for place, name in self.basis.lines.items() if name != "Intercept"]
         if self.normal_scores is not None and columns:
             self.shifts = shifts.find_shifts(
@@ -200,9 +208,7 @@ class Regression:
     ) -> Coded:
         """Code new rows, `without` one column. That of a random intercept may be absent."""
         columns, terms = covariates.as_columns(frame, argument), self.basis.terms
-        optional = (
-            set(terms.random) - columns.keys() - set(map(str, terms.linear.required_variables))
-        )
+        optional = terms.optional - columns.keys()
         kinds = {
             name: kind
             for name, kind in self.basis.kinds.items()

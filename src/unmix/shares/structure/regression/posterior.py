@@ -230,7 +230,7 @@ class _Shape:
         along = normal @ self.axes
         moved = np.empty_like(along)
         for j, roots in enumerate(self.signed_roots):
-            points = ([100 * each[0], *each, 100 * each[-1]] for each in (roots, _STEPS))
-            moved[:, j] = np.interp(along[:, j], *points)
+            at, steps = ([100 * each[0], *each, 100 * each[-1]] for each in (roots, _STEPS))
+            moved[:, j] = np.interp(along[:, j], at, steps)
         white = normal + (moved - along) @ self.axes.T
         return solve_triangular(self.root, white.T, lower=True, trans="T", check_finite=False).T

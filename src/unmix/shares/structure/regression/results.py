@@ -41,11 +41,13 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def figure(value: float) -> str:
     """Write a number to three significant digits."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:#.3g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{round(value, 12) + 0:#.3g}"
 
 
 def cell(value: Any) -> str:
     """Write a covariate's value."""
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value.astype("M8[s]"), "auto"))
     return f"{value:.4g}" if isinstance(value, float) and abs(value) < 1e3 else printable(value)
 
 
@@ -298,8 +300,10 @@ class ForceOfInfection(Result, Sequence[Posterior]):
     def cells(self) -> list[list[str]]:
         """Return the table in words, under a head."""
         rows = [[printable(self.covariate), "Rate", f"{100 * self.level:g}% interval"]]
+        error = np.median([law.std() for law in self._laws]) + 1e-12
+        text = f"{{:.{max(1 - int(np.floor(np.log10(error))), 0)}f}}".format
         for at, mean, _, low, high in zip(*self.table().values(), strict=True):
-            rows.append([cell(at), figure(mean), f"{figure(low)} to {figure(high)}"])
+            rows.append([cell(at), text(mean), f"{text(low)} to {text(high)}"])
         return rows
 
     def __str__(self) -> str:

@@ -23,6 +23,7 @@ from unmix.shares.structure.regression.quasi import Point, group_contrasts
 
 _LEAST_VALUES = 10  # a marker with fewer distinct values cannot show a shift
 _MOST_ROWS = 50_000  # more would only resolve shifts below SPURIOUS_SHIFT
+_TAIL = 1e-4
 _LEVELS = np.linspace(-3, 3, 61)
 _GRID = np.linspace(-3, 3, 25)  # of δ
 _TOLERANCE, _MOST_STEPS = 0.02, 30
@@ -36,19 +37,26 @@ class NormalScores:
     tables: list[tuple[Floats, Floats]]  # places on a group's axis, and their normal scores
 
     @classmethod
-    def of(cls, analysis: Analysis) -> NormalScores | None:
-        """Rank the groups' members, unless the marker is too coarse."""
-        dataset = analysis.dataset
-        if dataset.categorical.all() or len(np.unique(dataset.mixed.values[:5000])) < _LEAST_VALUES:
+    def of(cls, analysis: Analysis, shares: Floats) -> NormalScores | None:
+        """Rank the mixed rows, given their (groups, rows) shares, unless the marker is too coarse.
+
+        Ranks among the references would not do: the scores must be normal under the very densities
+        that the logits imply, or a shift would change their mass and pass for a change of share.
+        """
+        dataset, logits = analysis.dataset, analysis.reading.by_row().logits
+        values = dataset.mixed.values
+        if dataset.categorical.all() or len(np.unique(values)) < _LEAST_VALUES:
             return None
         found = cls(len(dataset.markers) == 1 and not dataset.batches, [])
-        for group, (rows, logits) in enumerate(analysis.members()):
-            if not len(rows):
-                return None
-            places, codes = np.unique(found._axis(rows.values, logits, group), return_inverse=True)
-            mass = totals_by(codes, rows.weight) / rows.weight.sum()
-            scores = ndtri((mass.cumsum() - mass / 2).clip(1e-4, 1 - 1e-4))
-            found.tables.append((places, scores))
+        members = softmax(logits + np.log(shares[:, : len(logits)].T + 1e-300)).T + 1e-100
+        for group, weight in enumerate(members * dataset.mixed.weight):
+            places, codes = np.unique(found._axis(values, logits, group), return_inverse=True)
+            mass = totals_by(codes, weight) / weight.sum()
+            # Tied rows get the mean of the normal scores that they span.
+            below = np.append(0, mass.cumsum()).clip(_TAIL, 1 - _TAIL)
+            edges, spans = ndtri(below), np.diff(below)
+            means = -np.diff(np.exp(-(edges**2) / 2)) / np.sqrt(2 * np.pi) / (spans + 1e-300)
+            found.tables.append((places, np.where(spans > 1e-9, means, edges[1:])))
         return found
 
     def _axis(self, values: Floats, logits: Floats, group: int) -> Floats:
@@ -79,6 +87,12 @@ class _Mixture:
     def _contrasts(self) -> Floats:
         return group_contrasts(len(self.z))
 
+    @cached_property
+    def _variance(self) -> Floats:
+        """That of each group's z, which ties make less than 1."""
+        members = softmax((self.log_shares + self.logits).T).T * self.rows.weight + 1e-100
+        return np.average(self.z**2, axis=1, weights=members)[:, None]
+
     def _split(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
         groups, first = len(self.z), (len(self.z) - 1) * len(self.dense)
         common, slopes = theta[first : first + 2 * groups], theta[first + 2 * groups :]
@@ -91,7 +105,8 @@ class _Mixture:
         gamma = np.zeros((len(self.z), len(self.x)))
         gamma[tuple(pairs.T)] = slopes
         delta = shift + gamma @ self.x
-        logs = self.logits + (self.z**2 - ((self.z - delta) * np.exp(-stretch)) ** 2) / 2 - stretch
+        logs = self.logits + (self.z**2 - ((self.z - delta) * np.exp(-stretch)) ** 2) / 2
+        logs += (1 - self._variance) * delta**2 / 2 - self._variance * stretch
         top = logs.max(axis=0)
         joint = (shares + 1e-300) * np.exp(logs - top)
         total = joint.sum(axis=0)
@@ -102,7 +117,8 @@ class _Mixture:
         _, shares, members, delta = self.state(theta, pairs)
         narrowing = np.exp(-2 * self._split(theta)[1][1])
         shift = members * (self.z - delta) * narrowing
-        stretch = shift * (self.z - delta) - members
+        stretch = shift * (self.z - delta) - members * self._variance
+        shift += members * (1 - self._variance) * delta
         slopes = (self._contrasts @ (members - shares))[:, None] * self.dense
         return np.vstack([*slopes, shift, stretch, shift[pairs[:, 0]] * self.x[pairs[:, 1]]])
 

@@ -17,11 +17,15 @@ _LEAST_STRATIFIED = 0.1  # the part of a variance that strata are taken to leave
 
 
 def dispersion(mode: Point, weight: Floats) -> float:
-    """Return how much more the weighted results vary than those of a real test."""
-    likelihood = mode.likelihood
-    seen = ((likelihood.results - mode.mean) ** 2).sum(axis=0) @ weight
-    expected = (mode.mean * (1 - mode.mean)).clip(0).sum(axis=0) @ weight
-    return max(float((seen + _PRIOR_ROWS / 2) / (expected + _PRIOR_ROWS / 2)), _LEAST_DISPERSION)
+    """Return how much more the weighted results vary than those of a real test.
+
+    For two groups the test is equivalent, so less variation among all rows is only overfitting.
+    """
+    weights = np.array([weight, mode.likelihood.size])
+    seen = weights @ ((mode.likelihood.results - mode.mean) ** 2).sum(axis=0)
+    expected = weights @ (mode.mean * (1 - mode.mean)).clip(0).sum(axis=0)
+    own, overall = ((seen + _PRIOR_ROWS / 2) / (expected + _PRIOR_ROWS / 2)).clip(_LEAST_DISPERSION)
+    return float(own / min(overall, 1) if len(mode.shares) == 2 else own)
 
 
 def spectral(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
