@@ -130,11 +130,20 @@ def test_a_level_without_positives_has_a_small_share(survey):
 def test_waning_does_not_pass_for_a_falling_share(survey):
     x, references, frame, _ = survey(rows=8000, apart=2.5, waning=1.5, logit=lambda age: 0 * age)
     r = unmix.estimate(x, references, covariates=frame)
-    assert abs(60 * r.coefficients["pos"]["age"].mean()) < 0.4  # -1.3 if it is ignored
+    assert abs(60 * r.coefficients["pos"]["age"].mean()) < 0.4  # about -0.8 if it is ignored
     assert holds(r.coefficients["pos"]["age"], 0)
     assert "in pos it falls by 1." in str(r)
     young, old = r.membership([1.2, 1.2], covariates={"sex": "male", "age": [1, 59]})[:, 0]
     assert old > young + 0.15
+
+
+def test_skewed_groups_show_no_shift_that_is_not_there(survey):
+    for seed in range(6):
+        _, _, frame, truth = survey(rows=2000, seed=seed)
+        rng = np.random.default_rng(seed)
+        references = {"pos": rng.gamma(7, 1, 250), "neg": rng.gamma(2, 1, 250)}
+        r = unmix.estimate(rng.gamma(2 + 5 * truth), references, covariates=frame, drift=0)
+        assert "No group's marker was seen to change" in r.findings().regression.notes[0]
 
 
 def test_labelled_rows_count_with_their_covariates(survey):

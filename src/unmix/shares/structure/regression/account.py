@@ -69,7 +69,7 @@ def _grid(values: Floats) -> Floats:
 
 def _shift_sentences(model: Regression) -> list[str]:
     found, groups = model.shifts, model.analysis.settings.groups
-    if model.normal_scores is None:
+    if not model.checks_shifts:
         return [
             "A group is assumed to look the same at all covariates; these data cannot check it."
         ]
@@ -81,7 +81,7 @@ def _shift_sentences(model: Regression) -> list[str]:
     for (group, column), slope, size in zip(found.pairs, found.slopes, clear, strict=True):
         if size >= min(2, clear.max()):
             span = np.ptp(model.basis.fitted.dense[column]) * slope
-            ways = ("falls", "rises") if model.normal_scores.on_marker else ("fades", "sharpens")
+            ways = ("falls", "rises") if found.scores.on_marker else ("fades", "sharpens")
             parts.append(
                 f"in {groups[group]} it {ways[int(span > 0)]} by {abs(span):.1f} sd over "
                 f"{names[column]}"

@@ -133,12 +133,10 @@ class Regression:
         likelihood, rows, precision, blocks = self._likelihood(response)
         pilot = Pilot.of(likelihood, rows, response.confusion, precision, blocks)
 
-        self.normal_scores, self.shifts = shifts.NormalScores.of(analysis, pilot.mode.shares), None
+        self.shifts, self.checks_shifts = None, shifts.can_show_shifts(analysis.dataset)
         columns = [place for place, name in self.basis.lines.items() if name != "Intercept"]
-        if self.normal_scores is not None and columns:
-            self.shifts = shifts.find_shifts(
-                analysis, self.normal_scores, pilot.mode, columns, response.part
-            )
+        if columns and self.checks_shifts:
+            self.shifts = shifts.find_shifts(analysis, pilot.mode, columns, response.part)
         if self.shifts is not None:
             for _ in range(2):  # the offsets depend a little on the shares that they change
                 results = likelihood.results - _offset(self.shifts, pilot.mode)

@@ -8,22 +8,23 @@ and what they do to the mean results is taken off the results.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import logit, ndtri
 
 from unmix._checks import Floats, Ints
+from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows, error_terms, sums_by, totals_by
 from unmix.scores.reading import margins, softmax
-from unmix.shares.analysis import Analysis
+from unmix.shares.analysis import Analysis, Members
 from unmix.shares.structure.regression import constants
 from unmix.shares.structure.regression.quasi import Point, group_contrasts
 
 _LEAST_VALUES = 10  # a marker with fewer distinct values cannot show a shift
 _MOST_ROWS = 50_000  # more would only resolve shifts below SPURIOUS_SHIFT
-_TAIL = 1e-4
+_TAIL, _RIGID = 1e-4, 1e9
 _LEVELS = np.linspace(-3, 3, 61)
 _GRID = np.linspace(-3, 3, 25)  # of δ
 _TOLERANCE, _MOST_STEPS = 0.02, 30
@@ -35,28 +36,21 @@ class NormalScores:
 
     on_marker: bool
     tables: list[tuple[Floats, Floats]]  # places on a group's axis, and their normal scores
+    variances: list[float]  # of the scores, which ties make less than 1
 
     @classmethod
-    def of(cls, analysis: Analysis, shares: Floats) -> NormalScores | None:
-        """Rank the mixed rows, given their (groups, rows) shares, unless the marker is too coarse.
-
-        Ranks among the references would not do: the scores must be normal under the very densities
-        that the logits imply, or a shift would change their mass and pass for a change of share.
-        """
-        dataset, logits = analysis.dataset, analysis.reading.by_row().logits
-        values = dataset.mixed.values
-        if dataset.categorical.all() or len(np.unique(values)) < _LEAST_VALUES:
-            return None
-        found = cls(len(dataset.markers) == 1 and not dataset.batches, [])
-        members = softmax(logits + np.log(shares[:, : len(logits)].T + 1e-300)).T + 1e-100
-        for group, weight in enumerate(members * dataset.mixed.weight):
-            places, codes = np.unique(found._axis(values, logits, group), return_inverse=True)
-            mass = totals_by(codes, weight) / weight.sum()
-            # Tied rows get the mean of the normal scores that they span.
+    def of(cls, dataset: Dataset, members: list[Members]) -> NormalScores:
+        """Rank each group's members. Tied rows get the mean of the scores that they span."""
+        found = cls(len(dataset.markers) == 1 and not dataset.batches, [], [])
+        for group, (rows, logits) in enumerate(members):
+            places, codes = np.unique(found._axis(rows.values, logits, group), return_inverse=True)
+            mass = totals_by(codes, rows.weight) / rows.weight.sum()
             below = np.append(0, mass.cumsum()).clip(_TAIL, 1 - _TAIL)
             edges, spans = ndtri(below), np.diff(below)
             means = -np.diff(np.exp(-(edges**2) / 2)) / np.sqrt(2 * np.pi) / (spans + 1e-300)
-            found.tables.append((places, np.where(spans > 1e-9, means, edges[1:])))
+            scores = np.where(spans > 1e-9, means, edges[1:])
+            found.tables.append((places, scores))
+            found.variances.append(float(mass @ scores**2))
         return found
 
     def _axis(self, values: Floats, logits: Floats, group: int) -> Floats:
@@ -79,19 +73,15 @@ class _Mixture:
     log_shares: Floats  # (groups, rows), of the pilot fit
     logits: Floats  # (groups, rows)
     z: Floats  # (groups, rows)
+    variance: Floats  # (groups, 1): of z
     dense: Floats  # (columns, rows)
     precision: Floats  # of their coefficients
     x: Floats  # (terms, rows), standardised
+    rigidity: float = 4  # the prior precision of the common shifts and stretches
 
     @cached_property
     def _contrasts(self) -> Floats:
         return group_contrasts(len(self.z))
-
-    @cached_property
-    def _variance(self) -> Floats:
-        """That of each group's z, which ties make less than 1."""
-        members = softmax((self.log_shares + self.logits).T).T * self.rows.weight + 1e-100
-        return np.average(self.z**2, axis=1, weights=members)[:, None]
 
     def _split(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
         groups, first = len(self.z), (len(self.z) - 1) * len(self.dense)
@@ -106,7 +96,7 @@ class _Mixture:
         gamma[tuple(pairs.T)] = slopes
         delta = shift + gamma @ self.x
         logs = self.logits + (self.z**2 - ((self.z - delta) * np.exp(-stretch)) ** 2) / 2
-        logs += (1 - self._variance) * delta**2 / 2 - self._variance * stretch
+        logs += (1 - self.variance) * delta**2 / 2 - self.variance * stretch
         top = logs.max(axis=0)
         joint = (shares + 1e-300) * np.exp(logs - top)
         total = joint.sum(axis=0)
@@ -117,8 +107,8 @@ class _Mixture:
         _, shares, members, delta = self.state(theta, pairs)
         narrowing = np.exp(-2 * self._split(theta)[1][1])
         shift = members * (self.z - delta) * narrowing
-        stretch = shift * (self.z - delta) - members * self._variance
-        shift += members * (1 - self._variance) * delta
+        stretch = shift * (self.z - delta) - members * self.variance
+        shift += members * (1 - self.variance) * delta
         slopes = (self._contrasts @ (members - shares))[:, None] * self.dense
         return np.vstack([*slopes, shift, stretch, shift[pairs[:, 0]] * self.x[pairs[:, 1]]])
 
@@ -127,7 +117,7 @@ class _Mixture:
         groups, weight = len(self.z), self.rows.weight
         slopes = np.full(len(pairs), constants.SHIFT_SCALE**-2 / 4)
         prior = np.concatenate(
-            [np.tile(self.precision, groups - 1), np.full(2 * groups, 4), slopes]
+            [np.tile(self.precision, groups - 1), np.full(2 * groups, self.rigidity), slopes]
         )
         theta = np.pad(start, (0, len(prior) - len(start)))
 
@@ -185,8 +175,13 @@ class Shifts:
         return found - found @ (weight / weight.sum(axis=1, keepdims=True))[..., None]
 
 
+def can_show_shifts(dataset: Dataset) -> bool:
+    """Tell whether the markers are fine enough."""
+    return not dataset.categorical.all() and len(np.unique(dataset.mixed.values)) >= _LEAST_VALUES
+
+
 def find_shifts(
-    analysis: Analysis, scores: NormalScores, mode: Point, columns: list[int], part: Ints | None
+    analysis: Analysis, mode: Point, columns: list[int], part: Ints | None
 ) -> Shifts | None:
     """Return the shifts with some `columns` of the model matrix, if any is likelier than not.
 
@@ -198,7 +193,7 @@ def find_shifts(
         used = analysis.settings.generator("shifts").choice(used, _MOST_ROWS, replace=False)
     rows, logits = mixed.take(used), analysis.reading.by_row().logits[used]
     rows = rows.scaled(rows.weight.sum() / rows.square.sum())
-    dense, z = likelihood.matrix.dense[:, used], scores.at(rows.values, logits)
+    dense = likelihood.matrix.dense[:, used]
     mass = rows.weight / rows.weight.sum()
     x = dense[columns] - dense[columns] @ mass[:, None]
     spread = np.sqrt(x**2 @ mass) + 1e-12
@@ -207,12 +202,21 @@ def find_shifts(
         x -= means[part[used]].T
     logs = np.log(mode.shares[:, used] + 1e-300)
     precision = mode.precision[: len(dense)]
-    model = _Mixture(rows, logs, logits.T.copy(), z, dense, precision, x / spread[:, None])
 
+    def mixture(members: list[Members]) -> tuple[NormalScores, _Mixture]:
+        scores = NormalScores.of(analysis.dataset, members)
+        z, variance = scores.at(rows.values, logits), np.array(scores.variances)[:, None]
+        terms = x / spread[:, None]
+        return scores, _Mixture(rows, logs, logits.T.copy(), z, variance, dense, precision, terms)
+
+    # The test ranks the mixed rows by membership. Only then are the scores normal under the very
+    # densities that the logits imply, whose flaws would otherwise pass for shifts.
+    chances = softmax(logits + logs.T).T + 1e-100
+    scores, model = mixture([Members(rows.scaled(chance), logits) for chance in chances])
     # Where a term changes the shares, a flaw in the groups' densities looks like a shift.
-    logs = group_contrasts(len(z)).T @ mode.beta[:, columns] * spread
-    spurious = constants.SPURIOUS_SHIFT**2 + (constants.LEAKAGE * np.ptp(logs, axis=0)) ** 2
-    pairs = np.argwhere(np.ones((len(z), len(columns))))
+    effects = group_contrasts(len(logs)).T @ mode.beta[:, columns] * spread
+    spurious = constants.SPURIOUS_SHIFT**2 + (constants.LEAKAGE * np.ptp(effects, axis=0)) ** 2
+    pairs = np.argwhere(np.ones((len(logs), len(columns))))
     start, _ = model.fit(pairs[:0], np.zeros(0), _MOST_STEPS)
     theta, covariance = model.fit(pairs, start, 2)
     slopes, noise = theta[len(start) :], np.diag(covariance)[len(start) :]
@@ -223,13 +227,23 @@ def find_shifts(
     if not len(shown):
         return None
     # A term that moves one group may move the others, by less than can be seen.
-    pairs = pairs[np.isin(pairs[:, 1], shown[:, 1])]
+    chosen = np.isin(pairs[:, 1], shown[:, 1])
+    pairs, tested = pairs[chosen], slopes[chosen]
+    # A real shift blurs the mixed rows' groups, so its size is taken from the references' ranks.
+    # How far the two fits differ counts as error.
+    groups = analysis.members()
+    if all(len(each.rows) for each in groups):
+        # These ranks do not quite normalise the densities, which a common shift would exploit.
+        scores, model = mixture(groups)
+        model, start = replace(model, rigidity=_RIGID), np.zeros_like(start)
     theta, covariance = model.fit(pairs, start, _MOST_STEPS)
+    doubt = theta[len(start) :] - tested
     _, _, members, delta = model.state(theta, pairs)
     weight = members * rows.weight + 1e-300
     weight /= weight.sum(axis=1, keepdims=True)
     delta -= (delta * weight).sum(axis=1, keepdims=True)
     kept = covariance[len(start) :, len(start) :] + constants.SPURIOUS_SHIFT**2 * np.eye(len(pairs))
+    kept += np.outer(doubt, doubt) / 4
     unit, places = spread[pairs[:, 1]], np.array(columns)[pairs[:, 1]]
     return Shifts(
         scores,
@@ -240,7 +254,7 @@ def find_shifts(
         np.array(
             [
                 _effects(*each, likelihood.results[:, used])
-                for each in zip(z, delta, weight, strict=True)
+                for each in zip(model.z, delta, weight, strict=True)
             ]
         ),
     )
