@@ -27,7 +27,6 @@ nav:
   - index.md
   - Commands: [tutorial.md, commands.md, files.md, plots.md]
   - Shares: [shares.md, studies.md, without-references.md, method.md, counts.md, diagnostic-tests.md, planning.md]
-  - Shares: [shares.md, studies.md, method.md, counts.md, planning.md]
   - Covariates and guides: [regression.md, serosurvey.md, age-length-key.md]
   - Separation: [separation.md, random-share.md, published-values.md]
   - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]

@@ -156,12 +156,12 @@ def main(which="shapes", repeats=100, first=0):
         for clusters in (False, True)
         for drift in (0.0, 0.35)
     }
+    chosen, studies = list(studies), studies | DESIGNS
     if which != "shapes":
-        chosen = which.split("|")
-        every = (studies | DESIGNS).items()
-        studies = DESIGNS if which == "designs" else {k: s for k, s in every if k in chosen}
+        chosen = DESIGNS if which == "designs" else which.split("|")
     print("| Study | Odds ratios | Curve | Census | Overall | Widths | Shift |\n|" + "---|" * 7)
-    for place, (name, study) in enumerate(studies.items()):
+    for name in chosen:
+        place, study = list(studies).index(name), studies[name]
         found, shifted = [], 0
         for seed in range(int(first), int(first) + int(repeats)):
             result = simulate(study, np.random.default_rng([place, seed]))

@@ -11,5 +11,5 @@ PENALISED_SCALE = 1.0
 SHIFT_CHANCE = 0.1
 SHIFT_SCALE = 0.3
 # What flaws in the groups' densities can mimic: this much, and this times the term's effect on
-# the log odds. They are upper bounds on what simulations without any shift show.
-SPURIOUS_SHIFT, LEAKAGE = 0.03, 0.1
+# the log odds. Both come from simulations of drift without any shift.
+SPURIOUS_SHIFT, LEAKAGE = 0.03, 0.15

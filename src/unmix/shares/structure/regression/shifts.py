@@ -242,7 +242,7 @@ def find_shifts(
     weight = members * rows.weight + 1e-300
     weight /= weight.sum(axis=1, keepdims=True)
     delta -= (delta * weight).sum(axis=1, keepdims=True)
-    kept = covariance[len(start) :, len(start) :] + constants.SPURIOUS_SHIFT**2 * np.eye(len(pairs))
+    kept = covariance[len(start) :, len(start) :] + np.diag(spurious[pairs[:, 1]])
     kept += np.outer(doubt, doubt) / 4
     unit, places = spread[pairs[:, 1]], np.array(columns)[pairs[:, 1]]
     return Shifts(
