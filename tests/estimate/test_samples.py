@@ -35,12 +35,12 @@ def test_small_samples_borrow_strength_but_a_lone_one_stands_out():
     assert np.mean(found) >= 0.85
 
 
-@pytest.mark.parametrize("concentration", [2, 30])
-def test_borrowing_covers_samples_that_vary(concentration):
+@pytest.mark.parametrize(("a", "b", "rows"), [(0.6, 1.4, 40), (9, 21, 40), (1, 6, 10)])
+def test_borrowing_covers_samples_that_vary(a, b, rows):
     rng, found = np.random.default_rng(0), []
     for _ in range(30):
-        shares = rng.beta(0.3 * concentration, 0.7 * concentration, 20)
-        mixed, references, herd = herds(rng, shares, 40, 2.5)
+        shares = rng.beta(a, b, 800 // rows)
+        mixed, references, herd = herds(rng, shares, rows, 2.5)
         found.append(held(estimate(mixed, references, by=herd, drift=0), shares))
     assert 0.92 < np.mean(found) < 0.99
 

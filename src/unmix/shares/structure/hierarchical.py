@@ -21,7 +21,7 @@ from unmix.shares.likelihoods.moments import Likelihood
 from unmix.shares.structure.samples import SampleShares
 
 # √ρ is uniform. Its density is summed over a geometric grid, from the widest to the narrowest.
-_SPREADS = 0.6 / 2.0 ** np.arange(6)
+_SPREADS = 0.7 / 1.6 ** np.arange(7)
 
 
 class Hierarchical(SampleShares):
@@ -135,32 +135,19 @@ def _predictions(likelihood: Likelihood, pooled: Floats) -> tuple[Floats, Floats
     noise, rho = 1 / size + errors, _SPREADS[:, None, None] ** 2
     precision = 1 / (noise + rho * signal)
 
-    def log_density(gaps: Floats, variance: Floats) -> Floats:
-        return -(gaps**2 / variance + np.log(variance)).sum(axis=-1) / 2
-
-    # Samples that are unlike the rest are left out of the mean, by two rounds of EM.
-    gaps = common.means[0] @ whiten - pooled @ common.means[0] @ whiten
-    lone = log_density(residuals - gaps.mean(axis=0), noise + gaps.var(axis=0) / (len(gaps) + 1))
-    lone += np.log(constants.LONE_SHARE_CHANCE)
-    mean = np.median(residuals, axis=0)
-    for _ in range(2):
-        usual = log_density(residuals - mean, 1 / precision) + np.log1p(
-            -constants.LONE_SHARE_CHANCE
-        )
-        logs = np.logaddexp(usual, lone)
-        weight = precision * (np.exp(usual - logs)[..., None] + 1e-6)
-        mass, sums = (
-            weight.sum(axis=1, keepdims=True),
-            (weight * residuals).sum(axis=1, keepdims=True),
-        )
-        mean = sums / mass
-    # Now leave each sample out in turn; the common mean is integrated out.
-    mass, sums = mass - weight, sums - weight * residuals
-    evidence = logs.sum(axis=1, keepdims=True) - logs - np.log(mass).sum(axis=2) / 2
-    if len(size) == 2:
-        evidence[:] = 0  # one other sample says nothing about the spread
-    widths = np.append(_SPREADS[:-1], 2 * _SPREADS[-1])
+    # Leave each sample out in turn; the common mean is integrated out.
+    mass, sums, squares, logs = (
+        terms.sum(axis=1, keepdims=True) - terms
+        for terms in (precision, precision * residuals, precision * residuals**2, np.log(precision))
+    )
+    deviance = squares - sums**2 / mass - logs + np.log(mass)
+    # Shares near 0 have heavy tails, whose squares say less about ρ than normal ones would.
+    squared = precision * (residuals - sums / mass) ** 2
+    kurtosis = ((squared**2).mean(axis=1) / (squared.mean(axis=1) ** 2 + 1e-300)).mean()
+    evidence = -deviance.sum(axis=2) / max(kurtosis - 1, 2)
+    widths = np.append(_SPREADS[:-1], _SPREADS[-1] / (1 - _SPREADS[1] / _SPREADS[0]))
     chances = softmax(evidence + np.log(widths)[:, None], axis=0)
+    gaps = (common.means[0] - pooled @ common.means[0]) @ whiten
     gain = (gaps * pooled[:, None]).T / signal[:, None]
     centre = _positive(pooled + sums / mass @ gain, np.sqrt(1 / mass @ gain**2))
     centre /= centre.sum(axis=2, keepdims=True)
