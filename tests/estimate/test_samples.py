@@ -162,3 +162,18 @@ def test_new_rows_and_weights_for_retraining():
     assert r.membership([4, 9], batches=[0, 1]).argmax(axis=1).tolist() == [0, 1]
     with pytest.raises(unmix.InputError, match="batches must give each new row"):
         r.membership([4, 9])
+
+
+def test_a_quota_from_each_length_class_needs_its_sampling_named():
+    rng = np.random.default_rng(0)
+    age = rng.choice([1, 2, 3], 3000, p=[0.5, 0.3, 0.2])
+    length = rng.normal(12 + 5 * age, 2.5)
+    aged = pd.Series(length).groupby(length // 2).cumcount().to_numpy() < 10
+    references = {k: length[aged & (age == k)] for k in (1, 2, 3)}
+    with pytest.raises(unmix.InputError, match=r"exactly 10 rows in each of .* width 2.*by_score"):
+        estimate(length[~aged], references)
+    assert estimate(length[~aged], references, sampling="by_group").sampling == "by_group"
+    low, high = estimate(length[~aged], references, sampling="by_score").shares[1].hpd()
+    assert low < 0.5 < high
+    grids = {"a": np.arange(0, 100, 0.5), "b": np.arange(20, 120, 0.5)}
+    assert estimate(length, grids).sampling == "by_group"

@@ -37,7 +37,7 @@ class Design:
     source: str | None
     stratum: Sequence[str]
     totals: str | None
-    sampling: str
+    sampling: str | None
     drift: str
     classifier: str | None
 
@@ -111,7 +111,6 @@ class Extras:
         "--sampling",
         "HOW",
         "Of the references: by-group (default), random or by-score.",
-        default="by-group",
     ),
     Option(
         "--drift",
@@ -174,7 +173,9 @@ def estimate(
     inputs = [*files, *references, *totals_file, *regression.files]
     job = Job(outputs, level, inputs, {"--membership": extras.membership, **regression.targets})
     covariates = regression.columns()
-    sampling = as_choice(design.sampling.replace("_", "-"), _SAMPLINGS, "--sampling")
+    sampling = as_choice(
+        (design.sampling or "by-group").replace("_", "-"), _SAMPLINGS, "--sampling"
+    )
     if design.totals and not design.stratum:
         raise InputError("--totals needs --stratum, the column of each mixed row's stratum.")
     if extras.id and not extras.membership:
@@ -230,7 +231,7 @@ def estimate(
         "level": level,
         "totals": parsing.totals(design.totals, sample.design.get("strata"), request),
         "limits": data.limits or None,
-        "sampling": sampling.replace("-", "_"),
+        "sampling": design.sampling and sampling.replace("-", "_"),
         "categorical": data.categorical,
         "classifier": _classifier(design.classifier),
         "drift": "usual"

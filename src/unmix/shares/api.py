@@ -19,6 +19,7 @@ from unmix.shares import constants, priors
 from unmix.shares.analysis import Analysis, Settings
 from unmix.shares.diagnostic.dispatch import analyse_results
 from unmix.shares.likelihoods.parts import Prepared
+from unmix.shares.quotas import refuse_quotas
 from unmix.shares.result import Estimate
 
 _QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
@@ -50,7 +51,7 @@ def estimate(
     formula: str | None = None,
     batches: Any = None,
     limits: Any = None,
-    sampling: str = "by_group",
+    sampling: str | None = None,
     categorical: Any = None,
     classifier: Any = None,
     rng: Seed = 0,
@@ -106,9 +107,10 @@ def estimate(
         monotone. Without `covariates` it names columns of `mixed`. Terms are run as Python code.
     limits : (low, high) or mapping from marker to such a pair, optional
         Detection limits; None for no limit. Values beyond are pooled there, in every sample.
-    sampling : {"by_group", "random", "by_score"}
+    sampling : {"by_group", "random", "by_score"}, optional
         How the references were chosen: group by group; as a random subset of the population,
         whose label counts are then evidence; or from that population according to their markers.
+        By default the first, but references that plainly fill quotas of their marker are refused.
     categorical : bool or list of markers, optional
         Markers whose numbers are only codes.
     classifier : scikit-learn classifier, optional
@@ -131,7 +133,8 @@ def estimate(
     >>> round(r.shares["infected"].mean(), 1)
     0.3
     """
-    level, sampling = as_level(level), as_choice(sampling, _SAMPLINGS, "sampling")
+    level, stated = as_level(level), sampling is not None
+    sampling = as_choice(sampling, _SAMPLINGS, "sampling") if stated else "by_group"
     rated = sensitivity is not None or specificity is not None
     if references is None and rated:
         references = {"positive": None, "negative": None}
@@ -184,6 +187,8 @@ def estimate(
     else:
         prepared = Prepared(make_dataset(sample, splits, plan))
     dataset = prepared.dataset
+    if not stated and not known:
+        refuse_quotas(dataset)
     if not categorical:
         refuse_free_text(dataset.schema, sum(dataset.rows.values()), _TEXT_ADVICE)
     used = sorted(dataset.options - {"counts", "by"}) + [k for k in others if others[k] is not None]
