@@ -242,9 +242,7 @@ class Density(BaseDensity):
         return self._out(t), values
 
     def _grid(self, size: int) -> tuple[Floats, Floats]:
-        # A kernel that rings for ever costs too much at each point to try other layouts.
-        mend = self.kernel.band_limit == math.inf
-        t, values = grid.lay_out(self._curve, size, self._scaled, periodic=self.periodic, mend=mend)
+        t, values = grid.lay_out(self._curve, size, self._scaled, periodic=self.periodic)
         if not self._origin:
             return t, values
         t = np.clip(t + self._origin, *self._fitted.bounds)
@@ -484,8 +482,9 @@ class Density(BaseDensity):
 
     def _scaled(self, t: Floats, signed: Floats) -> Floats:
         """Turn a new array of `signed` into `pdf`."""
-        np.maximum(signed, 0.0, out=signed)
-        return signed if self._curve.proper else signed * self._curve.covers(t) / self._mass
+        if not self.adaptive:
+            np.maximum(signed, 0.0, out=signed)
+        return signed if self._fitted.curve.proper else signed * self._curve.covers(t) / self._mass
 
     def _quantiles(self, shares: Floats) -> Floats:
         if self.periodic:
@@ -494,14 +493,15 @@ class Density(BaseDensity):
 
     def _map(self, function: Callable[[Floats], Floats], t: Any, first: float, last: float) -> Any:
         """Apply a function of finite points, giving `first` and `last` at the two infinities."""
-        array = self.schema.encode(t, "t")
-        points = np.subtract(array, self._origin, dtype=np.float64).ravel()
+        plain = type(t) is np.ndarray and t.dtype.kind == "f" and not self.schema.times
+        array = t if plain else self.schema.encode(t, "t")
+        points = np.subtract(array, self._fitted.origin, dtype=np.float64).ravel()
         finite = np.isfinite(points)
-        if finite.all():
+        if np.count_nonzero(finite) == finite.size:
             values = function(points) if points.size else points
         else:
             refuse_nan(points)
             values = np.where(points < 0, first, last)
             if finite.any():
                 values[finite] = function(points[finite])
-        return values.reshape(array.shape)[()]
+        return values if array.ndim == 1 else values.reshape(array.shape)[()]

@@ -8,8 +8,9 @@ from unmix._checks import Floats
 from unmix._compiled import compiled
 
 _OUTERMOST = 5.0  # rows whose spacing tells a sharp edge from a long tail
-_MARGIN_BINS, _MARGIN_WIDTH = 4, 0.8  # empty bins past each end, and their width in tapers
-_MOST_BINS = 1500
+_MARGIN_BINS, _MARGIN_WIDTH = 3, 1.0  # empty bins past each end, and their width in tapers
+_MOST_BINS = 640
+_FEWEST_BINS, _ROWS_A_BIN = 12, 3.5  # more bins than this would show a small sample no better
 _NARROWEST = 1e-6  # of the widest bin; the smoother loses its digits not far below
 _GRADE = 2.5  # the ratio of widths in a run of split bins; its square is the most that is left
 
@@ -50,7 +51,10 @@ def lay_edges(
     its nearer neighbour. Edges lie midway between values, and long gaps get empty bins. `ends` has
     a row for each end of the data: the bound, where the taper starts, and its length.
     """
-    count, last = min(bins * size ** (1 / 3), _MOST_BINS), u.size - 1
+    count, last = (
+        min(bins * size ** (1 / 3), _FEWEST_BINS + size / _ROWS_A_BIN, _MOST_BINS),
+        u.size - 1,
+    )
     widest = (u[last] - u[0]) / (count * (1 - by_mass))
     edges = np.empty(int(6 * count) + 2 * _MARGIN_BINS + 8)
     own = _half_width(u, mass, size, step, 0, widest)

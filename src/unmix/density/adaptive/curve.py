@@ -68,9 +68,13 @@ class LogSpline(Spline):
             low, high = min(each[0] for each in u), max(each[-1] for each in u)
             tails = (p.ends[:, 1:2] + p.ends[:, 2:] * [-_GONE, _GONE] for p in self._parts)
             u += [tail.clip(low, high) for tail in tails]
-        knots = self.map.backward(np.sort(np.concatenate(u, axis=None))).clip(*self.support)
+        joined = np.concatenate(u, axis=None)
+        joined.sort()
+        knots = np.minimum(np.maximum(self.map.backward(joined), self.support[0]), self.support[1])
         # Knots that differ by rounding are one knot.
-        return knots[np.append(True, knots[1:] - knots[:-1] > 1e-13 * np.abs(knots[1:]))]
+        apart = np.ones(knots.size, bool)
+        np.greater(knots[1:] - knots[:-1], 1e-13 * np.abs(knots[1:]), out=apart[1:])
+        return knots[apart]
 
     def open_far_bounds(self, given: tuple[float, float]) -> None:
         """Go back to the `given` bounds on each side where the estimate has died away before."""

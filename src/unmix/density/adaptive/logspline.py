@@ -163,17 +163,23 @@ def evaluate(
     """Return the density of x, or its logarithm, on the scale `kind`, `a`, `b` within bounds."""
     values, k = np.empty(t.size), 0
     for i in range(t.size):
-        u = forward(t[i], kind, a, b)
+        values[i] = forward(t[i], kind, a, b)
+    for i in range(t.size):
+        u = values[i]
         if not (low <= t[i] <= high and abs(u) < np.inf):
-            values[i] = -np.inf if logarithm else 0.0
+            values[i] = -np.inf
             continue
         # Points of a grid mostly fall between the same knots as the point before.
-        if not table[k, 0] <= u < table[k + 1, 0]:
+        k += u >= table[k + 1, 0] and k + 2 < len(table)
+        if not (table[k, 0] <= u or k == 0) or not (u < table[k + 1, 0] or k + 2 == len(table)):
             k, span = 0, len(table) - 1
             while span > 1:
                 half = span >> 1
                 k += half * (table[k + half, 0] <= u)
                 span -= half
-        log, stretch = _spline(table, k, u) + _taper(u, ends), slope(t[i], kind, a, b)
-        values[i] = log + math.log(stretch) if logarithm else math.exp(log) * stretch
+        values[i] = _spline(table, k, u) + _taper(u, ends)
+    # In a loop of their own, the exponentials of successive points overlap in the processor.
+    for i in range(t.size):
+        stretch = slope(t[i], kind, a, b) if values[i] > -np.inf else 1.0
+        values[i] = values[i] + math.log(stretch) if logarithm else math.exp(values[i]) * stretch
     return values

@@ -40,12 +40,14 @@ class Points(NamedTuple):
     ) -> Points:
         """Sort checked rows, joining equal values and dropping those of no weight."""
         if weights is None and counts is None:
-            return cls(*_join(np.sort(x), np.ones(x.size)), 1 / x.size, 0.0, (x, None, None))
+            values = x.copy()
+            values.sort()
+            return cls(*_join(values, np.empty(x.size), True), 1 / x.size, 0.0, (x, None, None))
         each = np.ones(x.size) if weights is None else weights / weights.max()
         mass = each if counts is None else each * counts
         noise = float(mass @ each / mass.sum() ** 2)
         order = x.argsort()
-        return cls(*_join(x[order], mass[order]), noise, 0.0, (x, weights, counts))
+        return cls(*_join(x[order], mass[order], False), noise, 0.0, (x, weights, counts))
 
     @classmethod
     def from_cells(cls, centres: Floats, moments: Floats, size: float, unit: float) -> Points:
@@ -54,7 +56,7 @@ class Points(NamedTuple):
         # A cell gives back its one or two values, so all is known if most cells hold just one.
         blur = 0.0 if mass.size <= 1.1 * centres.size else unit
         noise = repeat_noise(moments[0] / moments[0].sum(), 1 / size) if blur else 1 / size
-        return cls(*_join(centre + (place - 0.5) * unit, mass), noise, blur)
+        return cls(*_join(centre + (place - 0.5) * unit, mass, False), noise, blur)
 
     def rotated(self, low: float, high: float) -> Points:
         """Cut a circle opposite its mean direction, so that the values lie together."""
@@ -64,7 +66,7 @@ class Points(NamedTuple):
         if self.values[-1] - self.values[0] == period:
             values[-1] = values[0]
         order = values.argsort(kind="stable")
-        return Points(*_join(values[order], self.mass[order]), self.noise, self.blur)
+        return Points(*_join(values[order], self.mass[order], False), self.noise, self.blur)
 
 
 def repeat_noise(mass: Floats, noise: float) -> float:
@@ -89,8 +91,10 @@ def spread_of(points: Points) -> Spread:
 
 
 @compiled_above(30_000)
-def _join(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
+def _join(values: Floats, mass: Floats, equal: bool) -> tuple[Floats, Floats]:
     """Add the masses of equal neighbours, in place, and scale them to sum to 1."""
+    if equal:
+        mass[:] = 1.0
     used, total = 0, 0.0
     for i in range(values.size):
         total += mass[i]

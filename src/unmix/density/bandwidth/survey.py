@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from unmix._checks import Floats, as_vector
+from unmix._checks import Floats, InputError, require_finite
 from unmix._threads import map_threads
 from unmix.density.bandwidth import Atom, Choice, Like, Points, choose
 from unmix.density.bandwidth.ties import Untied, untie
-from unmix.density.scales import ASINH, Scale
 from unmix.density.summary.cells import Cells, gather, merge, power_of_two
+from unmix.density.summary.octaves import Octaves
 from unmix.density.summary.rows import Source
 from unmix.kernels import Kernel
 
 _FEW_ROWS = 20_000  # sorting these costs no more than a rule does
-_CELLS_A_BIN = 8  # about; the bins are those of the adaptive estimate
-_MOST_CELLS = 2**14  # across a subsample, beyond which the tails are too long for even cells
+_FINEST_AT = 150_000  # rows, from which on the adaptive estimate has all the bins that it may have
+_CELLS_A_BIN = 7  # about; the bins are those of the adaptive estimate
+_MOST_CELLS = 2**13  # across a subsample, beyond which the tails are too long for even cells
 _ROWS_AT_ONCE = 2**17
-_LINEAR = Scale()
 
 
 def survey(
@@ -55,30 +57,39 @@ def survey_all_scales(source: Source) -> tuple[Points, Untied]:
     """Return points that resolve every part of the data, and an account of their ties.
 
     Many rows go into cells. Where long tails or a pole leave no one width that suits them all, the
-    cells are even in ``asinh((x - centre) / length)``.
+    cells are even in `Octaves`.
     """
     exact = source.exact()
     if exact is not None and exact[0].size <= _FEW_ROWS:
         points = _of_rows(source)
         return points, untie(points)
-    sample, fineness = source.subsample(), source.effective_size ** (-1 / 3) / _CELLS_A_BIN
+    sample, fineness = (
+        source.subsample(),
+        min(source.effective_size, _FINEST_AT) ** (-1 / 3) / _CELLS_A_BIN,
+    )
     width = power_of_two(_spread(sample, source) * fineness)
     if (warp := _warp_for(sample, width)) is None:
         points = _of_cells(source, max(width, source.resolution))
         untied = untie(points)
         return points, _with_sharp_atoms(untied, source, width)
     width = power_of_two(_spread(warp.forward(sample), source) * fineness)
-    (x, mass), extent = source.borrowed(), source.extent
+    x, mass = source.borrowed()
 
     def cells_of(start: int) -> Cells:
         part = slice(start, start + _ROWS_AT_ONCE)
-        places = warp.forward(np.asarray(x[part], np.float64))
-        return gather(places, width, None if mass is None else mass[part])
+        try:
+            return gather(warp.forward(x[part]), width, None if mass is None else mass[part])
+        except InputError:
+            require_finite(x, "x")
+            raise
 
     def unwarped(points: Points) -> Points:
-        found = Points.from_rows(warp.backward(points.values).clip(*extent), points.mass)
+        values = warp.backward(points.values)
+        if abs(values[-1] - 1) < 1e-9:
+            values = values.clip(*source.extent)  # rounding must not carry shares past 1
+        found = Points.from_rows(values, points.mass)
         middle = found.values[found.mass.cumsum().searchsorted(0.5)]
-        return Points(found.values, found.mass, points.noise, points.blur / warp.slope(middle))
+        return Points(found.values, found.mass, points.noise, points.blur * warp.length_at(middle))
 
     warped = _in_points(merge(map_threads(cells_of, range(0, x.size, _ROWS_AT_ONCE))), source)
     points = unwarped(warped)
@@ -90,7 +101,7 @@ def survey_all_scales(source: Source) -> tuple[Points, Untied]:
     return points, _with_sharp_atoms(untied, source, width, warp)
 
 
-def _warp_for(sample: Floats, width: float) -> Scale | None:
+def _warp_for(sample: Floats, width: float) -> Octaves | None:
     """Return a scale for the cells, if a subsample is spread too unevenly for cells of `width`."""
     distinct = np.unique(sample)
     crowd = distinct.size // 64
@@ -100,15 +111,18 @@ def _warp_for(sample: Floats, width: float) -> Scale | None:
     if not crowded and distinct[-2] - distinct[1] < _MOST_CELLS * width:
         return None
     if distinct[0] >= 0 or distinct[-1] <= 0:
-        return Scale(ASINH, 0.0, float(np.abs(distinct[distinct != 0]).min()))
+        return Octaves(0.0, power_of_two(np.abs(distinct[distinct != 0]).min()))
     lower, middle, upper = distinct[distinct.size * np.arange(1, 4) // 4].tolist()
-    return Scale(ASINH, middle, upper - lower)
+    return Octaves(middle, power_of_two(upper - lower))
 
 
 def _with_sharp_atoms(
-    untied: Untied, source: Source, width: float, warp: Scale = _LINEAR
+    untied: Untied, source: Source, width: float, warp: Octaves | None = None
 ) -> Untied:
-    atoms = (_sharpened(atom, source, width / warp.slope(atom.value)) for atom in untied.atoms)
+    atoms = (
+        _sharpened(atom, source, width * (warp.length_at(atom.value) if warp else 1))
+        for atom in untied.atoms
+    )
     return untied._replace(atoms=tuple(atoms))
 
 
@@ -122,7 +136,11 @@ def _sharpened(atom: Atom, source: Source, width: float) -> Atom:
 def _of_rows(source: Source) -> Points:
     exact = source.exact()
     assert exact is not None
-    return Points.from_rows(as_vector(exact[0], "x"), *exact[1:])
+    points = Points.from_rows(np.asarray(exact[0], np.float64), *exact[1:])
+    # Sorting puts NaN and infinity at the ends.
+    if not -math.inf < points.values.item(0) <= points.values.item(-1) < math.inf:
+        require_finite(exact[0], "x")
+    return points
 
 
 def _of_cells(source: Source, width: float) -> Points:

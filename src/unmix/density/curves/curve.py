@@ -16,6 +16,7 @@ from unmix.density.scales import LINEAR, Scale
 from unmix.numerics.piecewise import Pieces, fit
 
 LINE = (-math.inf, math.inf)
+_FAINT = 1e-6  # the mass that a spline may have beyond each end of its outline
 MOST_PIECES = 2**22
 # A stretch is one polynomial to 1e-10 if u and the log density change by no more than these.
 _LONGEST, _STEEPEST = 0.5, 2.0
@@ -93,6 +94,16 @@ class Spline(Curve):
         """Ascending places that trace its shape and enclose its mass."""
 
     @cached_property
+    def outline(self) -> tuple[Floats, Floats]:
+        """The knots that enclose all but a faint part of the mass, and `signed` there."""
+        knots = self.knots
+        values = self.signed(knots)
+        heights = np.abs(values)
+        below = (knots[1:] - knots[:-1]) * np.maximum(heights[1:], heights[:-1])
+        first, last = below.cumsum().searchsorted(_FAINT), below[::-1].cumsum().searchsorted(_FAINT)
+        return knots[first : knots.size - last], values[first : knots.size - last]
+
+    @cached_property
     def breaks(self) -> Floats:
         """The knots, and more between them where the density changes fast."""
         x = self.knots
@@ -135,10 +146,7 @@ class KernelSum(Curve):
 
     def even_grid(self, low: float, high: float, size: int) -> tuple[Floats, Floats]:
         """Return equally spaced points that cover a range, and `signed` there."""
-        t = np.arange(size, dtype=np.float64)
-        t *= (high - low) / (size - 1)
-        t += low
-        t[-1] = high
+        t = evenly(low, high, size)
         return t, self.signed(t)
 
     @cached_property
@@ -186,6 +194,15 @@ def in_batches(function: Callable[[Floats], Floats], t: Floats) -> Floats:
     if t.size <= 512:
         return function(t)
     return np.concatenate(map_threads(function, np.array_split(t, min(t.size // 256, 16))))
+
+
+def evenly(low: float, high: float, size: int) -> Floats:
+    """Return what `numpy.linspace` does, in a third of its time."""
+    t = np.arange(size, dtype=np.float64)
+    t *= (high - low) / (size - 1)
+    t += low
+    t[-1] = high
+    return t
 
 
 def runs(values: Floats, gap: float) -> tuple[Ints, Ints]:

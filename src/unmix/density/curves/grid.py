@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from unmix._checks import Floats
-from unmix.density.curves.curve import Curve, KernelSum, Spline, ragged_range, runs
+from unmix.density.curves.curve import Curve, KernelSum, Spline, evenly, ragged_range, runs
 from unmix.numerics.quadrature import bisect
 
 LARGEST = 2**26
@@ -16,54 +16,55 @@ _FEWEST_CHECKED = 256  # points, under which a grid is a sketch and need not hol
 _TOLERANCE = 0.005  # of the mass
 _ROUNDS = 8
 _WIDE = 1e6  # the range over the shortest step between knots, beyond which the long ones are split
-_FAINT = 1e-6  # the mass that a spline may have beyond each end of its grid
 _HEAVIEST_STEP = 0.025  # the most mass between two points of an even grid
 
 _Grid = tuple[Floats, Floats]
 _Scaler = Callable[[Floats, Floats], Floats]  # from points and `signed` there to the density
 
 
-def lay_out(curve: Curve, size: int, pdf: _Scaler, *, periodic: bool, mend: bool) -> _Grid:
-    """Return `size` points and the density there. With `mend`, costly layouts may be tried."""
-    if isinstance(curve, Spline):
+def lay_out(curve: Curve, size: int, pdf: _Scaler, *, periodic: bool) -> _Grid:
+    """Return `size` points and the density there."""
+    if not isinstance(curve, KernelSum):
+        assert isinstance(curve, Spline)
         return _of_spline(curve, size, pdf, periodic)
-    assert isinstance(curve, KernelSum)
-    first, last = curve.support if periodic else span(curve)
-    found = plain_grid(curve, size, pdf, periodic=periodic)
-    return mended(curve, found, pdf) if mend and last - first > (size - 1) * curve.scale else found
+    t, values = plain_grid(curve, size, pdf, periodic=periodic)
+    if t.item(-1) - t.item(0) > (size - 1) * curve.scale:
+        return mended(curve, (t, values), pdf)
+    return t, values
 
 
 def _of_spline(curve: Spline, size: int, pdf: _Scaler, periodic: bool) -> _Grid:
     """Return even points if they trace the curve, and else points that follow its knots."""
-    first, last = curve.support if periodic else span(curve)
-    t = np.linspace(first, last, max(size, _USUAL))
-    values, step = pdf(t, curve.signed(t)), (last - first) / (t.size - 1)
-    total = step * (values.sum() - (values[0] + values[-1]) / 2)
-    if abs(total - 1) > _TOLERANCE / 5 or values.max() * step > _HEAVIEST_STEP:
-        knots = curve.breaks if last - first > _WIDE * np.diff(curve.knots).min() else curve.knots
-        knots = knots[(knots >= first) & (knots <= last)]
-        ends, steps = curve.signed(knots), np.diff(knots)
-        # Half of the points share the error of the trapezoid rule equally.
-        bulge = np.abs(curve.signed(knots[:-1] + steps / 2) - (ends[:-1] + ends[1:]) / 2)
-        ruler = np.append(0.0, np.cumsum(np.cbrt(bulge * steps)))
-        ruler += np.linspace(0, ruler[-1] or 1.0, ruler.size)
-        t = np.interp(np.linspace(0, ruler[-1], size), ruler, knots)
-    elif size < _USUAL:
-        t = np.linspace(first, last, size)
-    else:
-        return t, values
+    knots, heights = curve.outline
+    first, last = curve.support if periodic else (knots.item(0), knots.item(-1))
+    step = (last - first) / (max(size, _USUAL) - 1)
+    if heights.max() * step <= _HEAVIEST_STEP:
+        t = evenly(first, last, max(size, _USUAL))
+        values = pdf(t, curve.signed(t))
+        if abs(step * (values.sum() - (values[0] + values[-1]) / 2) - 1) <= _TOLERANCE / 5:
+            if size >= _USUAL:
+                return t, values
+            t = evenly(first, last, size)
+            return t, pdf(t, curve.signed(t))
+    steps = knots[1:] - knots[:-1]
+    if knots[-1] - knots[0] > _WIDE * steps.min():
+        knots = curve.breaks[(curve.breaks >= knots[0]) & (curve.breaks <= knots[-1])]
+        heights, steps = curve.signed(knots), np.diff(knots)
+    # Half of the points share the error of the trapezoid rule equally.
+    bulge = np.abs(curve.signed(knots[:-1] + steps / 2) - (heights[:-1] + heights[1:]) / 2)
+    ruler = np.zeros(knots.size)
+    np.cbrt(bulge * steps).cumsum(out=ruler[1:])
+    ruler += evenly(0.0, ruler.item(-1) or 1.0, ruler.size)
+    t = np.interp(evenly(0.0, ruler.item(-1), size), ruler, knots)
     return t, pdf(t, curve.signed(t))
 
 
 def span(curve: Curve) -> tuple[float, float]:
     """Return the range of the data with a margin, within the bounds."""
-    if isinstance(curve, Spline):
-        knots = curve.knots
-        values = np.abs(curve.signed(knots))
-        mass = (knots[1:] - knots[:-1]) * np.maximum(values[1:], values[:-1])
-        first, last = mass.cumsum().searchsorted(_FAINT), mass[::-1].cumsum().searchsorted(_FAINT)
-        return float(knots[first]), float(knots[-1 - last])
-    assert isinstance(curve, KernelSum)
+    if not isinstance(curve, KernelSum):
+        assert isinstance(curve, Spline)
+        knots = curve.outline[0]
+        return knots.item(0), knots.item(-1)
     low, high = curve.extent
     return max(low - curve.margin, curve.support[0]), min(high + curve.margin, curve.support[1])
 
