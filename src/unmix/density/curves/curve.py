@@ -144,6 +144,10 @@ class KernelSum(Curve):
         """The weight up to and including each of `points`."""
         return np.cumsum(self.points[1])
 
+    def roughly(self, t: Floats) -> Floats:
+        """Return `signed`, or something close that is much quicker, to try out a grid."""
+        return self.signed(t)
+
     def even_grid(self, low: float, high: float, size: int) -> tuple[Floats, Floats]:
         """Return equally spaced points that cover a range, and `signed` there."""
         t = evenly(low, high, size)

@@ -101,10 +101,13 @@ def mended(curve: KernelSum, best: _Grid, pdf: _Scaler) -> _Grid:
 
     size = best[0].size
     if size >= _FEWEST_CHECKED and miss(best) > _TOLERANCE:
+        first = best[0]
         for t in _layouts(curve, size):
-            best = min(best, (t, pdf(t, curve.signed(t))), key=miss)
+            best = min(best, (t, pdf(t, curve.roughly(t))), key=miss)
             if miss(best) <= _TOLERANCE:
                 break
+        if best[0] is not first:
+            return best[0], pdf(best[0], curve.signed(best[0]))
     return best
 
 
@@ -187,7 +190,11 @@ def _towards_averages(curve: KernelSum, t: Floats) -> Floats:
     wide = np.flatnonzero(np.diff(middles) > 2 * curve.scale)
     at, left, right = t[wide + 1, None], middles[wide, None], middles[wide + 1, None]
     # Each row's mass is shared between the two points around it.
-    node, part = np.divmod(np.interp(values, t, np.arange(t.size)), 1)
+    places = values
+    if not curve.proper:
+        places, mass = curve.positive.quadrature()
+        mass = mass * curve.positive.mass
+    node, part = np.divmod(np.interp(places, t, np.arange(t.size)), 1)
     nodes = np.r_[node, node + 1].astype(np.intp)
     held = np.bincount(nodes, np.r_[mass * (1 - part), mass * part], t.size)
     average = held[wide + 1] / (right - left)[:, 0]
@@ -195,12 +202,12 @@ def _towards_averages(curve: KernelSum, t: Floats) -> Floats:
     rows = values[np.clip(values.searchsorted(at) + np.arange(-3, 3), 0, values.size - 1)]
     across = left + (right - left) * np.linspace(0, 1, 9)
     probes = np.hstack([at, rows, rows[:, :-1] / 2 + rows[:, 1:] / 2, across]).clip(left, right)
-    over = curve.signed(probes.ravel()).reshape(probes.shape) > average[:, None]
+    over = curve.roughly(probes.ravel()).reshape(probes.shape) > average[:, None]
     crossed = over != over[:, :1]
     nearest = np.where(crossed, np.abs(probes - at), np.inf).argmin(axis=1)
     k = np.flatnonzero(crossed.any(axis=1))
     moved = t.copy()
     moved[wide[k] + 1] = bisect(
-        lambda t: (curve.signed(t) > average[k]) == over[k, 0], at[k, 0], probes[k, nearest[k]]
+        lambda t: (curve.roughly(t) > average[k]) == over[k, 0], at[k, 0], probes[k, nearest[k]]
     )
     return moved

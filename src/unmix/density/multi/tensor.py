@@ -115,6 +115,8 @@ def grid_sum(
         cuts = [cut for each in zip(factors, axes, *box, strict=True) if (cut := _cut(*each))]
         lengths = [(cut.edges.size - 1) * cut.terms for cut in cuts]
         cost = math.prod(lengths) * (3 + len(x) / _STRIP) + left_out * len(x) * a_row
+        if factors[0].kernel.exponentials:  # every cell then reaches most of the grid
+            cost += math.prod(lengths) * max(sizes) / 4
         if len(cuts) == len(axes) and cost < least and math.prod(lengths[1:]) <= 8 * _STRIP:
             least, plan = cost, (cuts, box)
     values = np.zeros(sizes)
@@ -143,6 +145,8 @@ def _add_rows(
 ) -> None:
     """Add outer products, a batch of rows at a time, to the part of the grid that it reaches."""
     step = max(2**17 // max(values.size // values.shape[-1], values.shape[-1]), 8)
+    # Each batch passes over much of the grid, so on a large one few rows at a time would be slow.
+    step = max(step, min(values.shape[-1], 128) if values.size > 2**19 else 0)
     for start in range(0, which.size, step):
         batch = which[start : start + step]
         parts, lines = [], []

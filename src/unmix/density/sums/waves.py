@@ -65,6 +65,10 @@ class WaveSum(KernelSum):
             sums[k] += self._kernel((values[far] - t[k]) / self._h) @ mass[far] / self._h
         return sums
 
+    def roughly(self, t: Floats) -> Floats:
+        """Return the sum without the rows that are very far away."""
+        return self.pieces(t)
+
     def covers(self, t: Floats) -> Any:
         """Tell which points are within `reach` of the data."""
         below, above = self._points[0].searchsorted([t - self.reach, t + self.reach])
