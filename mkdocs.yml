@@ -29,7 +29,7 @@ nav:
   - Shares: [shares.md, studies.md, without-references.md, method.md, counts.md, diagnostic-tests.md, planning.md]
   - Covariates and guides: [regression.md, serosurvey.md, age-length-key.md]
   - Separation: [separation.md, random-share.md, published-values.md]
-  - Densities: [densities.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
+  - Densities: [densities.md, density-examples.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
   - classifiers.md
   - adapters.md
   - inputs.md

@@ -23,7 +23,10 @@ def main():
     print("| Law | " + " | ".join(f"n = {n:,}" for n in RUNS) + " |\n" + "|---" * 5 + "|")
     for name, draw in draws.items():
         true = 5 if name == "claw" else 1
-        right = [np.mean([len(unmix.kde(draw(n)).modes()) == true for _ in range(runs)]) for n, runs in RUNS.items()]
+        right = [
+            np.mean([len(unmix.kde(draw(n)).modes()) == true for _ in range(runs)])
+            for n, runs in RUNS.items()
+        ]
         print(f"| {name} | " + " | ".join(f"{share:.0%}" for share in right) + " |", flush=True)
 
 

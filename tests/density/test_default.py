@@ -289,3 +289,10 @@ def test_the_band_of_a_chain_holds():
     assert sum(held) >= 27
     assert 300 < fits[0].effective_size < 1000
     assert "independent rows" in str(unmix.kde(chains[:, 0]).band())
+
+
+def test_a_cliff_in_counts_is_not_taken_for_noise():
+    x = np.where(
+        rng().random(20_000) < 0.8, rng(1).geometric(0.4, 20_000), rng(2).poisson(14, 20_000)
+    )
+    assert len(unmix.kde(x).modes(prominence=0.01)) == 2

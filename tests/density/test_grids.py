@@ -53,3 +53,8 @@ def test_a_density_names_its_rule():
     joint = unmix.kde(x, bandwidth="scott")
     assert isinstance(joint, unmix.density.JointDensity)
     assert (joint.rule, joint.marginal(0).rule) == ("scott", "scott")
+
+
+def test_a_sinc_sum_with_more_peaks_than_points_keeps_its_mass():
+    points, values = unmix.kde(np.random.default_rng(0).lognormal(0, 3, 1000), kernel="sinc").grid()
+    assert np.trapezoid(values, points) == pytest.approx(1, abs=0.03)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.integrate import quad
 
+import unmix
 from unmix import InputError, kernels, risk
 
 NORMAL = risk.marron_wand("gaussian")
@@ -227,3 +228,8 @@ def test_empirical_characteristic_function(n, top, weighted):
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_the_newer_distributions_of_scipy_serve_as_truth():
+    exact = unmix.risk.mise(unmix.risk.marron_wand(1), 100, 0.4)
+    assert unmix.risk.mise(stats.Normal(), 100, 0.4) == pytest.approx(exact)

@@ -116,6 +116,7 @@ def _adaptive(
         support = support[0] - origin, support[1] - origin
         bounds = bounds[0] - origin, bounds[1] - origin
     untied = untied.with_noise(least_noise)
+    points = points._replace(noise=max(points.noise, least_noise)) if least_noise else points
     bandwidth: float | Callable[[], float] = given
     if not isinstance(rule, float):
         # No part of this estimate needs one bandwidth, so it is chosen only if it is asked for.

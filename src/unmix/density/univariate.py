@@ -28,7 +28,7 @@ from unmix.density.curves import features, grid
 from unmix.density.curves.band import Band, confidence_band
 from unmix.density.curves.curve import Curve
 from unmix.density.scales import ASINH
-from unmix.numerics.piecewise import Pieces
+from unmix.numerics.piecewise.powers import Pieces
 
 _HIGHEST_DERIVATIVE = 4
 

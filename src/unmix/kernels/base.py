@@ -229,13 +229,13 @@ class Kernel(ABC):
     def _absolute_moment(self, power: float) -> float:
         if self.decay == math.inf:
             return self._integral(lambda u: u**power * np.abs(self(u)))
-        from unmix.kernels.pieces import Pieces
+        from unmix.numerics.piecewise.legendre import Series
         from unmix.numerics.quadrature import doublings
 
         # Long tails go on as the power law whose level the last octave shows.
         end = self._power_law_from
         edges = np.union1d(doublings(1 / 64, end), np.linspace(0, end, 513))
-        pieces = Pieces.fit(
+        pieces = Series.fit(
             lambda u: u**power * np.abs(self(u)), edges, tolerance=1e-10, limit=100_000
         )
         whole, octave = pieces.remainder()(np.array([0, end / 2]))
@@ -245,11 +245,11 @@ class Kernel(ABC):
 
     def _integral(self, function: Callable[[Floats], Floats]) -> float:
         """Integrate an even function that vanishes where K does."""
-        from unmix.kernels.pieces import Pieces
+        from unmix.numerics.piecewise.legendre import Series
         from unmix.numerics.quadrature import doublings
 
         end = min(self.support, 4 * self.reach)
-        return 2 * Pieces.fit(function, doublings(min(end, 1), end), tolerance=1e-13).total()
+        return 2 * Series.fit(function, doublings(min(end, 1), end), tolerance=1e-13).total()
 
     @cached_property
     def half_frequency(self) -> float:

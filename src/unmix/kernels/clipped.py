@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix.kernels.base import ROUNDING, Kernel
-from unmix.kernels.pieces import Pieces
+from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import bisect
 
 
@@ -46,15 +46,15 @@ class Clipped(Kernel):
         )
         self._set(roughness=self._spectrum.total_square() / math.pi)
 
-    def _fit(self, function: Callable[[Floats], Floats]) -> Pieces:
-        return Pieces.fit(function, self.corners, terms=14, tolerance=1e-12)
+    def _fit(self, function: Callable[[Floats], Floats]) -> Series:
+        return Series.fit(function, self.corners, terms=14, tolerance=1e-12)
 
     @cached_property
-    def _spectrum(self) -> Pieces:
+    def _spectrum(self) -> Series:
         return self._fit(self._transform)
 
     @cached_property
-    def _squared(self) -> Pieces:
+    def _squared(self) -> Series:
         return self._fit(lambda w: self._transform(w) ** 2)
 
     def _transform(self, w: Floats) -> Floats:
@@ -74,5 +74,5 @@ class Clipped(Kernel):
         return 0.5 - (sici(self.band_limit * u)[0] + self._over_w.waves(u).imag) / math.pi
 
     @cached_property
-    def _over_w(self) -> Pieces:
+    def _over_w(self) -> Series:
         return self._fit(lambda w: (self._transform(w) - 1) / w)

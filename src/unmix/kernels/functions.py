@@ -11,8 +11,8 @@ from numpy.polynomial import Legendre, Polynomial
 
 from unmix._checks import Floats, InputError, as_numbers, as_positive
 from unmix.kernels.base import NEGLIGIBLE, ROUNDING, Kernel
-from unmix.kernels.pieces import Pieces, TooRough
 from unmix.kernels.polynomials import Piecewise, PolynomialKernel
+from unmix.numerics.piecewise.legendre import Series, TooRough
 from unmix.numerics.quadrature import bisect, doublings
 
 _PROBES = 2.0 ** np.arange(-40, 100, 0.125)
@@ -41,7 +41,7 @@ class FunctionKernel(Piecewise):
             raise InputError("kernel must give finite values, not all 0.")
         edges, support, decay = _extent(function, probes, sizes, support)
         try:
-            pieces = Pieces.fit(function, edges, limit=1000)
+            pieces = Series.fit(function, edges, limit=1000)
         except TooRough:
             raise InputError(
                 "kernel is not finite everywhere, or oscillates too far out to be integrated; "
@@ -57,7 +57,7 @@ class FunctionKernel(Piecewise):
             _function=function,
             _area=area,
             _power_law_from=min(edges[-1], 2.0**20 * probes[np.argmax(sizes * probes)]),
-            pieces=Pieces(pieces.edges, pieces.series / area),
+            pieces=Series(pieces.edges, pieces.series / area),
             support=support,
             reach=support if support < math.inf else float(probes[last + 1]),
             decay=decay,

@@ -11,7 +11,7 @@ from numpy.polynomial import Legendre, Polynomial
 
 from unmix._checks import Floats, InputError, as_number, as_whole
 from unmix.kernels.base import ROUNDING, Kernel
-from unmix.kernels.pieces import Pieces
+from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import TERMS, gauss_nodes, gauss_rule
 
 HIGHEST = 60  # order, and exponent of the weight
@@ -20,7 +20,7 @@ HIGHEST = 60  # order, and exponent of the weight
 class Piecewise(Kernel):
     """A kernel given by `pieces`, its right half."""
 
-    pieces: Pieces
+    pieces: Series
 
     def _derivative(self, u: Floats, order: int) -> Floats:
         return (self.pieces.derivative(order) if order else self.pieces)(u)
@@ -40,11 +40,11 @@ class Piecewise(Kernel):
         return 2 * float((weights * u**power * self(u)).sum())
 
     @cached_property
-    def _remainder(self) -> Pieces:
+    def _remainder(self) -> Series:
         return self.pieces.remainder()
 
     @cached_property
-    def _convolved(self) -> Pieces:
+    def _convolved(self) -> Series:
         edges, terms = self.pieces.edges, self.pieces.series.shape[1]
         breaks = np.concatenate([-edges[:0:-1], edges])
 
@@ -55,7 +55,7 @@ class Piecewise(Kernel):
             t = t.ravel()
             return 2 * float(weights.ravel() * self.pieces(t) @ self.pieces(np.abs(t - shift)))
 
-        return Pieces.fit(
+        return Series.fit(
             lambda shifts: [convolve(shift) for shift in shifts],
             np.append(edges if self.support == math.inf else [0, edges[-1]], 2 * edges[-1]),
             terms=max(2 * terms if edges.size == 2 else 0, TERMS),
@@ -67,7 +67,7 @@ class PolynomialKernel(Piecewise):
     """A polynomial in |u| on [−support, support], given as a NumPy series."""
 
     def __init__(self, name: str, recipe: Any, shape: Any, index: int, support: float = 1) -> None:
-        pieces = Pieces(np.array([0.0, support]), shape.convert([0, support], Legendre).coef[None])
+        pieces = Series(np.array([0.0, support]), shape.convert([0, support], Legendre).coef[None])
         right = shape.convert(kind=Polynomial).coef
         if right[1::2].any():
             left = right * (-1.0) ** np.arange(right.size)

@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, as_number
 from unmix.kernels.base import NEGLIGIBLE, Kernel
-from unmix.kernels.pieces import Pieces
+from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import doublings
 
 
@@ -98,9 +98,9 @@ class FractionalSpline(Spline):
         return 45 / math.sin(math.pi / max(self.index, 2))
 
     @cached_property
-    def _near(self) -> Pieces:
+    def _near(self) -> Series:
         edges = doublings(2.0 ** -(45 / (self.index - 1)), self._switch)
-        return Pieces.fit(lambda u: self._along_ray(u, 0), edges, tolerance=1e-13)
+        return Series.fit(lambda u: self._along_ray(u, 0), edges, tolerance=1e-13)
 
     def _far(self, u: Floats, order: int) -> Floats:
         """Sum the tail's asymptotic series, in powers u**(−k index − 1)."""

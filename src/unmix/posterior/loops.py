@@ -8,36 +8,10 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled, compiled_above
+from unmix.numerics.piecewise._legendre import last_below, value_and_area
 
 # Shortest intervals are sought between this many evenly spaced lower tails.
 _SCAN = 16
-
-
-@compiled
-def _legendre(series: Floats, panel: int, u: float) -> tuple[float, float]:
-    """Return a panel's polynomial at u and its integral from 0, by ∫P_k = ΔP/(2k + 1)."""
-    t = 2 * u - 1
-    before, now = 1.0, t
-    value, area = series[panel, 0], series[panel, 0] * u
-    for k in range(1, series.shape[1]):
-        after = ((2 * k + 1) * t * now - k * before) * (1 / (k + 1))
-        value += series[panel, k] * now
-        area += series[panel, k] * (after - before) * (0.5 / (2 * k + 1))
-        before, now = now, after
-    return value, area
-
-
-@compiled
-def _count_below(values: Floats, limit: float, closed: bool) -> int:
-    """Return the last panel whose entry in `values` is below `limit`, or equal if `closed`."""
-    low, high = 0, values.size - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        if values[middle] < limit or (closed and values[middle] == limit):
-            low = middle
-        else:
-            high = middle
-    return low
 
 
 @compiled_above(2_000)
@@ -56,7 +30,7 @@ def evaluate(
         elif x > edges[-1]:
             density, mass, place = 0.0, 1.0, last + 1.0
         else:
-            panel = _count_below(edges, x, True)
+            panel = last_below(edges, x, True)
             width = edges[panel + 1] - edges[panel]
             u, stretch = (x - edges[panel]) / width, width
             if width == 0:
@@ -68,7 +42,7 @@ def evaluate(
                 rest = ((edges[-1] - x) / width) ** (1 / powers[1])
                 u = 1 - rest
                 stretch *= powers[1] * rest ** (powers[1] - 1)
-            value, area = _legendre(series, panel, u)
+            value, area = value_and_area(series, panel, u)
             density = value / stretch if value > 0 else 0.0
             mass = 1.0 if x == edges[-1] else min(max(below[panel] + area, 0.0), 1.0)
             mass = 0.0 if u == 0 and panel == 0 else mass
@@ -83,13 +57,13 @@ def _quantile(
 ) -> tuple[float, float]:
     """Return a quantile and the density there, by Newton's method kept inside a bracket."""
     last = edges.size - 2
-    panel = last if mass >= 1 else _count_below(below, mass, False)
+    panel = last if mass >= 1 else last_below(below, mass, False)
     wanted = mass - below[panel]
     low, high = 0.0, 1.0
     u = 0.0 if mass <= 0 else 1.0 if mass >= 1 else min(wanted / series[panel, 0], 1.0)
     value = 0.0
     for _ in range(60):
-        value, area = _legendre(series, panel, u)
+        value, area = value_and_area(series, panel, u)
         if mass <= 0 or mass >= 1:
             break
         if area < wanted:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from unmix._checks import Floats, Ints
+from unmix.numerics.quadrature import gauss_rule
 
 ORDER = 16
 
@@ -16,7 +17,7 @@ ORDER = 16
 @cache
 def gauss(order: int) -> tuple[Floats, Floats]:
     """Return the nodes and weights of the Gauss-Legendre rule on [0, 1]."""
-    nodes, weights = legendre.leggauss(order)
+    nodes, weights = gauss_rule(order)[:2]
     return (nodes + 1) / 2, weights / 2
 
 

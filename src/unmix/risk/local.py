@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from unmix._checks import Floats, as_numbers, as_positive, as_vector, as_whole
 from unmix._result import Result
 from unmix.kernels import Kernel, as_kernel, gaussian
-from unmix.kernels.pieces import Pieces
+from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import doublings
 from unmix.risk.mixtures import NormalMixture
 from unmix.risk.truth import landmarks, refusing_rough
@@ -108,6 +108,6 @@ def _smooth(density: Any, marks: Floats, x: float, h: float, kernel: Kernel) -> 
             return kernel(u) ** power * density.pdf(x + u * h)
 
         size = 1e-6 / (h * (marks[-1] - marks[0]))
-        return Pieces.fit(integrand, edges, tolerance=1e-12, beside=size, limit=200_000).total()
+        return Series.fit(integrand, edges, tolerance=1e-12, beside=size, limit=200_000).total()
 
     return [integral(1), integral(2)]

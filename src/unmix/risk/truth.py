@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from unmix._checks import Floats, InputError, is_distribution
 from unmix.kernels import gaussian
-from unmix.kernels.pieces import Pieces, TooRough
+from unmix.numerics.piecewise.legendre import Series, TooRough
 from unmix.numerics.quadrature import doublings, gauss_nodes
 from unmix.risk.mixtures import NormalMixture
 
@@ -80,7 +80,7 @@ class Spectrum:
         """
         marks = np.asarray(cuts, dtype=np.float64)
 
-        def fit(edges: Floats, size: float) -> Pieces:
+        def fit(edges: Floats, size: float) -> Series:
             edges = np.union1d(edges, marks[(marks > edges[0]) & (marks < edges[-1])])
             if self.noise:
                 w, weights = map(np.ravel, gauss_nodes(edges[:-1], edges[1:], 8))
@@ -88,7 +88,7 @@ class Spectrum:
                 blurred = integrand(w, (np.sqrt(power) + self.noise) ** 2)
                 size += 1e13 * float(weights @ np.abs(blurred - integrand(w, power)))
             with refusing_rough():
-                return Pieces.fit(
+                return Series.fit(
                     lambda w: integrand(w, self.power(w)),
                     edges,
                     tolerance=1e-13,
@@ -154,7 +154,7 @@ def as_spectrum(density: Any) -> Spectrum:
     # Each piece costs time at every frequency, so start from few, and then check the mass.
     edges = np.array([points[0], lower, upper, points[-1]]) - middle
     with refusing_rough():
-        pieces = Pieces.fit(lambda x: density.pdf(x + middle), edges, tolerance=1e-12)
+        pieces = Series.fit(lambda x: density.pdf(x + middle), edges, tolerance=1e-12)
         if abs(pieces.total() - 1) > 1e-7:
             raise TooRough
     width = float(upper - lower)

@@ -12,9 +12,9 @@ from unmix._compiled import compiled_above
 from unmix.density.adaptive.curve import LogSpline, Part, Wrapped
 from unmix.density.adaptive.logspline import bump, fit_part
 from unmix.density.adaptive.tuning import TUNING
-from unmix.density.bandwidth.points import Points, measure_spread
+from unmix.density.bandwidth.points import Points, measure_spread, repeat_noise
 from unmix.density.bandwidth.spectrum import spread_on_grid
-from unmix.density.bandwidth.ties import Atom, Untied, untie
+from unmix.density.bandwidth.ties import Atom, Untied, noise_within, untie
 from unmix.density.circle import cut_of
 from unmix.density.curves.curve import LINE
 from unmix.density.scales import LINEAR, LOG, Scale, choose_scale, forward, slope
@@ -46,6 +46,10 @@ def fit_adaptive(
             scale = Scale(LOG, -1e-6 * points.values[0], 0.0)
     if untied.heaped:
         untied = untied._replace(points=_without_heaps(untied.points, untied.step))
+    elif untied.step and untied.points.noise > 2 * points.noise:
+        least = repeat_noise(untied.points.mass, points.noise)
+        noise = noise_within(untied.points, least)
+        untied = untied._replace(points=untied.points._replace(noise=noise))
     if scale is None:
         free = untied.points
         scale = Scale()

@@ -17,9 +17,10 @@ from unmix._compiled import compiled, compiled_above
 from unmix.density.adaptive.bins import count_rows, lay_edges, taper_at
 from unmix.density.adaptive.smoother import fit_log_density
 from unmix.density.scales import forward, slope
+from unmix.numerics.quadrature import gauss_rule
 
 _OUTER_KNOTS, _OUTER_STEP = 5, 1.25  # past the last bin, and their spacing in tapers
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+_NODES, _WEIGHTS = gauss_rule(5)[:2]
 _OVERSHOOT = 0.3  # the most that the log density may rise above what was fitted
 _INTERPRETED = 30_000
 

@@ -68,7 +68,7 @@ def fit_log_density(
             if not states[k, 0] <= max(ceiling[k], g[k] + 1):
                 states[k, 0], states[k, 1], states[k, 2] = max(ceiling[k], g[k] + 1), 0.0, 0.0
             near_ceiling = states[k, 0] > max(ceiling[k] - 3, g[k] + 0.5)
-            moved += max(weight[k], near_ceiling) * (states[k, 0] - g[k]) ** 2
+            moved += max(weight[k], 1.0 if near_ceiling else 0.0) * (states[k, 0] - g[k]) ** 2
             g[k] = states[k, 0]
         if turn > _UPDATES and moved < _CONVERGED:
             break

@@ -168,6 +168,23 @@ def _rounding(
     return (*heaps, True) if heaps else (measured, step, False)
 
 
+def noise_within(points: Points, least: float) -> float:
+    """Return the noise of rounded values, judged where they are smooth; at least `least`.
+
+    `untie` also takes a cliff, as counts have at 0, for noise. That makes one bandwidth suitably
+    wide, but smoothing that varies with place can follow the cliff.
+    """
+    if points.values.size < 12:
+        return points.noise
+    level = np.convolve(points.mass, np.array([1, 16, 36, 16, 1]) / 70, "valid")
+    gaps = np.lib.stride_tricks.sliding_window_view(np.diff(points.values), 4)
+    usable = (gaps.max(axis=1) < 1.5 * gaps.min(axis=1)) & (level > 3 * least)
+    if np.count_nonzero(usable) < 8:
+        return points.noise
+    typical = np.median(np.diff(points.mass, 4)[usable] ** 2 / (70 * level[usable]))
+    return min(max(float(typical) / _MEDIAN_SQUARE, least), points.noise)
+
+
 def _evenly_set(values: Floats, steps: Floats) -> bool:
     """Tell whether values look rounded. Among a few, chance alone sets some a step apart."""
     if values.size > 64:

@@ -13,7 +13,7 @@ import numpy as np
 from unmix._checks import Floats, InputError, Ints
 from unmix._threads import map_threads
 from unmix.density.scales import LINEAR, Scale
-from unmix.numerics.piecewise import Pieces, fit
+from unmix.numerics.piecewise.powers import Pieces, fit
 
 LINE = (-math.inf, math.inf)
 _FAINT = 1e-6  # the mass that a spline may have beyond each end of its outline

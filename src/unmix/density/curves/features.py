@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmix._checks import Floats
-from unmix.numerics.piecewise import Pieces
+from unmix.numerics.piecewise.powers import Pieces
 
 
 def modes(pieces: Pieces, prominence: float, *, periodic: bool = False) -> Floats:

@@ -17,7 +17,7 @@ from unmix.density.multi.table import Table
 from unmix.density.multi.tree import Tree, decay
 from unmix.kernels import gaussian
 
-_FEW_ROWS = {2: 512, 3: 4096}  # up to here a direct sum at points is as quick as cells
+_FEW_ROWS = {2: 1024, 3: 4096}  # up to here a direct sum at points is as quick as cells
 _MANY_ROWS = 2**16  # from here on, rows are packed and not copied
 _REACH = 7.0  # bandwidths; the kernel is 2e-11 of its peak there
 _FAINT = 1e-7  # under this share of the peak, cells have lost their relative accuracy

@@ -16,15 +16,15 @@ from unmix.density.multi.field import Field
 from unmix.density.multi.table import Table
 from unmix.density.multi.tree import Tree
 from unmix.kernels import Kernel, gaussian
-from unmix.kernels.pieces import Pieces
+from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import doublings
 
 
 @lru_cache(maxsize=16)
-def _partial_moments(kernel: Kernel) -> list[Pieces]:
+def _partial_moments(kernel: Kernel) -> list[Series]:
     """Return the integrals of K, uK and u²K from each u >= 0 onwards."""
     edges = doublings(1 / kernel.half_frequency, kernel.reach)
-    return [Pieces.fit(lambda u, k=k: u**k * kernel(u), edges).remainder() for k in range(3)]  # type: ignore[misc]
+    return [Series.fit(lambda u, k=k: u**k * kernel(u), edges).remainder() for k in range(3)]  # type: ignore[misc]
 
 
 @dataclass(frozen=True)

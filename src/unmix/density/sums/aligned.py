@@ -14,7 +14,7 @@ from unmix._checks import Floats
 from unmix._compiled import compiled
 from unmix.density.summary.cells import Cells, gather
 from unmix.kernels import Kernel
-from unmix.numerics.piecewise import interpolation
+from unmix.numerics.piecewise.powers import interpolation
 
 _MOST_CELLS = 2**17
 _MOST_WORK = 2**28  # grid points times cells under the kernel

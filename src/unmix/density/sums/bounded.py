@@ -20,7 +20,7 @@ from unmix.density.curves.local import local_moments, normal_moments
 from unmix.density.summary.rows import Rows
 from unmix.density.sums.choice import kernel_sum
 from unmix.kernels import Kernel
-from unmix.numerics.piecewise import Pieces, fit, join
+from unmix.numerics.piecewise.powers import Pieces, fit, join
 
 _GHOSTS = 1024
 

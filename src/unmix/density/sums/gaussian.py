@@ -17,7 +17,7 @@ from unmix._compiled import compiled_above, read_only
 from unmix.density.curves.curve import KernelSum, require_few_pieces
 from unmix.density.summary._scatter import gauss_nodes
 from unmix.density.summary.cells import Cells, power_of_two
-from unmix.numerics.piecewise import TERMS, Pieces
+from unmix.numerics.piecewise.powers import TERMS, Pieces
 
 _NEAR = 7  # boxes, so at least 6.5 bandwidths, where the kernel is 6e-10 of its peak
 _SPAN = 2 * _NEAR + 1

@@ -11,7 +11,7 @@ from unmix._checks import Floats, InputError
 from unmix.density.circle import wrap
 from unmix.density.curves.curve import KernelSum, fit_between
 from unmix.kernels import Kernel
-from unmix.numerics.piecewise import Pieces, fit
+from unmix.numerics.piecewise.powers import Pieces, fit
 
 _MOST_TURNS = 48
 

@@ -19,7 +19,7 @@ from unmix.density.curves.curve import KernelSum, fit_between, in_batches, requi
 from unmix.density.summary.cells import Cells, gather, power_of_two
 from unmix.density.sums import aligned
 from unmix.kernels import Kernel
-from unmix.numerics.piecewise import Pieces, fit
+from unmix.numerics.piecewise.powers import Pieces, fit
 
 _EXACT_KNOTS = 2**13  # up to this many rows are integrated as they are, and more through cells
 # Sorting in place keeps memory at one copy of the rows; nothing may read them meanwhile.

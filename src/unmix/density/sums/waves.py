@@ -17,7 +17,7 @@ from unmix.density.curves.curve import KernelSum, in_batches, ragged_range
 from unmix.density.summary.cells import Cells, power_of_two
 from unmix.density.sums import aligned
 from unmix.kernels import Kernel
-from unmix.numerics.piecewise import TERMS, Pieces, fit, interpolation
+from unmix.numerics.piecewise.powers import TERMS, Pieces, fit, interpolation
 
 _TILE = 3.0  # radians of the fastest wave that one polynomial follows
 _TILES = 2**12

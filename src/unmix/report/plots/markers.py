@@ -10,6 +10,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix.density import kde
+from unmix.density.bandwidth.choice import NoSpread
 from unmix.report.plots import canvas, forest, ranges, ticks
 
 Column = tuple[Floats, Floats]  # values, and each one's share of its sample
@@ -17,6 +18,8 @@ Column = tuple[Floats, Floats]  # values, and each one's share of its sample
 _FEW_VALUES = 12
 _FEW_ZEROS = 0.01
 _PILE = 0.05  # of the mixed sample
+
+_MARGIN = 0.05  # of the histogram's range, on each side
 
 
 @dataclass(frozen=True)
@@ -121,25 +124,11 @@ class Ruler:
             start = low - step / 2
         count = int((high - start) / self.width) + 1
         self.edges = start + self.width * np.arange(count + 1)
-        self.bandwidths = {g: self._bandwidth(rows) for g, rows in marker.groups.items()}
-        margin = min(max(self.bandwidths.values()) * 1.5, 0.15 * self.width * count)
-        first, last = self.edges[0] - margin, self.edges[-1] + margin
-        # Values that press against 0 from above, as waiting times do, are not smoothed across it.
-        self._bounds = None
-        if not self.log and first < 0 and all(values.min() > 0 for values, _ in columns):
-            self._bounds, first = (0, None), 0.0
-            self.edges = self.edges - min(start, 0)
+        first, last = self.edges[[0, -1]] + _MARGIN * self.width * count * np.array([-1, 1])
+        # Values that press against 0 from above, as waiting times do, are not drawn across it.
+        if not self.log and first < 0 and all(values.min() >= 0 for values, _ in columns):
+            first, self.edges = 0.0, self.edges - min(start, 0)
         self.x = np.linspace(first, last, 500)
-
-    def _bandwidth(self, column: Column) -> float:
-        """Smooth enough to hide noise, and at least as the bins do, so that peaks match bars."""
-        values, weights = self.place(column)
-        if not len(values) or np.ptp(values) == 0:
-            return 0.4 * self.width
-        best, plain = (
-            kde(values, weights=weights, bandwidth=rule).bandwidth for rule in ("auto", "silverman")
-        )
-        return max(0.4 * self.width, min(2 * best, plain))
 
     def place(self, column: Column) -> Column:
         """Return rows on the drawn scale; a logarithmic one has no place for those up to 0."""
@@ -152,12 +141,20 @@ class Ruler:
 
     def curves(self, marker: Marker) -> Floats:
         """Return each group's smoothed rows at `x`."""
-        found = np.zeros((len(self.bandwidths), len(self.x)))
-        for row, (group, bandwidth) in zip(found, self.bandwidths.items(), strict=True):
-            values, weights = self.place(marker.groups[group])
-            if len(values):
-                fitted = kde(values, weights=weights, bandwidth=bandwidth, bounds=self._bounds)
-                row[:] = weights.sum() * fitted.pdf(self.x)
+        found = np.zeros((len(marker.groups), len(self.x)))
+        bounds = (0.0 if self.x[0] == 0 and not self.log else None, None)
+        for row, column in zip(found, marker.groups.values(), strict=True):
+            values, weights = self.place(column)
+            if not len(values):
+                continue
+            try:
+                fitted = kde(values, weights=weights, bounds=bounds)
+            except NoSpread:
+                fitted = kde(values, weights=weights, bounds=bounds, bandwidth=0.4 * self.width)
+            # Averaged over half a bin, a narrow peak is no taller than the eye expects of its bar.
+            below = fitted.cdf(self.x[:, None] + self.width * np.array([-0.25, 0.25]))
+            room = np.minimum(self.x - fitted.bounds[0], self.width / 4) + self.width / 4
+            row[:] = weights.sum() * (below[:, 1] - below[:, 0]) / room
         return found
 
     def finish(self, ax: Any, name: str, top: float) -> None:

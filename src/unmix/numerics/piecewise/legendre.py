@@ -22,7 +22,7 @@ class TooRough(ArithmeticError):
 
 
 @dataclass(frozen=True, eq=False)
-class Pieces:
+class Series:
     """Row i of `series` holds the Legendre coefficients on [edges[i], edges[i + 1]]."""
 
     edges: Floats
@@ -38,7 +38,7 @@ class Pieces:
         tolerance: float = 1e-14,
         beside: float = 0.0,
         limit: int = 4000,
-    ) -> Pieces:
+    ) -> Series:
         """Halve the intervals until each one's error is `tolerance` of the integral of |f|.
 
         The error is measured between the nodes and next to both ends, where a jump could hide.
@@ -76,13 +76,13 @@ class Pieces:
 
     def __call__(self, points: Floats) -> Floats:
         """Return the values at a vector of points, and 0 past the ends."""
-        from unmix.kernels._loops import series_values
+        from unmix.numerics.piecewise._legendre import series_values
 
         return series_values(self.edges, self.series, points)
 
     def waves(self, frequencies: Floats) -> NDArray[np.complex128]:
         """Return the integral of f(u) exp(iwu) for a vector of finite w >= 0."""
-        from unmix.kernels._loops import series_waves
+        from unmix.numerics.piecewise._legendre import series_waves
 
         return series_waves(self.edges, self.series, frequencies)
 
@@ -95,15 +95,15 @@ class Pieces:
         norms = 1 / (2 * np.arange(self.series.shape[1]) + 1)
         return float(np.diff(self.edges) @ self.series**2 @ norms)
 
-    def derivative(self, order: int) -> Pieces:
+    def derivative(self, order: int) -> Series:
         """Differentiate within each piece."""
         stretch = (2 / np.diff(self.edges))[:, None] ** order
         series = legendre.legder(self.series, order, axis=1) * stretch
-        return Pieces(self.edges, np.ascontiguousarray(series))
+        return Series(self.edges, np.ascontiguousarray(series))
 
-    def remainder(self) -> Pieces:
+    def remainder(self) -> Series:
         """Return the integral from each point up to the last edge."""
         widths = np.diff(self.edges)
         series = legendre.legint(self.series, lbnd=1, axis=1) * (-widths[:, None] / 2)
         series[:-1, 0] += np.cumsum((widths * self.series[:, 0])[:0:-1])[::-1]
-        return Pieces(self.edges, np.ascontiguousarray(series))
+        return Series(self.edges, np.ascontiguousarray(series))

@@ -11,6 +11,33 @@ from unmix._checks import Floats
 from unmix._compiled import compiled, compiled_above
 
 
+@compiled
+def value_and_area(series: Floats, piece: int, u: float) -> tuple[float, float]:
+    """Return a piece's series at u in [0, 1], and its integral from 0, by ∫P_k = ΔP/(2k + 1)."""
+    t = 2 * u - 1
+    before, now = 1.0, t
+    value, area = series[piece, 0], series[piece, 0] * u
+    for k in range(1, series.shape[1]):
+        after = ((2 * k + 1) * t * now - k * before) * (1 / (k + 1))
+        value += series[piece, k] * now
+        area += series[piece, k] * (after - before) * (0.5 / (2 * k + 1))
+        before, now = now, after
+    return value, area
+
+
+@compiled
+def last_below(values: Floats, limit: float, closed: bool) -> int:
+    """Return the last piece whose entry in `values` is below `limit`, or equal if `closed`."""
+    low, high = 0, values.size - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        if values[middle] < limit or (closed and values[middle] == limit):
+            low = middle
+        else:
+            high = middle
+    return low
+
+
 @compiled_above(5_000)
 def series_values(edges: Floats, series: Floats, points: Floats) -> Floats:
     """Sum the series of the piece that holds each point, by Clenshaw's rule; 0 past the ends."""
@@ -18,21 +45,13 @@ def series_values(edges: Floats, series: Floats, points: Floats) -> Floats:
     orders = np.arange(series.shape[1]) + 1.0
     grow, shrink = (2 * orders - 1) / orders, orders / (orders + 1)
     for i in range(points.size):
-        point = points[i]
-        if point < edges[0] or point > edges[-1]:
-            continue
-        low, high = 0, edges.size - 1
-        while high - low > 1:
-            middle = (low + high) // 2
-            if point < edges[middle]:
-                high = middle
-            else:
-                low = middle
-        t = 2 * (point - edges[low]) / (edges[high] - edges[low]) - 1
-        near = far = 0.0
-        for m in range(series.shape[1] - 1, -1, -1):
-            near, far = series[low, m] + grow[m] * t * near - shrink[m] * far, near
-        values[i] = near
+        if not (points[i] < edges[0] or points[i] > edges[-1]):
+            piece = last_below(edges, points[i], True)
+            t = 2 * (points[i] - edges[piece]) / (edges[piece + 1] - edges[piece]) - 1
+            near = far = 0.0
+            for m in range(series.shape[1] - 1, -1, -1):
+                near, far = series[piece, m] + grow[m] * t * near - shrink[m] * far, near
+            values[i] = near
     return values
 
 

@@ -1,4 +1,4 @@
-"""Piecewise polynomials: the form in which any estimate is integrated, inverted and searched."""
+"""Pieces in plain powers: the form in which any estimate is integrated, inverted and searched."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numpy.polynomial import chebyshev
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import read_only
-from unmix.numerics import _piecewise
+from unmix.numerics.piecewise import _powers
 from unmix.numerics.quadrature import gauss_rule
 
 TERMS = 12
@@ -49,7 +49,7 @@ class Pieces:
 
     def locate(self, t: Floats) -> tuple[Floats, Ints]:
         """Return the values at `t`, and the last piece that begins at or before each point."""
-        return _piecewise.evaluate(
+        return _powers.evaluate(
             read_only(t), self.anchor, self.width, self.start, self.stop, self.coef
         )
 
@@ -59,7 +59,7 @@ class Pieces:
 
     def at(self, u: Floats) -> Floats:
         """Return each piece's values at its own row of local coordinates."""
-        return _piecewise.at(self.coef, np.ascontiguousarray(u))
+        return _powers.at(self.coef, np.ascontiguousarray(u))
 
     def derivative(self) -> Pieces:
         """Return the slope within the pieces."""
@@ -79,11 +79,11 @@ class Pieces:
 
     def above(self, level: float) -> Pieces:
         """Return the parts where the function exceeds `level`."""
-        return self.cut(*_piecewise.above(self.coef, self.start, self.stop, float(level)))
+        return self.cut(*_powers.above(self.coef, self.start, self.stop, float(level)))
 
     @cached_property
     def _integral(self) -> tuple[Floats, Floats]:
-        return _piecewise.integrate(self.coef, self.width, self.start, self.stop)
+        return _powers.integrate(self.coef, self.width, self.start, self.stop)
 
     @cached_property
     def primitive(self) -> Pieces:
@@ -108,7 +108,7 @@ class Pieces:
 
     def ppf(self, shares: Floats) -> Floats:
         """Invert `cdf`."""
-        piece, u = _piecewise.invert(*self._integral, self.start, self.stop, shares * self.mass)
+        piece, u = _powers.invert(*self._integral, self.start, self.stop, shares * self.mass)
         return self.anchor[piece] + self.width[piece] * u
 
     def quadrature(self) -> tuple[Floats, Floats]:
