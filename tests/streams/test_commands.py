@@ -44,7 +44,7 @@ def both(folder, capsys, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr("unmix.tables.pile._LARGE_GROUP", 5000)
     monkeypatch.setattr("unmix.tables.pile._FOLD_ROWS", 60_000)
-    monkeypatch.setattr("unmix.tables.pile._ALL_CELLS", 2**17)
+    monkeypatch.setattr("unmix.tables.pile._ALL_CELLS", 2**18)
     add = columns.Pile.add
 
     def outputs(line):

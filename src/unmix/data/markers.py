@@ -19,6 +19,7 @@ from unmix._checks import (
     plural,
     require_finite,
 )
+from unmix._terms import setting
 from unmix.data.columns import MOST_MARKERS, Table, common_codes, factorise, named_columns
 from unmix.data.precision import Precision
 from unmix.data.results import RESULTS, as_results
@@ -231,7 +232,7 @@ def _is_categorical(columns: list[Any], titles: list[str]) -> bool:
     if 2 * len(numbers) > len(labels):
         raise InputError(
             f"{titles[0]} holds numbers as text, such as {numbers[0][:40]!r}; convert them to "
-            "numbers or, if they are codes, pass categorical=True."
+            f"numbers or, if they are codes, pass {setting('categorical', True)}."
         )
     return True
 

@@ -105,37 +105,3 @@ def classical(result: Classical) -> Record:
         "cutoffs": result.cutoffs,
         "width_ratio": result.width_ratio,
     }
-
-
-def comparison(result: Any, level: float, share: float, power: float) -> Record:
-    """Describe the `Comparison` of two groups, and its Bayes error at the first group's share."""
-    return {
-        "groups": result.labels,
-        "overlap": {"estimate": result.overlap, **result.overlap_interval(level)._asdict()},
-        "l1": {"estimate": result.l1, **result.l1_interval(level)._asdict()},
-        "bhattacharyya": result.bhattacharyya,
-        "hellinger": result.hellinger,
-        "error_rates": dict(zip(result.labels, result.error_rates, strict=True)),
-        "crossings": result.crossings,
-        "bayes_error": {
-            "share": share,
-            "estimate": result.bayes_error(share),
-            **result.bayes_error_interval(share, level)._asdict(),
-            "crossings": result.rule(share).crossings,
-            "lissack_fu_bounds": result.lissack_fu_bounds(share, power),
-            "bhattacharyya_bounds": result.bhattacharyya_bounds(share),
-            "nearest_neighbour": result.nearest_neighbour_error(share),
-        },
-    }
-
-
-def random_share(result: Any, power: float) -> Record:
-    """Describe the Bayes error averaged over a prior."""
-    return {
-        "bayes_error": result.bayes_error,
-        "lissack_fu_bounds": result.lissack_fu_bounds(power),
-        "bhattacharyya_bounds": result.bhattacharyya_bounds(),
-        "nearest_neighbour": result.nearest_neighbour_error,
-        "lambda": result.lambda_index(power),
-        "theta": result.theta_index,
-    }

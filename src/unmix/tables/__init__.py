@@ -1,6 +1,7 @@
 """Files to columns: the one place where unmix reads.
 
-A file passes through `sources` (paths to grids of cells), `layout` (where the table lies in its
-grid), `cells` (text to numbers and labels), `table` (named columns, in batches) and `long` or
-`wide` (who is a reference and who is mixed). Commands call `reading`. Messages name options.
+A file passes through `sources` (paths), `text`, `workbook` or `parquet` (blocks of cells), `layout`
+(where the table lies), `screening` and `summaries` (rows that are not data), `numbers`, `decimals`,
+`times` and `labels` (cells to values), `table` (named columns) and `long` or `wide` (who is a
+reference and who is mixed). Commands call `reading`. Messages name options.
 """

@@ -12,7 +12,8 @@ from unmix.data.rows import Rows
 from unmix.scores.reading import Reading, margins
 
 CELLS = 12
-SLICES = 4  # of a cell
+SLICES = 16  # of a cell
+_JOINED = 4  # slices of log odds, which unlike bins would each hold rows
 _CELLS_A_GROUP = 3
 _REFERENCES_A_CELL = 6
 _MOST_CATEGORIES = 24
@@ -64,6 +65,8 @@ class Cells:
         # A rank that falls on a cut goes to the outer cell, whichever way the position runs.
         offset = ((mass.cumsum() - mass / 2 - 0.5) * count * SLICES).round(9) * (1 + 1e-12)
         codes = np.floor(count * SLICES / 2 + offset).astype(np.intp)
+        if reading.index is None:
+            codes = codes // _JOINED * _JOINED + _JOINED // 2
         steps = np.flatnonzero(np.diff(codes))
         kind: Literal["bins", "logits"] = "logits" if reading.index is None else "bins"
         return cls(kind, (values[steps] + values[steps + 1]) / 2, codes[np.append(steps, -1)], run)
