@@ -4,7 +4,8 @@ python benchmarks/quantifiers.py [FILE ...]
 
 Uses scikit-learn's wine and digits, and any files of numbers with the label last. Half of each
 group serves as references; mixed samples with uniformly random shares come from the other half.
-The peers get standardised markers and a logistic regression.
+The peers get standardised markers and a logistic regression. Nothing drifts here, and unmix is
+told so.
 """
 
 import argparse
@@ -38,7 +39,7 @@ def trial(x, y, rng, rows, samples=5):
         shares = rng.dirichlet(np.ones(len(halves)))
         counts = rng.multinomial(rows, shares)
         mixed = np.concatenate([rng.choice(h[1], c) for h, c in zip(halves, counts, strict=True)])
-        ours = unmix.estimate(x[mixed], {k: x[half] for k, (half, _) in enumerate(halves)}).table()
+        ours = unmix.estimate(x[mixed], {k: x[half] for k, (half, _) in enumerate(halves)}, drift=0).table()
         answers = [ours["estimate"], *(peer.predict(z[mixed]) for peer in peers)]
         held = (ours["low"] <= shares) & (shares <= ours["high"])
         yield [*np.abs(np.array(answers) - shares).mean(axis=1), held.mean()]
