@@ -39,7 +39,9 @@ def trial(x, y, rng, rows, samples=5):
         shares = rng.dirichlet(np.ones(len(halves)))
         counts = rng.multinomial(rows, shares)
         mixed = np.concatenate([rng.choice(h[1], c) for h, c in zip(halves, counts, strict=True)])
-        ours = unmix.estimate(x[mixed], {k: x[half] for k, (half, _) in enumerate(halves)}, drift=0).table()
+        ours = unmix.estimate(
+            x[mixed], {k: x[half] for k, (half, _) in enumerate(halves)}, drift=0
+        ).table()
         answers = [ours["estimate"], *(peer.predict(z[mixed]) for peer in peers)]
         held = (ours["low"] <= shares) & (shares <= ours["high"])
         yield [*np.abs(np.array(answers) - shares).mean(axis=1), held.mean()]

@@ -6,7 +6,7 @@ import pytest
 
 from unmix import InputError, Sample
 from unmix.data.dataset import make_dataset
-from unmix.data.sample import Plan
+from unmix.data.sample import Study
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=120)
@@ -26,7 +26,7 @@ def dataset(mixed=X, references=None, sampling="by_group", totals=None, **design
     groups = {"a": X[:9], "b": X[9:20]} if references is None else references
     groups = {k: g if isinstance(g, Sample) else Sample(g) for k, g in groups.items()}
     return make_dataset(
-        Sample(mixed, **design), {}, Plan(groups, totals, None, None, None, sampling)
+        Sample(mixed, **design), {}, Study(groups, totals, None, None, None, sampling)
     )
 
 

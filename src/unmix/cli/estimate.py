@@ -27,7 +27,7 @@ class Tests:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class DesignOptions:
     """How the rows were sampled."""
 
     by: Sequence[str]
@@ -85,7 +85,7 @@ class Extras:
 @options.prior
 @options.level
 @options.section(
-    Design,
+    DesignOptions,
     Option("--by", "COLUMN", "Give shares for each week, site or so. Repeatable.", multiple=True),
     Option(
         "--cluster",
@@ -146,7 +146,7 @@ def estimate(
     prior: str | None,
     level: float,
     tests: Tests,
-    design: Design,
+    design: DesignOptions,
     regression: regress.Regression,
     extras: Extras,
     outputs: Outputs,

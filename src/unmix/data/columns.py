@@ -15,7 +15,7 @@ MOST_MARKERS = 500
 
 
 @dataclass(frozen=True)
-class Table:
+class NamedColumns:
     """The columns of one sample. `name` is how messages call it.
 
     `matrix` holds the same columns, if they came as one array of real numbers.
@@ -27,7 +27,7 @@ class Table:
     matrix: NDArray[Any] | None = None
 
     @classmethod
-    def of(cls, data: Any, name: str, *, empty: bool = False) -> Table:
+    def of(cls, data: Any, name: str, *, empty: bool = False) -> NamedColumns:
         """Split a sample into columns. With `empty` it may have no rows."""
         columns = named_columns(data, name)
         table = cls._of_array(data, name) if columns is None else cls(name, columns, True)
@@ -38,7 +38,7 @@ class Table:
         return table
 
     @classmethod
-    def _of_array(cls, data: Any, name: str) -> Table:
+    def _of_array(cls, data: Any, name: str) -> NamedColumns:
         if hasattr(data, "dtype") and len(getattr(data, "shape", ())) == 1:
             return cls(name, {0: data}, False)
         array = as_array(data, name)

@@ -15,7 +15,7 @@ from unmix.data.limits import apply_limits, as_limits
 from unmix.data.markers import Schema
 from unmix.data.reading import Measurements, read_samples
 from unmix.data.rows import FOLDS, Rows
-from unmix.data.sample import SPLITS, Known, Plan, Reduced, Sample
+from unmix.data.sample import SPLITS, Known, Reduced, Sample, Study
 from unmix.data.weighting import as_totals, once_each, post_stratified, weighted_by_sample
 
 MOST_GROUPS = 50
@@ -31,7 +31,7 @@ class Dataset:
     categories: dict[int, list[Any]]
     references: list[Rows]  # with the user's weights
     mixed: Rows  # weighted as one sample
-    source: Ints | slice  # the user's row behind each mixed row
+    origin: Ints | slice  # the user's row behind each mixed row
     length: int  # of the user's mixed sample
     batches: list[Any]
     samples: list[Any]  # the labels of `by`
@@ -66,7 +66,7 @@ class _Used(NamedTuple):
     counts: Floats | None  # their repeats
 
 
-def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
+def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Study) -> Dataset:
     """Check the samples. `splits` may hold the strata and the by of the mixed one."""
     unsampled = [k for k, rows in plan.references.items() if getattr(rows, "values", None) is None]
     labels = sorted((label for label in plan.references if label not in unsampled), key=str)
@@ -90,19 +90,19 @@ def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
 
     surveyed = len(used) if subset else 1
     batch, batches = _batches(used)
-    origin, sources = _sources(used)
+    source, sources = _sources(used)
     stratum, strata = _split(used, surveyed, "strata", plan.totals is not None)
     sample, samples = _segments(used, surveyed)
     people = [_individuals(each) for each in used]
     cluster = _clusters(used[:surveyed], people) + _clusters(used[surveyed:], people[surveyed:])
     every = [
         Rows(u.rows.values, u.rows.weight, u.rows.square, *codes)
-        for u, *codes in zip(used, cluster, stratum, batch, origin, sample, strict=True)
+        for u, *codes in zip(used, cluster, stratum, batch, source, sample, strict=True)
     ]
     members = [n if p is None else len(np.unique(p)) for n, p in zip(sizes, people, strict=True)]
     sample_rows = None if sample[0] is None else np.rint(np.bincount(sample[0], used[0].counts))
 
-    source = _followed(read[0].origin, used[0].places)
+    origin = _followed(read[0].origin, used[0].places)
     if plan.classifier is not None or schema.categories or len(markers) > 1:
         # Repeats of a row must reach every fold, as that many separate rows would. But entries of
         # several markers come with their scores.
@@ -111,7 +111,7 @@ def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
             if used[place].counts is not None:
                 every[place], pieces = every[place].split_repeats(FOLDS)
                 people[place] = None if (who := people[place]) is None else who[pieces]
-                source = source if place else _followed(source, pieces)
+                origin = origin if place else _followed(origin, pieces)
     totals = as_totals(plan.totals, strata)
     pooled = list(map(once_each, every, people))
     pooled[:surveyed] = post_stratified(pooled[:surveyed], totals, strata)
@@ -129,7 +129,7 @@ def make_dataset(mixed: Sample, splits: dict[str, Any], plan: Plan) -> Dataset:
         categories=schema.categories,
         references=pooled[1:],
         mixed=replace(pooled[0], sample=None),
-        source=source,
+        origin=origin,
         length=len(read[0].values) if isinstance(split, slice) else int(split.max()) + 1,
         batches=batches,
         samples=samples,
@@ -156,7 +156,7 @@ def _followed(first: Ints | slice, second: Ints | slice) -> Ints | slice:
     return second if isinstance(first, slice) else first[second]
 
 
-def _check_options(given: list[Sample], read: list[Measurements], plan: Plan) -> None:
+def _check_options(given: list[Sample], read: list[Measurements], plan: Study) -> None:
     """Refuse options on a sample that cannot use them."""
     if "sources" in read[0].design:
         raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from unmix._checks import InputError, Ints, as_array, plural, require_same_index
 from unmix._codes import combinations
-from unmix.data.columns import Table, common_codes, factorise, named_columns
+from unmix.data.columns import NamedColumns, common_codes, factorise, named_columns
 from unmix.data.sample import DESIGN, SPLITS, Sample
 
 Design: TypeAlias = dict[str, Any]  # a column for each option given; a Table if it has several
@@ -24,8 +24,8 @@ def options_of(sample: Sample) -> dict[str, Any]:
 
 
 def split_designs(
-    tables: Sequence[Table], options: Sequence[Mapping[str, Any]]
-) -> tuple[list[Table], list[Design]]:
+    tables: Sequence[NamedColumns], options: Sequence[Mapping[str, Any]]
+) -> tuple[list[NamedColumns], list[Design]]:
     """Part each sample's markers from its design.
 
     An option of the first sample that names columns applies to any other that has them. A column
@@ -50,7 +50,7 @@ def split_designs(
     return list(tables), designs
 
 
-def _names(key: str, value: Any, table: Table) -> list[str]:
+def _names(key: str, value: Any, table: NamedColumns) -> list[str]:
     """Return the columns that an option names, if it does."""
     if isinstance(value, str):
         return [value]
@@ -61,14 +61,14 @@ def _names(key: str, value: Any, table: Table) -> list[str]:
     return list(value) if len(value) != len(table) or table.columns.keys() >= set(value) else []
 
 
-def _lookup(key: str, names: list[str], table: Table) -> Any:
+def _lookup(key: str, names: list[str], table: NamedColumns) -> Any:
     for name in names:
         if name not in table.columns:
             raise InputError(f"{key} names the column {name!r}, which {table.name} does not have.")
     return table.columns[names[0]] if len(names) == 1 else {n: table.columns[n] for n in names}
 
 
-def _as_column(key: str, value: Any, table: Table) -> Any:
+def _as_column(key: str, value: Any, table: NamedColumns) -> Any:
     """Return an option's column, or its table of several, once it is seen to fit the rows."""
     title = f"{key} of {table.name}"
     columns = named_columns(value, title)
@@ -82,7 +82,7 @@ def _as_column(key: str, value: Any, table: Table) -> Any:
     beside = next((c for c in table.columns.values() if hasattr(c, "iloc")), None)
     for column in columns.values():
         require_same_index({table.name: beside, key: column})
-    return next(iter(columns.values())) if len(columns) == 1 else Table.of(columns, title)
+    return next(iter(columns.values())) if len(columns) == 1 else NamedColumns.of(columns, title)
 
 
 def crossed_codes(options: Sequence[Any], names: Sequence[str]) -> tuple[list[Ints], list[Any]]:
@@ -140,7 +140,9 @@ def cluster_codes(options: Sequence[Any], names: Sequence[str]) -> tuple[list[In
 
 def _levels(options: Sequence[Any], names: Sequence[str]) -> list[tuple[list[Ints], list[Any]]]:
     """Return, for each column of an option, its codes in every sample and its labels."""
-    columns: list[dict[Any, Any]] = [o.columns if isinstance(o, Table) else {0: o} for o in options]
+    columns: list[dict[Any, Any]] = [
+        o.columns if isinstance(o, NamedColumns) else {0: o} for o in options
+    ]
     for own, name in zip(columns, names, strict=True):
         if len(own) != len(columns[0]):
             raise InputError(
@@ -165,7 +167,7 @@ def sort_keys(design: Design) -> list[Any]:
     keys = []
     for key in sorted(design):
         option = design[key]
-        columns = option.columns.values() if isinstance(option, Table) else [option]
+        columns = option.columns.values() if isinstance(option, NamedColumns) else [option]
         keys += [c if key in ("weights", "counts") else factorise(c, key)[0] for c in columns]
     return keys
 
@@ -176,7 +178,7 @@ def take_design(design: Design, rows: Ints | slice) -> Design:
         return design
 
     def take(option: Any) -> Any:
-        if isinstance(option, Table):
+        if isinstance(option, NamedColumns):
             return replace(option, columns={k: take(c) for k, c in option.columns.items()})
         return getattr(option, "iloc", option)[rows]
 

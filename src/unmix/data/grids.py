@@ -23,7 +23,7 @@ _DIGITS = range(1, 7)
 _LEAST_HEAPS, _LEAST_EXCESS, _HEAP_ERRORS, _HEAP_STEPS = 5, 0.1, 4.0, 12
 
 
-class Tally(NamedTuple):
+class DistinctValues(NamedTuple):
     """A sample's distinct values, ascending, and the rows at each."""
 
     values: Floats
@@ -31,7 +31,7 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class RecordingGrid:
     """Multiples of `step` that have at most `digits` significant digits; 0 means no such limit."""
 
     step: float = 0.0
@@ -51,46 +51,50 @@ class Grid:
         return np.maximum(10.0 ** (decade + 1 - self.digits), self.step)
 
 
-def find_grids(tally: Tally, others: list[Tally]) -> tuple[Grid, Grid | None]:
+def find_grids(
+    tally: DistinctValues, others: list[DistinctValues]
+) -> tuple[RecordingGrid, RecordingGrid | None]:
     """Return the coarsest grid of a sample, and the coarsest that sets it apart from the others."""
     values, rows = tally
     if len(values) < LEAST_POINTS:
-        return Grid(), None
+        return RecordingGrid(), None
     # A floor or a ceiling is often a constant that was put in after rounding.
     spare = len(values) >= LEAST_POINTS + 2
     inner = values[int(spare and rows[0] > 1) : len(values) - int(spare and rows[-1] > 1)]
     gap = float(np.diff(inner).min())
     if not 1e-250 < gap < 1e250:
-        return Grid(), None
+        return RecordingGrid(), None
     steps = _STEPS * 10.0 ** math.floor(math.log10(gap))
     some = inner[:: len(inner) // 8 + 1]
     likely = steps[(steps < 1.1 * gap) & _lies_on(some, steps[:, None]).all(axis=1)]
-    own, apart = Grid(), None
+    own, apart = RecordingGrid(), None
     every = np.concatenate([values, *(other.values for other in others)])
     for step in likely:
         if _lies_on(every, step).all():  # the usual case, in which all were recorded alike
-            own = own if own.step else Grid(float(f"{step:.3g}"))
+            own = own if own.step else RecordingGrid(float(f"{step:.3g}"))
             break
         if _lies_on(inner, step).all():
-            grid = _covering(Grid(float(f"{step:.3g}")), values)
+            grid = _covering(RecordingGrid(float(f"{step:.3g}")), values)
             own = own if own.step else grid
             if (chance := _chance(grid, 0.0, tally, others)) < _CHANCE:
                 apart = grid
             if not _CHANCE <= chance < 1:
                 break
-    coarsest = Grid(digits=1).spacing(np.abs(inner[[0, -1]]).max(keepdims=True))[0]
+    coarsest = RecordingGrid(digits=1).spacing(np.abs(inner[[0, -1]]).max(keepdims=True))[0]
     for digits in _DIGITS:
         if coarsest * 10.0 ** (1 - digits) <= 1.1 * own.step:
             break
-        if _lies_on(inner, Grid(digits=digits).spacing(inner)).all():
-            grid = _covering(Grid(apart.step if apart else 0.0, digits), values)
+        if _lies_on(inner, RecordingGrid(digits=digits).spacing(inner)).all():
+            grid = _covering(RecordingGrid(apart.step if apart else 0.0, digits), values)
             if _chance(grid, own.step, tally, others) < _CHANCE:
                 apart = grid
-            return Grid(own.step, digits), apart
+            return RecordingGrid(own.step, digits), apart
     return own, apart
 
 
-def find_heaps(tally: Tally, own: float, others: list[Tally]) -> Grid | None:
+def find_heaps(
+    tally: DistinctValues, own: float, others: list[DistinctValues]
+) -> RecordingGrid | None:
     """Return a grid to which some of a sample's rows were rounded, and fewer of another's."""
     tied = tally.values[tally.rows > 1]
     if len(tied) < _LEAST_HEAPS or not 1e-280 < (span := tied[-1] - tied[0]) < 1e250:
@@ -98,7 +102,7 @@ def find_heaps(tally: Tally, own: float, others: list[Tally]) -> Grid | None:
     steps = _STEPS[:_HEAP_STEPS] * 10.0 ** math.floor(math.log10(span / _LEAST_HEAPS))
     steps = steps[(steps > 1.1 * own) & (steps * (_LEAST_HEAPS - 1) <= span)]
 
-    def share_on(sample: Tally, most: int = 0) -> tuple[Floats, Floats]:
+    def share_on(sample: DistinctValues, most: int = 0) -> tuple[Floats, Floats]:
         inside = slice(*sample.values.searchsorted([tied[0], math.nextafter(tied[-1], math.inf)]))
         on = _lies_on(sample.values[inside], steps[:, None]) * sample.rows[inside]
         off = sample.rows[inside].sum() - on.sum(axis=1)
@@ -119,23 +123,25 @@ def find_heaps(tally: Tally, own: float, others: list[Tally]) -> Grid | None:
     if not heaps[best := heaps.argmax()]:
         return None
     low, high = tied[heaped[best]][[0, -1]].tolist()
-    return Grid(float(f"{steps[best]:.3g}"), 0, low, high)
+    return RecordingGrid(float(f"{steps[best]:.3g}"), 0, low, high)
 
 
-def _covering(grid: Grid, values: Floats) -> Grid:
+def _covering(grid: RecordingGrid, values: Floats) -> RecordingGrid:
     """Return a grid that ends at the outermost values on it."""
     ends = values[[0, -1]]
     low, high = np.where(_lies_on(ends, grid.spacing(ends)), ends, values[[1, -2]]).tolist()
-    return Grid(grid.step, grid.digits, low, high)
+    return RecordingGrid(grid.step, grid.digits, low, high)
 
 
-def _chance(grid: Grid, least: float, tally: Tally, others: list[Tally]) -> float:
+def _chance(
+    grid: RecordingGrid, least: float, tally: DistinctValues, others: list[DistinctValues]
+) -> float:
     """Return the chance that a sample recorded like another would lie on a grid all the same.
 
     Only the part of the grid whose spacing is over `least` counts.
     """
 
-    def within(sample: Tally) -> tuple[Floats, Floats, Floats]:
+    def within(sample: DistinctValues) -> tuple[Floats, Floats, Floats]:
         part = slice(*sample.values.searchsorted([grid.low, math.nextafter(grid.high, math.inf)]))
         spacing = grid.spacing(sample.values[part])
         wide = spacing > 1.1 * least

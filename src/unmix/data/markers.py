@@ -20,7 +20,7 @@ from unmix._checks import (
     require_finite,
 )
 from unmix._terms import setting
-from unmix.data.columns import MOST_MARKERS, Table, common_codes, factorise, named_columns
+from unmix.data.columns import MOST_MARKERS, NamedColumns, common_codes, factorise, named_columns
 from unmix.data.precision import Precision
 from unmix.data.results import RESULTS, as_results
 from unmix.data.times import TimeAxis, time_axis
@@ -59,7 +59,7 @@ class Schema:
             items = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
             if items.ndim == 1:
                 return self.encode(items[None], name)[0]
-        table = Table.of(rows if columns is None else columns, name, empty=True)
+        table = NamedColumns.of(rows if columns is None else columns, name, empty=True)
         ordered = _in_order(table, self.names, self.named, "the first sample")
         titles = [_title(name, key, single) for key in self.names]
         coded = list(map(self._encode_column, ordered, range(len(titles)), titles))
@@ -114,7 +114,7 @@ class Schema:
 
 
 def match_markers(
-    tables: Sequence[Table], categorical: Any = None, *, repeated: bool = False
+    tables: Sequence[NamedColumns], categorical: Any = None, *, repeated: bool = False
 ) -> tuple[Schema, list[NDArray[Any]]]:
     """Return the schema, and each sample as a real array (rows, markers), perhaps borrowed.
 
@@ -167,7 +167,9 @@ def _series_labels(rows: Any) -> Any:
     return rows.index if hasattr(rows, "iloc") else ()
 
 
-def _in_order(table: Table, names: Sequence[Hashable], named: bool, leader: str) -> list[Any]:
+def _in_order(
+    table: NamedColumns, names: Sequence[Hashable], named: bool, leader: str
+) -> list[Any]:
     """Return a table's columns, by name if both sides have names, and otherwise by place."""
     if table.named and named:
         if lacking := [name for name in names if name not in table.columns]:

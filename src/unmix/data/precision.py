@@ -27,7 +27,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix.data.grids import LEAST_POINTS, SINGLE, Grid, Tally, find_grids, find_heaps
+from unmix.data.grids import (
+    LEAST_POINTS,
+    SINGLE,
+    DistinctValues,
+    RecordingGrid,
+    find_grids,
+    find_heaps,
+)
 
 _PROBE = 2048  # rows of each sample that are read to see whether anything needs doing
 _DOUBLE = 2.0**-46  # about three times the error of a number written to 15 digits
@@ -42,8 +49,8 @@ class Precision:
 
     spellings: Floats  # ascending values that differ from another by round-off
     meanings: Floats  # that other
-    grids: tuple[Grid, ...] = ()  # to round to
-    own: tuple[Grid, ...] = ()  # on which each sample lies
+    grids: tuple[RecordingGrid, ...] = ()  # to round to
+    own: tuple[RecordingGrid, ...] = ()  # on which each sample lies
     atoms: tuple[float, ...] = ()  # floors and ceilings that even a rounded sample writes in full
 
     def bracket(self, x: NDArray[Any], sample: int = 0) -> tuple[Floats, Floats, Floats]:
@@ -171,17 +178,17 @@ def _precision(columns: list[NDArray[Any]], counts: Sequence[Floats | None]) -> 
     return replace(precision, grids=tuple(grids), own=tuple(own), atoms=tuple(atoms))
 
 
-def _tally(x: NDArray[Any], counts: Floats | None) -> Tally:
+def _tally(x: NDArray[Any], counts: Floats | None) -> DistinctValues:
     if counts is None:
         values, rows = np.unique(x, return_counts=True)
     else:
         values, index = np.unique(x, return_inverse=True)
         rows = np.bincount(index, counts, len(values))
     real = np.isfinite(values) & (rows > 0)
-    return Tally(values[real].astype(np.float64), rows[real].astype(np.float64))
+    return DistinctValues(values[real].astype(np.float64), rows[real].astype(np.float64))
 
 
-def _round_off(tallies: list[Tally]) -> tuple[Floats, Floats]:
+def _round_off(tallies: list[DistinctValues]) -> tuple[Floats, Floats]:
     """Return the values that are another but for round-off, ascending, and those others."""
     nothing = np.empty(0), np.empty(0)
     distinct = np.unique(np.concatenate([tally.values for tally in tallies]))

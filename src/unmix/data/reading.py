@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import InputError, Ints, as_weights
-from unmix.data.columns import Table
+from unmix.data.columns import NamedColumns
 from unmix.data.design import Design, options_of, sort_keys, split_designs, take_design
 from unmix.data.markers import Schema, match_markers, require_usable
 from unmix.data.precision import at_precision, common_precision
@@ -71,7 +71,7 @@ def read_sample(data: Any, name: str, *, empty: bool = False, **options: Any) ->
             return Measurements(data, _unnamed(data.size // len(data)), given, name)
     if isinstance(data, Sample):
         data, given = data.values, options_of(data) | given
-    tables, (design,) = split_designs([Table.of(data, name, empty=empty)], [given])
+    tables, (design,) = split_designs([NamedColumns.of(data, name, empty=empty)], [given])
     schema, (values,) = match_markers(tables, False, repeated="counts" in design)
     return _measurements(values, _titled(schema, [data]), design, name)
 
@@ -91,7 +91,7 @@ def read_samples(
     """
     given = [each if isinstance(each, Sample) else Sample(each) for each in samples]
     tables = [
-        Table.of(sample.values, name, empty=empty and place > 0)
+        NamedColumns.of(sample.values, name, empty=empty and place > 0)
         for place, (sample, name) in enumerate(zip(given, names, strict=True))
     ]
     tables, designs = split_designs(tables, list(map(options_of, given)))

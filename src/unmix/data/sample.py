@@ -79,7 +79,7 @@ class Known(Sample):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Study:
     """All that `estimate` was given to read a mixed sample by."""
 
     references: dict[Hashable, Sample]  # values are None for a group that has none
@@ -89,7 +89,7 @@ class Plan:
     classifier: Any
     sampling: str
 
-    def declaring(self, markers: list[Hashable]) -> Plan:
+    def declaring(self, markers: list[Hashable]) -> Study:
         """Return the plan with further markers taken as categorical."""
         given = self.categorical
         if given is True or not markers:

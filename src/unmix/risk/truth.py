@@ -55,7 +55,7 @@ def landmarks(density: Any) -> Floats:
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class TrueSpectrum:
     """The squared modulus |φ|² of a characteristic function."""
 
     power: Callable[[Floats], Floats]
@@ -138,11 +138,11 @@ def _limit(sums: list[float]) -> float:
     return float(values[-1])
 
 
-def as_spectrum(density: Any) -> Spectrum:
+def as_spectrum(density: Any) -> TrueSpectrum:
     """Read a normal mixture, a distribution or a characteristic function."""
     if isinstance(density, NormalMixture):
         centred = NormalMixture(density.weights, density.means - density.mean(), density.sds)
-        return Spectrum(
+        return TrueSpectrum(
             lambda w: np.abs(centred.characteristic(w)) ** 2,
             knee=1 / max(centred.std(), centred.sds.max()),
             end=12 / centred.sds.min(),
@@ -158,10 +158,10 @@ def as_spectrum(density: Any) -> Spectrum:
         if abs(pieces.total() - 1) > 1e-7:
             raise TooRough
     width = float(upper - lower)
-    return Spectrum(lambda w: np.abs(pieces.waves(w)) ** 2, knee=1 / width, noise=1e-13)
+    return TrueSpectrum(lambda w: np.abs(pieces.waves(w)) ** 2, knee=1 / width, noise=1e-13)
 
 
-def _of_function(characteristic: Callable[[Floats], Any]) -> Spectrum:
+def _of_function(characteristic: Callable[[Floats], Any]) -> TrueSpectrum:
     def power(w: Floats) -> Floats:
         # Formulas such as sin(w)/w are 0/0 at the origin, where every such function is 1.
         with np.errstate(all="ignore"):
@@ -176,4 +176,4 @@ def _of_function(characteristic: Callable[[Floats], Any]) -> Spectrum:
             "density, when a function, must be a characteristic function of an array: 1 at 0, "
             "at most 1 in modulus, and dying away. Pass a pdf as a scipy.stats distribution."
         )
-    return Spectrum(power, knee=trials[first])
+    return TrueSpectrum(power, knee=trials[first])

@@ -17,7 +17,7 @@ import numpy as np
 from unmix._checks import Floats, InputError, Ints, as_array, plural, require_finite
 from unmix._chunks import is_lazy, is_summary
 from unmix._terms import item
-from unmix.data.columns import MOST_MARKERS, Table, named_columns
+from unmix.data.columns import MOST_MARKERS, NamedColumns, named_columns
 from unmix.data.design import Design, cluster_codes, options_of, split_designs
 from unmix.data.markers import Schema
 from unmix.data.sample import SPLITS, Sample
@@ -190,15 +190,18 @@ def _kind(data: Any) -> str:
     return "a pandas frame" if hasattr(data, "iloc") else "a Polars frame"
 
 
-def _table(data: Any, name: str) -> Table:
+def _table(data: Any, name: str) -> NamedColumns:
     """Return the columns that options may name or, without names, one of the right length."""
     if hasattr(data, "columns"):
-        return Table.of(data, name, empty=name != "mixed")
-    return Table.of(np.broadcast_to(0.0, data.shape[0]), name, empty=name != "mixed")
+        return NamedColumns.of(data, name, empty=name != "mixed")
+    return NamedColumns.of(np.broadcast_to(0.0, data.shape[0]), name, empty=name != "mixed")
 
 
 def _as_options(design: Design) -> dict[str, Any]:
-    return {key: each.columns if isinstance(each, Table) else each for key, each in design.items()}
+    return {
+        key: each.columns if isinstance(each, NamedColumns) else each
+        for key, each in design.items()
+    }
 
 
 def _training(designs: list[Design], sizes: list[int]) -> Training:

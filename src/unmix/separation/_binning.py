@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from unmix._checks import Floats
-from unmix.separation._law import Law
-from unmix.separation._rows import SKETCH_ROWS, Observed, Sketch
+from unmix.separation._law import LineLaw
+from unmix.separation._rows import SKETCH_ROWS, Observed, SortedSample
 
 CELLS_PER_BANDWIDTH = 16
 REACH = 4  # of the kernel, in bandwidths
@@ -24,7 +24,7 @@ _FEW_VALUES = 20
 _NONE = np.empty(0)
 
 
-class Bins(NamedTuple):
+class PooledBins(NamedTuple):
     """Both groups in the cells below, between and above `edges`."""
 
     edges: Floats
@@ -33,7 +33,9 @@ class Bins(NamedTuple):
     smooth: NDArray[np.bool_]  # the cells that borrow from their neighbours
 
 
-def bin_groups(groups: tuple[Observed | Law, Observed | Law], atoms: Floats | None = None) -> Bins:
+def bin_groups(
+    groups: tuple[Observed | LineLaw, Observed | LineLaw], atoms: Floats | None = None
+) -> PooledBins:
     """Count two groups in shared cells. `atoms`, if given, are all the values that can occur."""
     edges = _NONE
     if atoms is None:
@@ -55,10 +57,10 @@ def bin_groups(groups: tuple[Observed | Law, Observed | Law], atoms: Floats | No
         first, last = np.flatnonzero(mass.any(axis=0))[[0, -1]]
         smooth[:first] &= smooth[first]
         smooth[last:] &= smooth[last]
-    return Bins(edges, mass, squares, smooth)
+    return PooledBins(edges, mass, squares, smooth)
 
 
-def _find_atoms(sketches: list[Sketch]) -> tuple[Floats, bool]:
+def _find_atoms(sketches: list[SortedSample]) -> tuple[Floats, bool]:
     """Return the values that have a probability of their own, and whether there are no others."""
     if not sketches or all(s.rows.max() < 5 and s.values.size > _FEW_VALUES for s in sketches):
         return _NONE, False
@@ -80,7 +82,9 @@ def bandwidth(sizes: list[float]) -> float:
 
 
 def _even_edges(
-    groups: tuple[Observed | Law, Observed | Law], sketches: list[Sketch | None], atoms: Floats
+    groups: tuple[Observed | LineLaw, Observed | LineLaw],
+    sketches: list[SortedSample | None],
+    atoms: Floats,
 ) -> Floats:
     width = bandwidth([group.size for group in groups])
     maps = [_normal_scores(g, s, atoms, width) for g, s in zip(groups, sketches, strict=True)]
@@ -97,7 +101,7 @@ def _even_edges(
 
 
 def _normal_scores(
-    group: Observed | Law, sketch: Sketch | None, atoms: Floats, width: float
+    group: Observed | LineLaw, sketch: SortedSample | None, atoms: Floats, width: float
 ) -> tuple[Floats, Floats]:
     """Return a few quantiles and their normal scores, carried on as far as the kernel reaches."""
     high = float(-ndtri(0.5 / min(max(group.size, 2), SKETCH_ROWS)))
@@ -116,7 +120,7 @@ def _normal_scores(
     x = np.empty(z.size)
     if sketch is not None:
         x[1:-1] = np.interp(ndtr(z[1:-1]), levels, values)
-    elif isinstance(group, Law):
+    elif isinstance(group, LineLaw):
         x[1:-1] = group.ppf(ndtr(z[1:-1]))
     beyond = (REACH + 2 / CELLS_PER_BANDWIDTH) * width
     stretch = beyond * steps / (high - low)

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix.density.circle import cut_of, wrap
-from unmix.separation._law import Law
+from unmix.separation._law import LineLaw
 from unmix.separation._pair import Curves, Pair
 from unmix.separation._rows import Observed
 
@@ -17,8 +17,8 @@ _LEVELS = (np.arange(256) + 0.5) / 256
 
 
 def opened(
-    groups: tuple[Observed | Law, Observed | Law], turn: tuple[float, float]
-) -> tuple[Observed | Law, Observed | Law, tuple[float, float]]:
+    groups: tuple[Observed | LineLaw, Observed | LineLaw], turn: tuple[float, float]
+) -> tuple[Observed | LineLaw, Observed | LineLaw, tuple[float, float]]:
     """Return the groups within the turn that starts opposite their mean, and that turn."""
     points = [
         (g.values, g.mass / g.mass.sum()) if isinstance(g, Observed) else _spread(g) for g in groups
@@ -39,7 +39,7 @@ def opened(
     return first, second, window
 
 
-def _spread(law: Law) -> tuple[Floats, Floats]:
+def _spread(law: LineLaw) -> tuple[Floats, Floats]:
     return law.ppf(_LEVELS), np.full(len(_LEVELS), 1 / len(_LEVELS))
 
 
@@ -54,12 +54,12 @@ class _Turned:
     """A distribution whose mass lies within the turn `own`, seen in another turn."""
 
     source: Any
-    law: Law
+    law: LineLaw
     own: tuple[float, float]
     window: tuple[float, float]
 
     @classmethod
-    def of(cls, law: Law, window: tuple[float, float]) -> _Turned:
+    def of(cls, law: LineLaw, window: tuple[float, float]) -> _Turned:
         (low, high), period = law.support(), window[1] - window[0]
         if law.discrete or not high - low <= period * (1 + 1e-9):
             raise InputError(

@@ -15,7 +15,7 @@ from unmix.separation._axis import Axis
 from unmix.separation._circle import Closed, opened
 from unmix.separation._comparison import Comparison
 from unmix.separation._groups import Given, JointLaw, read_pair
-from unmix.separation._law import Law
+from unmix.separation._law import LineLaw
 from unmix.separation._line import pair_from_counts, pair_on_line
 from unmix.separation._markers import pair_in_space
 from unmix.separation._pairwise import Comparisons
@@ -166,7 +166,7 @@ def _compare_two(
     if turn and (several or schema.categories):
         raise InputError("periodic needs one numeric marker.")
     if several:
-        assert not isinstance(a, Law) and not isinstance(b, Law)
+        assert not isinstance(a, LineLaw) and not isinstance(b, LineLaw)
         pair, axis, evidence, scores = pair_in_space(a, b, schema)
         sizes = [
             g.size if isinstance(g, JointLaw) else s.size
@@ -179,7 +179,7 @@ def _compare_two(
 
 
 def compare_on_marker(
-    a: Observed | Law, b: Observed | Law, labels: tuple[Hashable, Hashable], axis: Axis
+    a: Observed | LineLaw, b: Observed | LineLaw, labels: tuple[Hashable, Hashable], axis: Axis
 ) -> Comparison:
     """Compare two groups that have been read, on one marker."""
     if axis.turn:
@@ -193,12 +193,12 @@ def compare_on_marker(
     return Comparison(labels, (a.size, b.size), pair, axis, found, (a, b))
 
 
-def _own_turn(groups: tuple[Observed | Law, Observed | Law], schema: Schema) -> _Turn:
+def _own_turn(groups: tuple[Observed | LineLaw, Observed | LineLaw], schema: Schema) -> _Turn:
     """Return the circle of clock times, or of the first periodic density."""
     turns = [
         group.support()
         for group in groups
-        if isinstance(group, Law) and getattr(group.source, "periodic", False)
+        if isinstance(group, LineLaw) and getattr(group.source, "periodic", False)
     ]
     lengths = [high - low for low, high in turns]
     if turns and not np.isclose(lengths[0], lengths[-1], rtol=1e-6, atol=0):

@@ -20,7 +20,7 @@ from unmix.separation import _bounds
 from unmix.separation._auc import AucDifference
 from unmix.separation._axis import Axis
 from unmix.separation._intervals import Evidence, error_limits
-from unmix.separation._law import Law
+from unmix.separation._law import LineLaw
 from unmix.separation._line import unsmoothed
 from unmix.separation._outline import outline
 from unmix.separation._pair import Curves, Pair
@@ -65,7 +65,7 @@ class Comparison(Result):
     _pair: Pair
     _axis: Axis
     _evidence: Evidence | None
-    _groups: tuple[Observed | Law, Observed | Law]  # on the marker, or on a held-out score
+    _groups: tuple[Observed | LineLaw, Observed | LineLaw]  # on the marker, or on a held-out score
     _markers: tuple[Observed, Observed] | None = None  # the rows, if they have several markers
     _flipped: bool = False  # whether a score rises towards the second group
 
@@ -307,7 +307,7 @@ class Comparison(Result):
     def curves(self) -> Curves:
         """Return both groups' densities, and their masses at single values, for drawing."""
         curves = self._pair.curves()
-        if not all(isinstance(group, Law) and not group.discrete for group in self._groups):
+        if not all(isinstance(group, LineLaw) and not group.discrete for group in self._groups):
             curves = outline(curves, self._groups, self._axis)
         if self._axis.categories:
             names = np.fromiter(self._axis.categories, dtype=object)

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from unmix._checks import Floats, Ints
 from unmix.posterior.panels import gauss
-from unmix.separation._law import Law, between
+from unmix.separation._law import LineLaw, between
 from unmix.separation._mesh import build_mesh
 from unmix.separation._pair import TIE, Curves, Pair, bulk, in_blocks, power_terms
 
@@ -33,7 +33,7 @@ class Continuous(Pair):
     """Holds log(f1/f2) at points between which it is monotone, so no crossing is missed."""
 
     @np.errstate(all="ignore")
-    def __init__(self, first: Law, second: Law) -> None:
+    def __init__(self, first: LineLaw, second: LineLaw) -> None:
         self._laws = (first, second)
         self._mesh = build_mesh(self._laws, self._knots())
         self._supports = (first.support(), second.support())

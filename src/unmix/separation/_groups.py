@@ -16,7 +16,7 @@ from unmix.data.reading import Measurements, read_samples
 from unmix.data.sample import Reduced, Sample
 from unmix.scores.untouched import refuse_free_text
 from unmix.separation._axis import ONE_NUMBER
-from unmix.separation._law import Law, is_law
+from unmix.separation._law import LineLaw, is_law
 from unmix.separation._rows import Observed
 
 
@@ -28,14 +28,14 @@ class JointLaw(NamedTuple):
     size: float
 
 
-Group = Observed | Law | JointLaw
+Group = Observed | LineLaw | JointLaw
 
 
 @dataclass(eq=False)
 class Given:
     """One group as the user passed it, and what messages call it."""
 
-    data: Sample | Law | JointLaw
+    data: Sample | LineLaw | JointLaw
     name: str
     schema: Schema | None = None  # of a summary or a density, which was read when it was made
     rows: Observed | None = None  # our own copy, which all of its pairs share
@@ -62,7 +62,9 @@ class Given:
             return cls(_stand_ins(data), name, schema)
         size = getattr(data, "effective_size", math.inf)
         return cls(
-            (JointLaw if joint else Law)(data.numeric if schema else data, name, size), name, schema
+            (JointLaw if joint else LineLaw)(data.numeric if schema else data, name, size),
+            name,
+            schema,
         )
 
 
@@ -107,11 +109,13 @@ def read_pair(first: Given, second: Given) -> tuple[Group, Group, Schema]:
         first.rows = second.rows = None
     assert not isinstance(a, Sample) and not isinstance(b, Sample)
     for group, other in ((a, b), (b, a)):
-        lone = isinstance(group, Law) or (isinstance(group, Observed) and group.values.ndim == 1)
+        lone = isinstance(group, LineLaw) or (
+            isinstance(group, Observed) and group.values.ndim == 1
+        )
         if lone and (isinstance(other, JointLaw) or len(schema.names) > 1):
             name = first.name if group is a else second.name
             raise InputError(f"{name} has one marker, but several are compared; pass the same.")
-        if isinstance(group, Law) and schema.categories:
+        if isinstance(group, LineLaw) and schema.categories:
             raise InputError(
                 f"{group.name} is a distribution of numbers, but the other holds text."
             )

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
 from unmix._checks import Floats
-from unmix.separation._binning import Bins
+from unmix.separation._binning import PooledBins
 from unmix.separation._smoothing import KERNELS, blur
 
 # The fraction of one more mistake that gives Clopper and Pearson's limit its mid-p length.
@@ -24,8 +24,8 @@ _SOFTNESS = 0.7
 class Evidence(NamedTuple):
     """Binned rows for each end of an interval. They differ only if a score was fitted to them."""
 
-    held_out: Bins
-    fitted: Bins
+    held_out: PooledBins
+    fitted: PooledBins
     kernel: int
     suspected: int = 0  # a narrower kernel that may be better, though the rows do not prove it
     by_chance: bool = False  # whether the best of several scores could be luck
@@ -61,7 +61,9 @@ def error_limits(evidence: Evidence, share: float, level: float) -> tuple[float,
     return low, ceiling if by_chance else min(high, ceiling)
 
 
-def _count(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> tuple[float, float]:
+def _count(
+    bins: PooledBins, shares: Floats, kernel: Floats, *, hold_out: bool
+) -> tuple[float, float]:
     """Return the rate of mistakes, and its variance if the rule were fixed."""
     mistakes = _mistakes(bins, shares, kernel, hold_out=hold_out)
     rates = (bins.mass * mistakes).sum(axis=1, keepdims=True)
@@ -69,7 +71,7 @@ def _count(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> tup
     return float(shares @ rates[:, 0]), max(float(shares**2 @ spread), 0.0)
 
 
-def _mistakes(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> Floats:
+def _mistakes(bins: PooledBins, shares: Floats, kernel: Floats, *, hold_out: bool) -> Floats:
     """Return the chance that a row of each group and cell gets the wrong label."""
     near = shares[:, None] * _near(bins.mass, bins, kernel)
     if not hold_out:
@@ -84,7 +86,7 @@ def _mistakes(bins: Bins, shares: Floats, kernel: Floats, *, hold_out: bool) -> 
     return ndtr(-lead / (_SOFTNESS * noise))
 
 
-def _near(mass: Floats, bins: Bins, kernel: Floats) -> Floats:
+def _near(mass: Floats, bins: PooledBins, kernel: Floats) -> Floats:
     near = mass.copy()
     near[:, bins.smooth] = blur(mass.compress(bins.smooth, axis=1), kernel)
     return near

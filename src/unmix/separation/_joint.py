@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from unmix._checks import Floats, InputError
-from unmix.separation._binning import Bins
+from unmix.separation._binning import PooledBins
 from unmix.separation._intervals import Evidence
-from unmix.separation._pair import Cells
+from unmix.separation._pair import PairCells
 
 _DRAWS = 2**16
 # Cells of the log ratio. Equal shares put the rule's cut at 0, which is an edge.
@@ -45,7 +45,7 @@ def log_ratio(laws: Sequence[Any], rows: Floats) -> Floats:
 
 def pair_of_joint_laws(
     laws: Sequence[Any], sizes: Sequence[float], names: Sequence[str]
-) -> tuple[Cells, Evidence | None, int]:
+) -> tuple[PairCells, Evidence | None, int]:
     """Return the laws of the log ratio in both groups, their evidence, and the number of markers.
 
     Every draw is shared between the groups by their densities there, so each integrand is bounded.
@@ -61,9 +61,11 @@ def pair_of_joint_laws(
     cell = _EDGES.searchsorted(ratios, side="right")
     sums = np.array([np.bincount(cell, expit(s * ratios), _EDGES.size + 1) for s in (1, -1)])
     mass = sums / sums.sum(axis=1, keepdims=True)
-    pair = Cells.around(mass, _EDGES)
+    pair = PairCells.around(mass, _EDGES)
     if math.isinf(min(sizes)):
         return pair, None, markers[0]
     # Fitted densities hold no rows to leave out; only their sizes speak for their error.
-    bins = Bins(_EDGES, mass, mass / np.array(sizes)[:, None], np.ones(mass.shape[1], dtype=bool))
+    bins = PooledBins(
+        _EDGES, mass, mass / np.array(sizes)[:, None], np.ones(mass.shape[1], dtype=bool)
+    )
     return pair, Evidence(bins, bins, 0), markers[0]

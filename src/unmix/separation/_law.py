@@ -24,7 +24,7 @@ def is_law(value: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class LineLaw:
     """A distribution on the line. `size` is the number of rows behind it, if it is an estimate."""
 
     source: Any

@@ -88,7 +88,7 @@ def _keys(rows: Floats) -> Any:
     return np.ascontiguousarray(rows + 0.0).view(f"V{8 * rows.shape[1]}")[:, 0]
 
 
-class Scored(NamedTuple):
+class ScoredGroups(NamedTuple):
     """A pair on a score, and each group's held-out values of a score that orders its rows."""
 
     pair: Pair
@@ -99,7 +99,7 @@ class Scored(NamedTuple):
 
 def pair_in_space(
     first: Observed | JointLaw, second: Observed | JointLaw, schema: Schema
-) -> Scored:
+) -> ScoredGroups:
     """Compare two groups of several markers."""
     if isinstance(first, JointLaw) and isinstance(second, JointLaw):
         laws, sizes = (first.source, second.source), (first.size, second.size)
@@ -109,7 +109,7 @@ def pair_in_space(
             for mass, size in zip(cells.mass, sizes, strict=True)
         )
         schema = schema if len(schema.names) == markers else Schema(tuple(range(markers)))
-        return Scored(cells, _Ratio(schema, laws=laws), evidence, (a, b))
+        return ScoredGroups(cells, _Ratio(schema, laws=laws), evidence, (a, b))
 
     groups = [_as_sample(group, schema) for group in (first, second)]
     categorical = np.isin(range(len(schema.names)), list(schema.categories))
@@ -124,7 +124,7 @@ def pair_in_space(
     if (known := _few_combinations(values, groups)) is not None:
         codes = _Combination(schema, known=known)
         pair, evidence = pair_from_counts(*placed(codes.score(values)), np.arange(1.0 * len(known)))
-        return Scored(pair, codes, evidence, scores)
+        return ScoredGroups(pair, codes, evidence, scores)
     axis = _Learnt(schema, learner=learner)
     pair, evidence = pair_from_counts(*scores)
     area = Area.of(Staircase.of(scores, 1, np.empty(0))).estimate
@@ -132,7 +132,7 @@ def pair_in_space(
     evidence = evidence._replace(
         fitted=bin_groups(placed(axis.score(values))), by_chance=area < luck
     )
-    return Scored(pair, axis, evidence, scores)
+    return ScoredGroups(pair, axis, evidence, scores)
 
 
 def _as_sample(group: Observed | JointLaw, schema: Schema) -> Observed:

@@ -10,14 +10,14 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix.posterior.panels import NODES, WEIGHTS
-from unmix.separation._law import Law, between
+from unmix.separation._law import LineLaw, between
 
 _ROUNDS = 16
 _MAX_SPLITS = 4000
 _QUARTERS = np.linspace(0, 1, 5)
 
 
-class Mesh(NamedTuple):
+class PairMesh(NamedTuple):
     """Panels in order. `log_density` and `mass` are indexed by law, panel and node."""
 
     left: Floats
@@ -31,7 +31,7 @@ class Mesh(NamedTuple):
         return self.left[:, None] + (self.right - self.left)[:, None] * NODES
 
 
-def build_mesh(laws: Sequence[Law], knots: Floats) -> Mesh:
+def build_mesh(laws: Sequence[LineLaw], knots: Floats) -> PairMesh:
     """Split the panels between `knots` until each law's nodes add up to its known mass there.
 
     The check against the distribution function finds jumps, poles and peaks that lie between nodes.
@@ -45,7 +45,9 @@ def build_mesh(laws: Sequence[Law], knots: Floats) -> Mesh:
         if remaining:
             split[np.argsort(-excess)[: min(int((excess > 0).sum()), budget)]] = True
         kept = ~split
-        done.append(Mesh(left[kept], right[kept], mesh.log_density[:, kept], mesh.mass[:, kept]))
+        done.append(
+            PairMesh(left[kept], right[kept], mesh.log_density[:, kept], mesh.mass[:, kept])
+        )
         if not split.any():
             break
         budget -= int(split.sum())
@@ -53,7 +55,7 @@ def build_mesh(laws: Sequence[Law], knots: Floats) -> Mesh:
     left, right = (np.concatenate([part[i] for part in done]) for i in (0, 1))
     log_density, mass = (np.concatenate([part[i] for part in done], axis=1) for i in (2, 3))
     order = left.argsort()
-    return Mesh(left[order], right[order], log_density[:, order], mass[:, order])
+    return PairMesh(left[order], right[order], log_density[:, order], mass[:, order])
 
 
 def _quarter(left: Floats, right: Floats) -> tuple[Floats, Floats]:
@@ -63,7 +65,7 @@ def _quarter(left: Floats, right: Floats) -> tuple[Floats, Floats]:
     return edges[:, :-1].ravel(), edges[:, 1:].ravel()
 
 
-def _panels(laws: Sequence[Law], left: Floats, right: Floats) -> tuple[Mesh, Floats]:
+def _panels(laws: Sequence[LineLaw], left: Floats, right: Floats) -> tuple[PairMesh, Floats]:
     """Evaluate panels, and say by how much the error of each is more than is allowed."""
     width = right - left
     nodes = left[:, None] + width[:, None] * NODES
@@ -86,4 +88,4 @@ def _panels(laws: Sequence[Law], left: Floats, right: Floats) -> tuple[Mesh, Flo
         parts[off & (found < 1e-300)] = WEIGHTS
         parts[off] *= (known[off] / parts[off].sum(axis=1))[:, None]
     excess[width < 4 * rounding] = 0
-    return Mesh(left, right, log_density, mass), excess
+    return PairMesh(left, right, log_density, mass), excess

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from unmix._checks import Floats
 from unmix.separation._axis import Axis
-from unmix.separation._law import Law
+from unmix.separation._law import LineLaw
 from unmix.separation._pair import Curves
 from unmix.separation._rows import Observed
 
@@ -17,7 +17,9 @@ _TINY = 1e-300
 _MOST_TILT = 0.7  # in log odds
 
 
-def outline(cells: Curves, groups: tuple[Observed | Law, Observed | Law], axis: Axis) -> Curves:
+def outline(
+    cells: Curves, groups: tuple[Observed | LineLaw, Observed | LineLaw], axis: Axis
+) -> Curves:
     """Return the groups' default densities, tilted so that they cross where the cells do.
 
     The cells' mass over their width would jump wherever the width does.
@@ -38,12 +40,12 @@ def outline(cells: Curves, groups: tuple[Observed | Law, Observed | Law], axis: 
     return cells._replace(first=(first + second) * share, second=(first + second) * (1 - share))
 
 
-def _density(group: Observed | Law, cells: Curves, axis: Axis) -> Floats:
+def _density(group: Observed | LineLaw, cells: Curves, axis: Axis) -> Floats:
     """Return the density of what a group has beside the values with a mass of their own."""
     from unmix.density import kde
     from unmix.density.circle import wrap
 
-    if isinstance(group, Law):
+    if isinstance(group, LineLaw):
         x = wrap(cells.x, group.support()) if axis.turn else cells.x
         return np.zeros(len(x)) if group.discrete else np.exp(group.logpdf(x))
     rows = group.as_rows()

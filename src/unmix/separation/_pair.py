@@ -93,7 +93,7 @@ def in_blocks(work: Callable[[Floats], Floats], shares: Floats, width: int) -> F
 
 
 @dataclass(frozen=True, eq=False)
-class Cells(Pair):
+class PairCells(Pair):
     """Both groups' probabilities of the same cells, in order. A single value has no width."""
 
     mass: Floats
@@ -101,7 +101,7 @@ class Cells(Pair):
     right: Floats
 
     @classmethod
-    def around(cls, mass: Floats, edges: Floats) -> Cells:
+    def around(cls, mass: Floats, edges: Floats) -> PairCells:
         """Lay cells below, between and above edges. Two adjacent floats hold a single value."""
         sides = np.empty(edges.size + 2)
         sides[1:-1] = edges
@@ -109,8 +109,8 @@ class Cells(Pair):
         left, right = sides[:-1], sides[1:]
         return cls(mass, left, np.where(right == np.nextafter(left, np.inf), left, right))
 
-    def swapped(self) -> Cells:
-        return Cells(self.mass[::-1], self.left, self.right)
+    def swapped(self) -> PairCells:
+        return PairCells(self.mass[::-1], self.left, self.right)
 
     @cached_property
     def _tipping(self) -> tuple[NDArray[np.intp], Floats]:

@@ -17,7 +17,7 @@ from unmix.data.times import TimeAxis
 from unmix.posterior import Interval
 from unmix.separation._auc import Area, AucDifference, difference, normal_point
 from unmix.separation._axis import Axis
-from unmix.separation._law import Law
+from unmix.separation._law import LineLaw
 from unmix.separation._rows import Observed
 from unmix.separation._staircase import Staircase
 
@@ -72,7 +72,7 @@ class Roc(Result):
 
     labels: tuple[Hashable, Hashable]
     lower: bool
-    _groups: tuple[Observed | Law, Observed | Law]
+    _groups: tuple[Observed | LineLaw, Observed | LineLaw]
     _axis: Axis
     _crossings: Floats
 
@@ -160,7 +160,7 @@ class Roc(Result):
         """
         wanted, negatives = as_fraction(specificity, "specificity"), self._groups[1]
         steps, level = self._steps, as_level(level)
-        if isinstance(negatives, Law):
+        if isinstance(negatives, LineLaw):
             steps = self._steps_with(
                 *negatives.ppf(np.array([1 - wanted if self.lower else wanted]))
             )

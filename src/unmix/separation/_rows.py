@@ -18,7 +18,7 @@ _COMPILED_ROWS = 2**16  # below this, NumPy is about as quick and has nothing to
 _SPREAD = np.sort(np.arange(SKETCH_ROWS) * 0.6180339887498949 % 1)
 
 
-class Sketch(NamedTuple):
+class SortedSample(NamedTuple):
     """The distinct values of a sample, or of a part of it, with their mass and number of rows."""
 
     values: Floats
@@ -111,7 +111,7 @@ class Observed:
         )
         return replace(self, values=places, counts=counts, size=size)
 
-    def sketch(self) -> Sketch:
+    def sketch(self) -> SortedSample:
         """Sort the rows, or those of a large sample at even steps of weight."""
         values, plain = self.values, self.is_plain
         if values.size > SORTED_ROWS:
@@ -156,18 +156,18 @@ def _product(weights: Floats | None, counts: Floats | None) -> Floats:
     return given[0] if len(given) == 1 else given[0] * given[1]
 
 
-def _distinct(values: Floats) -> Sketch:
+def _distinct(values: Floats) -> SortedSample:
     values = values.astype(np.float64)
     values.sort()
     new = np.ones(values.size + 1, dtype=bool)
     np.not_equal(values[1:], values[:-1], out=new[1:-1])
     starts = new.nonzero()[0]
     rows = (starts[1:] - starts[:-1]).astype(float)
-    return Sketch(values[starts[:-1]], rows / values.size, rows)
+    return SortedSample(values[starts[:-1]], rows / values.size, rows)
 
 
-def _merge(values: Floats, mass: np.ndarray, rows: Floats | None) -> Sketch:
+def _merge(values: Floats, mass: np.ndarray, rows: Floats | None) -> SortedSample:
     distinct, index = np.unique(values.astype(np.float64), return_inverse=True)
-    return Sketch(
+    return SortedSample(
         distinct, np.bincount(index, mass) / mass.sum(), np.bincount(index, rows).astype(float)
     )

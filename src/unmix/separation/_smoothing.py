@@ -8,8 +8,8 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled_above
-from unmix.separation._binning import CELLS_PER_BANDWIDTH, REACH, Bins
-from unmix.separation._pair import Cells
+from unmix.separation._binning import CELLS_PER_BANDWIDTH, REACH, PooledBins
+from unmix.separation._pair import PairCells
 
 _TINY = 1e-300
 _INTERPRETED_CELLS = 4000
@@ -91,7 +91,7 @@ def _sharpen(mass: Floats, kernel: Floats) -> Floats:
     return sharp
 
 
-def choose_kernels(bins: Bins) -> tuple[int, int]:
+def choose_kernels(bins: PooledBins) -> tuple[int, int]:
     """Return the kernel to use, and the one that predicts held-out cells best, if only by luck.
 
     The first is the widest, unless another is clearly better.
@@ -105,14 +105,14 @@ def choose_kernels(bins: Bins) -> tuple[int, int]:
     return sure.index(max(sure)), merits.index(max(merits))
 
 
-def estimate_cells(bins: Bins, kernel: int) -> Cells:
+def estimate_cells(bins: PooledBins, kernel: int) -> PairCells:
     """Return both groups' estimated masses. Single values keep their observed ones."""
     mass = bins.mass.copy()
     if (raw := mass.compress(bins.smooth, axis=1)).size:
         sharp = _sharpen(raw, KERNELS[kernel])
         _pool_flukes(sharp, (bins.squares[0] + bins.squares[1])[bins.smooth])
         mass[:, bins.smooth] = sharp
-    return Cells.around(mass, bins.edges)
+    return PairCells.around(mass, bins.edges)
 
 
 def _pool_flukes(mass: Floats, squares: Floats) -> None:

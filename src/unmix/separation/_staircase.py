@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from unmix._checks import Floats
-from unmix.separation._law import Law
+from unmix.separation._law import LineLaw
 from unmix.separation._rows import Observed
 
 # Quantiles of a known law at these levels leave an error of about 1e-7 in the area.
@@ -30,7 +30,7 @@ class Staircase:
 
     @classmethod
     def of(
-        cls, groups: tuple[Observed | Law, Observed | Law], sign: int, extra: Floats
+        cls, groups: tuple[Observed | LineLaw, Observed | LineLaw], sign: int, extra: Floats
     ) -> Staircase:
         """Count ``sign`` times the values. With a law, `extra` values are cut-offs too."""
         first, second = groups
@@ -63,7 +63,7 @@ class Staircase:
         return places
 
 
-def _points(group: Observed | Law) -> Floats:
+def _points(group: Observed | LineLaw) -> Floats:
     if isinstance(group, Observed):
         return group.values
     return group.values() if group.discrete else group.ppf(_LEVELS)

@@ -12,7 +12,7 @@ from unmix._checks import InputError, Seed, as_choice, as_level, as_number, plur
 from unmix._chunks import is_lazy, is_summary
 from unmix._terms import setting
 from unmix.data.dataset import MOST_GROUPS, make_dataset
-from unmix.data.sample import Known, Plan, Sample
+from unmix.data.sample import Known, Sample, Study
 from unmix.posterior.priors import is_random
 from unmix.scores.untouched import ClassifierScores, needs_classifier, refuse_free_text
 from unmix.shares import constants, priors
@@ -179,7 +179,7 @@ def estimate(
         scorer = ClassifierScores(replace(sample, **given), groups, classifier, subset=subset)
         sample, groups, classifier = scorer.mixed, scorer.references, None
         splits = {key: getattr(sample, key) for key in splits}
-    plan = Plan(groups, totals, limits, categorical, classifier, sampling)
+    plan = Study(groups, totals, limits, categorical, classifier, sampling)
     if any(is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
         from unmix.shares.likelihoods.streamed import prepare
 

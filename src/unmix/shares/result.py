@@ -254,11 +254,11 @@ class Estimate(Result, RegressionAnswers):
             found = softmax(reading.logits + offset)[:, order][reading.index[places]]
         else:
             found = softmax(reading.by_row().logits[places] + offset)[:, order]
-        if isinstance(dataset.source, slice):
+        if isinstance(dataset.origin, slice):
             return found
         every = np.full((dataset.length, len(order)), np.nan)
-        every[dataset.source[places]] = found
-        return every if self._index is None else every[np.unique(dataset.source[places])]
+        every[dataset.origin[places]] = found
+        return every if self._index is None else every[np.unique(dataset.origin[places])]
 
     def _new_logits(self, rows: Any, batches: Any) -> tuple[Floats, Floats]:
         """Return new rows as numbers, and the groups' log densities there."""

@@ -23,7 +23,7 @@ _UNIT = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """The names of a table's columns, and the indices of its header and of its first row."""
 
     names: list[str]
@@ -33,10 +33,10 @@ class Layout:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-def find_layout(grid: Grid, format: Format, wanted: Collection[str]) -> Layout:
+def find_layout(grid: Grid, format: Format, wanted: Collection[str]) -> TableLayout:
     """Find the table in a grid. The names of the `wanted` columns help to find its header."""
     if grid.names is not None:
-        return Layout(grid.names)
+        return TableLayout(grid.names)
     # Whatever stands for no number says nothing about where the header is.
     missing = NOT_DETECTED | {word.strip().lower() for word in format.missing}
     cells = [[cell.strip(UNSEEN) for cell in row] for row in grid.head]
@@ -72,7 +72,7 @@ def find_layout(grid: Grid, format: Format, wanted: Collection[str]) -> Layout:
             skipped["units below the header"] += 1
             start += 1
     skipped["above the table"] += start if header is None else header
-    return Layout(names, header, start, notes, +skipped)
+    return TableLayout(names, header, start, notes, +skipped)
 
 
 def _without_comments(rows: Rows) -> list[int]:

@@ -13,10 +13,10 @@ import polars as pl
 from unmix._checks import Floats, plural
 from unmix.tables import spelling
 from unmix.tables.grid import SURPLUS, BadRow, Block, Grid
-from unmix.tables.layout import Layout
+from unmix.tables.layout import TableLayout
 from unmix.tables.separators import SPACES
 from unmix.tables.spelling import quoted
-from unmix.tables.summaries import Mask, Summaries, signs
+from unmix.tables.summaries import Mask, SummaryRows, signs
 
 _REMARK = r"(?i)^(?:\*|```|(?:notes?|source)\b)"
 # These are remarks whatever follows: another kind of comment, a rule, or a setting such as "Gain:".
@@ -44,7 +44,7 @@ class Screen:
     """
 
     grid: Grid
-    layout: Layout
+    layout: TableLayout
     used: Collection[int]
     measured: Collection[int]
     worded: Collection[int]
@@ -101,7 +101,9 @@ class Screen:
         measured = [str(index) for index in sorted(self.measured)]
         kept = {str(index): words for index, words in self.kept.items()}
         remarks = self._remarks(text, lead, filled, fields)
-        statistics = Summaries(cells, (filled > 0) & ~aside & ~remarks, measured, kept).find(before)
+        statistics = SummaryRows(cells, (filled > 0) & ~aside & ~remarks, measured, kept).find(
+            before
+        )
         data = (filled > 0) & ~(aside | remarks | statistics)
         below = np.arange(len(data)) > np.flatnonzero(data).max(initial=-1)
         for rows, what in ((statistics, "totals"), (remarks, "remarks")):

@@ -17,7 +17,7 @@ from unmix._result import Result, printable
 from unmix.density import Density
 from unmix.posterior import Posterior
 from unmix.report.page import counted, measured, regression, separation, shapes
-from unmix.report.page.story import Drawing, Section, Story, Table, capital, listed
+from unmix.report.page.story import Drawing, PageTable, Section, Story, capital, listed
 from unmix.report.plots.api import render
 from unmix.shares import Estimate, ForceOfInfection, Predictions
 from unmix.shares.joint import Shares
@@ -163,7 +163,7 @@ def _rows_used(account: Account, result: Any) -> Section:
     rows += [[each.reason, "Skipped", f"{each.rows:,}"] for each in account.skipped]
     source = f"Read from {', '.join(account.files)}."
     source += "" if account.skipped else " No row was skipped."
-    tables = [Table(["Label or reason", "Role", "Rows"], rows)] * bool(rows)
+    tables = [PageTable(["Label or reason", "Role", "Rows"], rows)] * bool(rows)
     return Section("Rows used", [source, *account.notes], tables=tables)
 
 

@@ -7,7 +7,15 @@ from typing import Any
 
 from unmix._result import percent
 from unmix.report.page import measured
-from unmix.report.page.story import Drawing, Section, Story, Table, capital, cells, interval_head
+from unmix.report.page.story import (
+    Drawing,
+    PageTable,
+    Section,
+    Story,
+    capital,
+    cells,
+    interval_head,
+)
 
 _TRANSFER = (
     "A count cannot show whether the test behaves in this population as it did on the references. "
@@ -51,7 +59,7 @@ def counts(result: Any, level: float) -> Story:
         f"Share from {result.positives:,} positive of {result.total:,} {tests}",
         f"The share is estimated at {result.describe(level)}.",
         " ".join(remarks),
-        [Table(["Quantity", "Estimate", interval_head(level)], rows)],
+        [PageTable(["Quantity", "Estimate", interval_head(level)], rows)],
         [Drawing(result, {})],
         [
             Section(
@@ -98,7 +106,8 @@ def plan(result: Any, level: float) -> Story:
     rows = [[f"{n:,}", f"{100 * w:.3g}"] for n, w in zip(sizes[::2], widths[::2], strict=True)]
     sections = [
         Section(
-            "Width at other sizes", tables=[Table([capital(result.units), "Width, points"], rows)]
+            "Width at other sizes",
+            tables=[PageTable([capital(result.units), "Width, points"], rows)],
         )
     ]
     if advice:
@@ -129,7 +138,9 @@ def threshold(result: Any, level: float) -> Story:
         result.verdict(),
         drawings=[Drawing(result, {})],
         sections=[
-            Section("Power at other sizes", tables=[Table([capital(result.units), "Power"], rows)])
+            Section(
+                "Power at other sizes", tables=[PageTable([capital(result.units), "Power"], rows)]
+            )
         ],
         methods=[
             f"The survey was sized to give a posterior probability of {100 * result.level:g}% or "

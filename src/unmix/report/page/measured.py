@@ -13,9 +13,9 @@ from unmix._result import percent
 from unmix.report.page.regression import regression
 from unmix.report.page.story import (
     Drawing,
+    PageTable,
     Section,
     Story,
-    Table,
     capital,
     cells,
     interval_head,
@@ -60,13 +60,13 @@ def shares_answer(shares: Shares, level: float) -> str:
     )
 
 
-def shares_table(shares: Shares, level: float) -> Table:
+def shares_table(shares: Shares, level: float) -> PageTable:
     """Tabulate every group's share."""
     body = [[str(label), *cells(law.mean(), *law.hpd(level))] for label, law in shares.items()]
-    return Table(["Group", "Share", interval_head(level)], body)
+    return PageTable(["Group", "Share", interval_head(level)], body)
 
 
-def _main_table(result: Estimate, found: Findings) -> Table:
+def _main_table(result: Estimate, found: Findings) -> PageTable:
     """Tabulate the shares with their intervals without drift, and the numbers of references."""
     head, body, _ = shares_table(found.shares, found.level)
     columns, note = {"References": [f"{result.rows.get(g, 0):,}" for g in found.shares]}, ""
@@ -80,7 +80,7 @@ def _main_table(result: Estimate, found: Findings) -> Table:
             f"hold only if the references represent their groups exactly. {found.drift_advice}"
         )
     rows = [[*line, *more] for line, *more in zip(body, *columns.values(), strict=True)]
-    return Table([*head, *columns], rows, note)
+    return PageTable([*head, *columns], rows, note)
 
 
 def confusions(shares: Shares, level: float) -> str:
@@ -145,7 +145,7 @@ def samples(result: Estimate, by: str) -> Section:
         f"{what} by {'sample' if by == 'Sample' else by}",
         [shared],
         [Drawing(result, {"kind": "samples", "by": by, "level": result.level})],
-        [Table(head, rows, note)],
+        [PageTable(head, rows, note)],
     )
 
 
@@ -155,7 +155,9 @@ def _rates(found: Findings) -> Section:
         for test, rates in found.rates.items()
     ]
     note = f"In brackets: the {interval_head(found.level)}."
-    return Section("The tests", tables=[Table(["Test", "Sensitivity", "Specificity"], rows, note)])
+    return Section(
+        "The tests", tables=[PageTable(["Test", "Sensitivity", "Specificity"], rows, note)]
+    )
 
 
 def _fit(result: Estimate, found: Findings, marker: str, labels: dict[str, Any]) -> Section:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unmix.report.page.story import Drawing, Section, Table
+from unmix.report.page.story import Drawing, PageTable, Section
 from unmix.shares import Estimate, ForceOfInfection, Predictions
 from unmix.shares.structure.regression.account import RegressionFindings
 
@@ -23,7 +23,7 @@ def regression(result: Estimate, found: RegressionFindings) -> Section:
     if found.coefficients.has_ratios:
         head, *rows = found.coefficients.cells()
         drawings.append(Drawing(found.coefficients, {}))
-        tables.append(Table(head, rows, f"{found.coefficients.title}."))
+        tables.append(PageTable(head, rows, f"{found.coefficients.title}."))
     return Section("How the shares vary", [opening, *found.notes], drawings, tables)
 
 
@@ -31,7 +31,7 @@ def predictions(result: Predictions) -> Section:
     """Tell the shares at some covariates."""
     head, *rows = result.cells(_MOST_ROWS)
     left = len(result) - len(rows)
-    table = Table(head, rows, f"{left:,} more not listed." * bool(left))
+    table = PageTable(head, rows, f"{left:,} more not listed." * bool(left))
     return Section(result.title, result.notes, [Drawing(result, {})], [table])
 
 
@@ -43,4 +43,4 @@ def force(result: ForceOfInfection) -> Section:
         f"{result.covariate}. It assumes that nobody reverts, and that the rate at an age has not "
         "changed over the years."
     )
-    return Section("Force of infection", [meaning], [Drawing(result, {})], [Table(head, rows)])
+    return Section("Force of infection", [meaning], [Drawing(result, {})], [PageTable(head, rows)])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unmix.report.comparisons import Accuracy
-from unmix.report.page.story import Drawing, Section, Story, Table, cells, interval_head, listed
+from unmix.report.page.story import Drawing, PageTable, Section, Story, cells, interval_head, listed
 
 _MOST_PAIRS = 100
 _EQUALLY = "Suppose that the two groups are equally common."
@@ -33,7 +33,7 @@ def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
         "Separation of two groups",
         f"{first} and {second} overlap by {result.describe(level)}.",
         "The rows do not show that the groups differ." if sampled and ends.high == 1 else "",
-        [Table(head[:columns], [row[:columns] for row in rows])],
+        [PageTable(head[:columns], [row[:columns] for row in rows])],
         [Drawing(result, {"xlabel": names or None})],
         [
             Section(
@@ -59,7 +59,7 @@ def _accuracy(pair: Any, level: float) -> Section:
         "The ROC curve",
         [found.roc.sentence(level), *found.cutoff_lines()],
         [Drawing(pair, {"kind": "roc"})],
-        [Table(["Marker", "AUC", interval_head(level)], rows)] * bool(rows),
+        [PageTable(["Marker", "AUC", interval_head(level)], rows)] * bool(rows),
     )
 
 
@@ -81,7 +81,7 @@ def comparisons(result: Any, level: float, names: Sequence[str]) -> Story:
     return Story(
         f"Separation of {len(result.labels)} groups",
         f"The closest groups, {listed(closest.labels)}, overlap by {closest.describe(level)}.",
-        tables=[Table(["Pair", "Overlap", interval_head(level)], rows, note)],
+        tables=[PageTable(["Pair", "Overlap", interval_head(level)], rows, note)],
         drawings=[Drawing(result, {"kind": "matrix"})],
         sections=[
             Section(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unmix._checks import plural
-from unmix.report.page.story import Drawing, Section, Story, Table, listed
+from unmix.report.page.story import Drawing, PageTable, Section, Story, listed
 from unmix.report.plots.canvas import writer
 from unmix.report.plots.densities import name_of
 
@@ -51,7 +51,7 @@ def density(result: Density, level: float, names: Sequence[str]) -> Story:
         f"Density of {plural(result.rows, 'row')}",
         answer,
         " ".join(atoms),
-        [Table(["Of the estimate", "Value"], rows)],
+        [PageTable(["Of the estimate", "Value"], rows)],
         [Drawing(result, {"xlabel": names or None})],
         [Section("How far to trust the curve", [reading])],
         _column_methods(result, name),
@@ -80,7 +80,7 @@ def groups(result: Densities, level: float, names: Sequence[str]) -> Story:
     return Story(
         f"Densities of {plural(len(result), 'group')}",
         f"The densities of {listed(names) or 'the values'} in {listed(map(str, result), 5)}.",
-        tables=[Table(head, rows)],
+        tables=[PageTable(head, rows)],
         drawings=[Drawing(result, {"xlabel": names or None})],
         methods=methods,
     )
@@ -132,7 +132,7 @@ def joint(result: JointDensity, level: float, names: Sequence[str]) -> Story:
     return Story(
         f"Density of {plural(result.rows, 'row')}",
         answer,
-        tables=[Table(["Column", "Mean", "Standard deviation"], rows)],
+        tables=[PageTable(["Column", "Mean", "Standard deviation"], rows)],
         drawings=[Drawing(result, {"xlabel": names, "columns": pair}) for pair in pairs],
         sections=[Section("How far to trust the picture", [reading])],
         methods=_methods(result, listed(names), how, result.scale, result.bounds),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from unmix._result import percent
 
 
-class Table(NamedTuple):
+class PageTable(NamedTuple):
     """Rows of text. The first column names each row, and the others hold figures."""
 
     head: Sequence[str]
@@ -31,7 +31,7 @@ class Section:
     title: str
     paragraphs: Sequence[str] = ()
     drawings: Sequence[Drawing] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[PageTable] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Story:
     topic: str
     answer: str
     caution: str = ""
-    tables: Sequence[Table] = ()
+    tables: Sequence[PageTable] = ()
     drawings: Sequence[Drawing] = ()
     sections: Sequence[Section] = ()
     methods: Sequence[str] = field(default_factory=tuple)

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix._checks import InputError, Seed
 from unmix.shares.counts import rates
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.pooling import as_pools
 from unmix.shares.counts.pools import PooledModel
 from unmix.shares.counts.result import CountsPosterior, build
@@ -89,7 +89,7 @@ def from_counts(
         from unmix.shares.counts.confusion import from_confusion
 
         return from_confusion(positives, confusion, prior, rng)
-    model = Model.checked(prior, sensitivity, specificity)
+    model = CountModel.checked(prior, sensitivity, specificity)
     if pool_size is not None:
         pooling, by_size, total = as_pools(positives, total, pool_size)
         positives = int(by_size.sum())

@@ -12,7 +12,7 @@ from scipy.special import betainc, betaln, gammaln, logsumexp, xlog1py, xlogy
 from unmix._checks import Floats, InputError, as_numbers, as_whole
 from unmix._result import Result, percent
 from unmix.shares.counts import rates
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 
 # The sums have about total² terms, and uncertain rates add an integral to each.
 _MOST_KNOWN, _MOST_UNCERTAIN = 10_000, 200
@@ -42,7 +42,7 @@ class BetaMixture(Result):
     b: Floats
     log_probability: float
     _positives: int
-    _model: Model
+    _model: CountModel
 
     def mean(self) -> float:
         """Return the posterior mean, which is μ P₁ / P₀ for the prior mean μ."""
@@ -119,7 +119,7 @@ def _log_choose(n: int, k: Any) -> Any:
     return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
-def _log_coefficients(model: Model, j: int, n: int) -> Floats:
+def _log_coefficients(model: CountModel, j: int, n: int) -> Floats:
     """Return log c_m: the sum, over the r positive and m - r negative members, of their chance."""
     r, rest = np.arange(j + 1), np.arange(n - j + 1)
     logs = np.full(n + 1, -np.inf)
@@ -158,7 +158,7 @@ def beta_mixture(
     (2.5593, 0.1954)
     """
     j, n = rates.as_counts(positives, total, "positives")
-    model = Model.checked(prior, sensitivity, specificity)
+    model = CountModel.checked(prior, sensitivity, specificity)
     if model.prior.beta is None:
         raise InputError("prior must be a beta on all of [0, 1]; from_counts takes any other.")
     most = _MOST_KNOWN if model.known else _MOST_UNCERTAIN

@@ -13,7 +13,7 @@ from unmix._checks import Floats, InputError, Seed, as_numbers, require_finite
 from unmix.numerics.sampling import ENOUGH_DRAWS, NOT_CONVERGED, effective_draws, until_converged
 from unmix.posterior.priors import beta
 from unmix.shares.counts.chains import axes, confusion_chain
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.rates import as_total
 from unmix.shares.counts.result import remarks
 from unmix.shares.joint import Shares
@@ -49,7 +49,7 @@ def from_confusion(counts: Any, confusion: Any, prior: Any, rng: Seed) -> Shares
                     "The groups' references are alike: the data say nothing; this is the prior.",
                 ],
             )
-        model = Model(law, beta(*own[[c, 1 - c]].tolist()), beta(*other[[1 - c, c]].tolist()))
+        model = CountModel(law, beta(*own[[c, 1 - c]].tolist()), beta(*other[[1 - c, c]].tolist()))
         posterior = model.fit(float(seen[c]), total).posterior
         return Shares.from_posterior(labels, posterior, index=index, notes=notes + remarks(model))
     alpha = as_concentrations(prior, labels)

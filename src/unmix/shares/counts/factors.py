@@ -16,7 +16,7 @@ from unmix.shares.counts.rates import Rate, moments
 _MOST_KINKS = 40
 
 
-class Factor:
+class CountFactor:
     """The law of a rate, of the share or of the rate of positives. A known rate is a point."""
 
     def __init__(self, rate: Rate) -> None:
@@ -124,9 +124,9 @@ class Factor:
 
 
 @lru_cache(maxsize=64)
-def factor_of(rate: Rate) -> Factor:
+def factor_of(rate: Rate) -> CountFactor:
     """Return a law's factor, whose knots and profile are then found only once."""
-    return Factor(rate)
+    return CountFactor(rate)
 
 
 def _beta_tail(a: float, b: float, depth: float) -> float:

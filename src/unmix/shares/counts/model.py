@@ -15,7 +15,7 @@ from unmix.posterior.adaptive import NoMassError
 from unmix.posterior.panels import gauss
 from unmix.posterior.priors import Prior
 from unmix.shares.counts import rates
-from unmix.shares.counts.factors import Factor, factor_of
+from unmix.shares.counts.factors import CountFactor, factor_of
 from unmix.shares.counts.nodes import F, P, S, T
 from unmix.shares.counts.rates import Rate
 from unmix.shares.counts.surface import Surface
@@ -29,7 +29,7 @@ CHECKS = np.array([0.001, 0.025, 0.2, 0.5, 0.8, 0.975, 0.999])
 STAKES = np.array([0.03, 0.3, 1, 1, 1, 0.3, 0.03])
 
 
-class Fit(NamedTuple):
+class CountFit(NamedTuple):
     """A posterior, the log probability of its count, and the quadrature that found it."""
 
     posterior: Posterior
@@ -37,7 +37,7 @@ class Fit(NamedTuple):
     surface: Surface | None = None
 
 
-class Model:
+class CountModel:
     """A prior and a test. Uncertain rates are independent, given that the test beats chance."""
 
     units = "mixed rows"  # what is tested
@@ -51,7 +51,7 @@ class Model:
         self.informative = not self.known or abs(self.gain) > 1e-15
 
     @classmethod
-    def checked(cls, prior: Any, sensitivity: Any, specificity: Any) -> Model:
+    def checked(cls, prior: Any, sensitivity: Any, specificity: Any) -> CountModel:
         """Build it from what a user passed."""
         model = cls(
             priors.as_prior(prior),
@@ -65,9 +65,9 @@ class Model:
             )
         return model
 
-    def with_rates(self, sensitivity: Rate, specificity: Rate) -> Model:
+    def with_rates(self, sensitivity: Rate, specificity: Rate) -> CountModel:
         """Return the model with other rates."""
-        return Model(self.prior, sensitivity, specificity)
+        return CountModel(self.prior, sensitivity, specificity)
 
     def infected(self, share: Any) -> Any:
         """Return the probability that what is tested is truly positive."""
@@ -78,7 +78,7 @@ class Model:
         return infected
 
     @cached_property
-    def share(self) -> Factor:
+    def share(self) -> CountFactor:
         """The prior, as a factor."""
         return factor_of(self.prior)
 
@@ -123,13 +123,13 @@ class Model:
         variance += (1 - centre) ** 2 * self.false.variance + centre**2 * self.true.variance
         return centre, math.sqrt(variance) / abs(gain)
 
-    def fit(self, positives: float, total: float, *, rough: bool = False) -> Fit:
+    def fit(self, positives: float, total: float, *, rough: bool = False) -> CountFit:
         """Return the posterior. A rough one is good to about three digits. Counts may be real."""
         if total == 0 and self.known:
-            return Fit(self.prior.law.labelled("share", prior=self.prior.law), 0.0)
+            return CountFit(self.prior.law.labelled("share", prior=self.prior.law), 0.0)
         if self.known:
             return self._fit_known(positives, total, 1e-5 if rough else 1e-9)
-        count = Factor(priors.beta.__wrapped__(positives + 1.0, total - positives + 1.0))
+        count = CountFactor(priors.beta.__wrapped__(positives + 1.0, total - positives + 1.0))
         posterior, log_mean, surface, depth = self._sketch(count, self.guess(positives, total))
         if not rough:
             breaks = self._reach(surface)
@@ -145,9 +145,11 @@ class Model:
                 raise contradiction()
             breaks += checks[::3].tolist()
             posterior, log_mean = self._weigh(surface, order, breaks, max(5e-8, error))
-        return Fit(posterior, log_mean - math.log((total + 1) * self.better_than_chance), surface)
+        return CountFit(
+            posterior, log_mean - math.log((total + 1) * self.better_than_chance), surface
+        )
 
-    def _fit_known(self, positives: float, total: float, rtol: float) -> Fit:
+    def _fit_known(self, positives: float, total: float, rtol: float) -> CountFit:
         """Write the likelihood as a ratio to its largest value, so that nothing cancels."""
         centre, spread = self.guess(positives, total) if self.informative else (0.0, 1.0)
         false, true, negatives = self.false.mean, self.true.mean, total - positives
@@ -170,7 +172,7 @@ class Model:
                 near = excess * scale > -0.5
                 log_top += n * (math.log1p(excess * scale) if near else math.log(chance * scale))
         if not self.informative:
-            return Fit(self.fit(0, 0).posterior, log_top)
+            return CountFit(self.fit(0, 0).posterior, log_top)
 
         log_likelihood = partial(_log_ratio, centre, sides)
         slope = abs(sum(n * g / chance for n, chance, g in sides))
@@ -180,10 +182,10 @@ class Model:
         if self.prior.earlier is None:
             formula = partial(_log_posterior, self.prior, log_likelihood, log_mean)
             posterior = replace(posterior, _formula=formula)
-        return Fit(posterior, log_top + log_mean)
+        return CountFit(posterior, log_top + log_mean)
 
     def _sketch(
-        self, count: Factor, guess: tuple[float, float]
+        self, count: CountFactor, guess: tuple[float, float]
     ) -> tuple[Posterior, float, Surface, float]:
         """Fit roughly, widening the windows until they allow for how surprising the count is."""
         factors = [self.false, count, self.true, self.share]
@@ -229,7 +231,7 @@ class Model:
         pairs = [(t[0] - f[1], s[1] - f[1]), (t[1] - f[0], s[0] - f[0])]
         return [rise / run for rise, run in pairs if run > 0]
 
-    def joint_nodes(self, fit: Fit) -> tuple[Floats, Floats]:
+    def joint_nodes(self, fit: CountFit) -> tuple[Floats, Floats]:
         """Return nodes of the joint posterior, with rows F, T, S and P, and their masses."""
         # Crowding the shares into the tails keeps the moments.
         v, weights = gauss(128)
@@ -245,7 +247,7 @@ class Model:
         masses *= (weights / np.maximum(np.bincount(owner, masses, len(shares)), 1e-300))[owner]
         return values[:, masses > 1e-15], masses[masses > 1e-15]
 
-    def rate_posterior(self, fit: Fit, which: int) -> Posterior:
+    def rate_posterior(self, fit: CountFit, which: int) -> Posterior:
         """Return the posterior of the false-positive rate (F) or of the sensitivity (S)."""
         rate = (self.false if which == F else self.true).rate
         if isinstance(rate, float):

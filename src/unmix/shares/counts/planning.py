@@ -13,7 +13,7 @@ from unmix._checks import Floats, InputError, Ints, as_fraction, as_level, as_po
 from unmix._result import Result, percent
 from unmix._terms import term
 from unmix.shares.counts import rates
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.pooling import Pooling
 from unmix.shares.counts.pools import PooledModel
 from unmix.shares.counts.threshold import ThresholdPlan
@@ -48,7 +48,7 @@ class Plan(Result):
 
     def __init__(
         self,
-        model: Model,
+        model: CountModel,
         width: float,
         share: float | None,
         level: float,
@@ -288,7 +288,7 @@ def plan(  # type: ignore[misc]
     """
     if (width is None) == (below is None):
         raise InputError(f"Pass either {term('width')} or {term('below')}, as the goal.")
-    model, level = Model.checked(prior, sensitivity, specificity), as_level(level)
+    model, level = CountModel.checked(prior, sensitivity, specificity), as_level(level)
     if pool_size is not None and (pooling := Pooling.of(pool_size)[0]).sizes[-1] > 1:
         model = PooledModel(model.prior, model.sensitivity, model.specificity, pooling)
     effect = as_positive(design_effect, "design_effect")

@@ -24,8 +24,8 @@ from unmix._checks import Floats
 from unmix.posterior import Posterior, priors
 from unmix.posterior.adaptive import NoMassError
 from unmix.posterior.priors import Prior
-from unmix.shares.counts.factors import Factor, factor_of
-from unmix.shares.counts.model import CHECKS, DEPTH, STAKES, Fit, Model, contradiction
+from unmix.shares.counts.factors import CountFactor, factor_of
+from unmix.shares.counts.model import CHECKS, DEPTH, STAKES, CountFit, CountModel, contradiction
 from unmix.shares.counts.nodes import F, P, S
 from unmix.shares.counts.pooling import NEARLY_ALL, Pooling
 from unmix.shares.counts.rates import Rate
@@ -68,7 +68,7 @@ class _PooledSurface(Surface):
     def __init__(
         self,
         counts: _Counts,
-        factors: Sequence[Factor],
+        factors: Sequence[CountFactor],
         windows: Sequence[tuple[float, float]],
         centre: Sequence[float],
         steep: bool = False,
@@ -88,7 +88,7 @@ class _PooledSurface(Surface):
         return logs + self.counts.log_likelihood(points, v[F], v[S])
 
 
-class PooledModel(Model):
+class PooledModel(CountModel):
     """A prior, a test, and the pools that it is used on."""
 
     def __init__(
@@ -98,7 +98,7 @@ class PooledModel(Model):
         self.pooling = pooling
         self.units = str(pooling)
 
-    def with_rates(self, sensitivity: Rate, specificity: Rate) -> Model:
+    def with_rates(self, sensitivity: Rate, specificity: Rate) -> CountModel:
         """Return the model with other rates."""
         return PooledModel(self.prior, sensitivity, specificity, self.pooling)
 
@@ -110,7 +110,7 @@ class PooledModel(Model):
         """Invert `infected`."""
         return float(self.pooling.share_at(infected))
 
-    def fit(self, positives: float, total: float, *, rough: bool = False) -> Fit:
+    def fit(self, positives: float, total: float, *, rough: bool = False) -> CountFit:
         """Return the posterior if the positives fall among the sizes as would be expected."""
         f, s, apparent = self.false.mean, self.true.mean, positives / max(total, 1e-300)
         share = self.share_at(min(max((apparent - f) / (self.gain or 1), 1e-12), 1))
@@ -122,7 +122,7 @@ class PooledModel(Model):
             chances = 1 - (1 - chances) * (1 - apparent) / (1 - usual)
         return self.fit_sizes(chances * self.pooling.fractions * total, total, rough=rough)
 
-    def fit_sizes(self, positives: Floats, total: float, *, rough: bool = False) -> Fit:
+    def fit_sizes(self, positives: Floats, total: float, *, rough: bool = False) -> CountFit:
         """Return the posterior, given the positive pools of each size."""
         counts = _Counts(self.pooling, positives, total)
         centre, spread = self.guess(positives.sum(), total, (0, 1)) if self.informative else (0, 1)
@@ -137,7 +137,7 @@ class PooledModel(Model):
                 )
             except NoMassError:
                 raise contradiction() from None
-            return Fit(posterior, log_mean + counts.log_saturated())
+            return CountFit(posterior, log_mean + counts.log_saturated())
         posterior, log_mean, surface = self._sketch_pools(counts, centre, breaks)
         if not rough:
             checks = posterior.ppf(CHECKS)
@@ -146,7 +146,7 @@ class PooledModel(Model):
                 raise contradiction()
             posterior, log_mean = self._weigh(surface, order, breaks, max(10 * rtol, error))
         log_mean += counts.log_saturated() - math.log(self.better_than_chance)
-        return Fit(posterior, log_mean, surface)
+        return CountFit(posterior, log_mean, surface)
 
     def _sketch_pools(
         self, counts: _Counts, infected: float, breaks: list[float]
@@ -155,7 +155,7 @@ class PooledModel(Model):
 
         By convexity, the likelihood is at most that of the total count, whose window t gets.
         """
-        count = Factor(
+        count = CountFactor(
             priors.beta.__wrapped__(counts.positives.sum() + 1, counts.negatives.sum() + 1)
         )
         flat = factor_of(priors.beta(1.0, 1.0))
@@ -194,7 +194,7 @@ class PooledModel(Model):
             depth, misfit = max(depth, needed + 1), max(misfit, -counts.best)
         raise contradiction()
 
-    def rate_posterior(self, fit: Fit, which: int) -> Posterior:
+    def rate_posterior(self, fit: CountFit, which: int) -> Posterior:
         """Return the posterior of f or s, smoothed from weighted nodes."""
         factor = self.false if which == F else self.true
         if isinstance(factor.rate, float):

@@ -17,8 +17,8 @@ from unmix.posterior import Interval, Posterior
 from unmix.posterior.priors import beta
 from unmix.shares.counts import rates
 from unmix.shares.counts.discrete import block_rule
-from unmix.shares.counts.factors import Factor
-from unmix.shares.counts.model import Fit, Model
+from unmix.shares.counts.factors import CountFactor
+from unmix.shares.counts.model import CountFit, CountModel
 from unmix.shares.counts.result import remarks
 
 _ORDER = 16
@@ -43,9 +43,9 @@ class Predictive(Result):
     (array([0.25, 0.25, 0.25, 0.25]), 0.033333)
     """
 
-    def __init__(self, model: Model, total: int) -> None:
+    def __init__(self, model: CountModel, total: int) -> None:
         self._model, self._total = model, total
-        self._fits: dict[float, Fit] = {}
+        self._fits: dict[float, CountFit] = {}
         self._rtol = 1e-9 if model.known else 1e-6
 
     @property
@@ -58,7 +58,7 @@ class Predictive(Result):
         """The prior of the share."""
         return self._model.prior.law
 
-    def _fit(self, count: float) -> Fit:
+    def _fit(self, count: float) -> CountFit:
         if count not in self._fits:
             self._fits[count] = self._model.fit(count, self._total)._replace(surface=None)
         return self._fits[count]
@@ -71,8 +71,8 @@ class Predictive(Result):
         least, most = min(corners), max(corners)
         if least == most and least in (0, 1):
             return [(round(n * least), round(n * least) + 1)]
-        low = Factor(beta.__wrapped__(n * least + 1, n * (1 - least) + 1)).window(27)[0]
-        high = Factor(beta.__wrapped__(n * most + 1, n * (1 - most) + 1)).window(27)[1]
+        low = CountFactor(beta.__wrapped__(n * least + 1, n * (1 - least) + 1)).window(27)[0]
+        high = CountFactor(beta.__wrapped__(n * most + 1, n * (1 - most) + 1)).window(27)[1]
         start, stop = max(math.floor(n * low) - 1, 0), min(math.ceil(n * high) + 1, n) + 1
         if stop - start <= 4 * _ORDER:
             return list(pairwise([*range(start, stop, _ORDER), stop]))
@@ -229,4 +229,4 @@ def predictive(
     >>> round(law.pmf(5), 4), round(law.expected_interval().width, 4)
     (0.1766, 0.2863)
     """
-    return Predictive(Model.checked(prior, sensitivity, specificity), rates.as_total(total))
+    return Predictive(CountModel.checked(prior, sensitivity, specificity), rates.as_total(total))

@@ -13,7 +13,7 @@ from unmix._checks import Floats, InputError
 from unmix._result import percent
 from unmix.posterior import Posterior
 from unmix.shares.counts import rates
-from unmix.shares.counts.model import Fit, Model
+from unmix.shares.counts.model import CountFit, CountModel
 from unmix.shares.counts.nodes import F, P, S
 from unmix.shares.counts.pools import PooledModel
 
@@ -47,8 +47,8 @@ class CountsPosterior(Posterior):
     positives: int
     total: int
     pool_size: float
-    _model: Model
-    _fit: Fit
+    _model: CountModel
+    _fit: CountFit
     _observed: tuple[float, float]  # the sensitivity and specificity
 
     @property
@@ -148,7 +148,12 @@ def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
 
 
 def build(
-    model: Model, fit: Fit, positives: float, total: float, sensitivity: Any, specificity: Any
+    model: CountModel,
+    fit: CountFit,
+    positives: float,
+    total: float,
+    sensitivity: Any,
+    specificity: Any,
 ) -> CountsPosterior:
     """Wrap a fit and say, in notes, what a reader should know. The rates are the user's."""
     _require_known_tail(model.prior.earlier, fit.posterior)
@@ -195,7 +200,7 @@ def build(
     )
 
 
-def describe_rates(model: Model, sensitivity: Any, specificity: Any) -> str:
+def describe_rates(model: CountModel, sensitivity: Any, specificity: Any) -> str:
     """Write a model's rates as the user gave them."""
     return (
         f"sensitivity {rates.describe(sensitivity, model.sensitivity)}, "
@@ -217,7 +222,7 @@ def _require_known_tail(earlier: Posterior | None, found: Posterior) -> None:
         )
 
 
-def remarks(model: Model) -> list[str]:
+def remarks(model: CountModel) -> list[str]:
     """Return a sentence about a test that is not clearly better than chance."""
     if not model.informative:
         return ["Sensitivity and specificity add up to 1: the data say nothing; this is the prior."]
@@ -232,7 +237,7 @@ def remarks(model: Model) -> list[str]:
     return []
 
 
-def out_of_range(model: Model, apparent: float) -> list[str]:
+def out_of_range(model: CountModel, apparent: float) -> list[str]:
     """Return a sentence about a fraction of positives that no share would give."""
     if apparent < model.false.mean:
         return ["There are fewer positives than false positives alone would give on average."]

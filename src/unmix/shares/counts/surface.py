@@ -9,7 +9,7 @@ import numpy as np
 
 from unmix._checks import Floats, Ints
 from unmix.posterior.panels import gauss
-from unmix.shares.counts.factors import Factor
+from unmix.shares.counts.factors import CountFactor
 from unmix.shares.counts.nodes import F, S, lay_out, place_nodes, rules
 
 # Nodes in one batch: enough to hide the cost of a call, and few enough to stay in the cache.
@@ -37,7 +37,7 @@ class Surface:
 
     def __init__(
         self,
-        factors: Sequence[Factor],
+        factors: Sequence[CountFactor],
         windows: Sequence[tuple[float, float]],
         centre: Sequence[float],
         held: int,

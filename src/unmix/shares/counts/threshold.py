@@ -19,7 +19,7 @@ from scipy.special import betaincc
 from unmix._checks import Floats, InputError, Ints, as_whole, plural
 from unmix._result import Result, percent
 from unmix.data.rows import totals_by
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.rates import as_total
 from unmix.shares.counts.widths import design_sentence
 
@@ -39,7 +39,13 @@ class ThresholdPlan(Result):
     """
 
     def __init__(
-        self, model: Model, below: float, share: float, level: float, power: float, effect: float
+        self,
+        model: CountModel,
+        below: float,
+        share: float,
+        level: float,
+        power: float,
+        effect: float,
     ) -> None:
         self._model, self._below, self._share = model, below, share
         self._level, self._power, self._effect = level, power, effect

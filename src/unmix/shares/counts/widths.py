@@ -11,7 +11,7 @@ import numpy as np
 from unmix._checks import Ints
 from unmix.posterior import priors
 from unmix.shares.counts.discrete import binomial_rule, condense
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.pools import PooledModel
 from unmix.shares.counts.rates import Rate
 
@@ -53,7 +53,7 @@ def _extended(rate: Rate, extra: int) -> Rate:
 class Widths:
     """Expected widths of the shortest interval, at a given share or else under the prior."""
 
-    def __init__(self, model: Model, share: float | None, level: float, effect: float) -> None:
+    def __init__(self, model: CountModel, share: float | None, level: float, effect: float) -> None:
         """So many tests are worth 1 / `effect` times as many independent ones."""
         self.model, self.level, self.effect = model, level, effect
         shares, masses = model.prior.law.quadrature() if share is None else np.array([[share], [1]])
@@ -76,7 +76,7 @@ class Widths:
             self._found[design] = sum(self._part(model, tests, part) for part in parts)
         return self._found[design]
 
-    def _part(self, model: Model, tests: int, shares: Ints) -> float:
+    def _part(self, model: CountModel, tests: int, shares: Ints) -> float:
         """Return what some of the shares add to the expected width."""
         f, s, weights = model.pairs(24, depth=12.0)
         chances = f + (s - f) * self.infected[shares, None, None]

@@ -15,7 +15,7 @@ from unmix._checks import InputError
 from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows
 from unmix.shares.analysis import DRAWS, Members, Rates, Settings
-from unmix.shares.counts.model import Model
+from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.nodes import F, P, S
 from unmix.shares.counts.result import build, describe_rates
 from unmix.shares.diagnostic.base import Draws, ResultsAnalysis, rates_by_test, sizes_of
@@ -39,7 +39,7 @@ class PublishedRates(ResultsAnalysis):
             raise InputError(
                 f"{lacking} is missing; one test needs both rates. 1 means no mistakes."
             )
-        self._model = Model.checked(self.prior, *self._given)
+        self._model = CountModel.checked(self.prior, *self._given)
         rows = dataset.mixed.normalised()
         size = float(sizes_of(rows, np.zeros(len(rows), dtype=np.intp))[0])
         # Whole counts stay whole, since a factor such as t^0.0000001 is hard to integrate.

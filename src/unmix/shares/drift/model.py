@@ -17,7 +17,7 @@ from unmix.data.rows import sums_by, totals_by
 from unmix.shares import constants
 from unmix.shares.drift.prior import QUANTILES, DriftPrior
 from unmix.shares.likelihoods.cell_counts import CellCounts
-from unmix.shares.likelihoods.cells import Cells
+from unmix.shares.likelihoods.cells import Partition
 from unmix.shares.likelihoods.moments import Scored
 from unmix.shares.likelihoods.scoring import Scores
 
@@ -63,7 +63,7 @@ class DriftModel:
 
     @classmethod
     def of(
-        cls, prior: DriftPrior, scores: Scores, counts: CellCounts, cells: Cells, drifts: Floats
+        cls, prior: DriftPrior, scores: Scores, counts: CellCounts, cells: Partition, drifts: Floats
     ) -> DriftModel:
         """Carry the prior over to the features. `drifts` is 0 for a known law, and else 1."""
         hats = cells.hats(counts.codes)

@@ -19,7 +19,7 @@ _TO_SERIES = np.linalg.inv(np.cos(_ORDERS[:, None] * _ANGLES))
 _STEPS = np.linspace(0, 1, 40)
 
 
-class Curve:
+class PairLikelihood:
     """The log likelihood of the first of two shares, for a column of samples.
 
     It is ``-r² / 2V`` for the residual r of the mean score. The references' part of V is taken at
@@ -68,7 +68,7 @@ class Quadrature(JointPosterior):
     """Sums over the regimes of drift and the offsets at each share, and then integrates."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        self._model, self._curve = model, Curve(model.likelihood)
+        self._model, self._curve = model, PairLikelihood(model.likelihood)
         self._offsets, self._series = model.offsets(), None
         peaks = [(self._curve.best.item(), self._curve.scale.item())]
         if not model.drift.is_none:
@@ -163,7 +163,7 @@ def sample_quantiles(likelihood: Likelihood, alphas: Floats, weights: Floats, co
 
     Each has a mixture of betas for its prior: (samples, betas, 2) `alphas` with `weights`.
     """
-    curve = Curve(likelihood)
+    curve = PairLikelihood(likelihood)
     centre = (alphas[:, -1, :1] / alphas[:, -1].sum(axis=1, keepdims=True)).clip(0, 1)
     narrowest = np.sqrt(centre * (1 - centre) / alphas.sum(axis=2).max(axis=1, keepdims=True))
     edges = np.sort(np.hstack([_grid(curve.best, 2 * curve.scale), _grid(centre, 4 * narrowest)]))

@@ -34,7 +34,7 @@ def mid_ranks(position: Floats, weight: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Cells:
+class Partition:
     """Ranges of a position that hold equal parts of the references, or single categories.
 
     The position is the bin of one numeric marker; the log odds of two groups; or, with more, the
@@ -47,7 +47,7 @@ class Cells:
     run: int  # so many cells in a row are neighbours on one axis
 
     @classmethod
-    def cut(cls, references: Rows, reading: Reading, count: int, categorical: bool) -> Cells:
+    def cut(cls, references: Rows, reading: Reading, count: int, categorical: bool) -> Partition:
         """Cut about `count` cells from the pooled references, in which each group has weight 1."""
         if categorical:
             mass = np.bincount(references.values[:, 0].astype(np.intp), references.weight)

@@ -20,7 +20,7 @@ from unmix.data.columns import factorise
 from unmix.data.dataset import Dataset, make_dataset
 from unmix.data.markers import Schema, require_usable
 from unmix.data.rows import sums_by
-from unmix.data.sample import SPLITS, Plan, Reduced, Sample
+from unmix.data.sample import SPLITS, Reduced, Sample, Study
 from unmix.scores.reading import Reading, softmax
 from unmix.shares.likelihoods.parts import Part, Prepared, read_dataset
 from unmix.shares.likelihoods.scoring import score
@@ -57,7 +57,7 @@ class _Entries(NamedTuple):
     sums: Floats
 
 
-def read_entries(stream: Stream, plan: Plan) -> Prepared:
+def read_entries(stream: Stream, plan: Study) -> Prepared:
     """Read the stream twice, and return the study of its entries."""
     plan = plan.declaring(stream.categorical)
     most = min(PILOT_ROWS, CHUNK_VALUES // len(stream.types))
@@ -77,7 +77,7 @@ def read_entries(stream: Stream, plan: Plan) -> Prepared:
     for _ in range(2):
         entries = stream.reduce(replace(tally, log_weights=weights), _add)
         dataset, shown = _studies(stream, entries, pilot.chunk, plan)
-        kinds, sums = entries.kinds[dataset.source], entries.sums[dataset.source]
+        kinds, sums = entries.kinds[dataset.origin], entries.sums[dataset.origin]
         logits = np.log(sums[:, 3:] / sums[:, 1:2] + 1e-300) - weights
         readings = replace(readings, mixed=Reading(logits), cells=kinds[:, 1], part=kinds[:, 0] - 1)
         used, weights = weights, np.log(score(dataset.mixed, readings).weights)
@@ -87,7 +87,7 @@ def read_entries(stream: Stream, plan: Plan) -> Prepared:
 
 
 def _studies(
-    stream: Stream, entries: _Entries, pilot: Chunk, plan: Plan
+    stream: Stream, entries: _Entries, pilot: Chunk, plan: Study
 ) -> tuple[Dataset, Dataset]:
     """Return the studies of the entries and of the pilot rows."""
     # One table holds both, so that categories have the same codes in both.
@@ -109,7 +109,7 @@ def _sample(
     return kind(stream.values(chunk), **design), {key: options.get(key) for key in SPLITS}
 
 
-def _rough_study(stream: Stream, chunk: Chunk, options: dict[str, Any], plan: Plan) -> Dataset:
+def _rough_study(stream: Stream, chunk: Chunk, options: dict[str, Any], plan: Study) -> Dataset:
     """Return the study of pilot rows, without totals if they miss a stratum."""
     try:
         return make_dataset(*_sample(stream, chunk, options), plan)

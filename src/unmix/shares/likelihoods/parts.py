@@ -14,7 +14,7 @@ from unmix.data.dataset import Dataset
 from unmix.data.rows import Rows
 from unmix.scores.choice import fit_learner
 from unmix.scores.reading import Learner, Reading
-from unmix.shares.likelihoods.cells import Cells, cell_count, mid_ranks
+from unmix.shares.likelihoods.cells import Partition, cell_count, mid_ranks
 from unmix.shares.likelihoods.moments import Scored
 
 LEAST_REFERENCES = 2
@@ -30,7 +30,7 @@ class Part:
     batch: int | None
     learner: Learner | None  # None if fewer than two groups have rows to learn from
     learnt: Any  # which groups have
-    cells: Cells
+    cells: Partition
 
     def read(self, values: Floats) -> tuple[Reading, Ints]:
         """Read rows that have all the dataset's columns; also return the cell of each entry."""
@@ -149,7 +149,7 @@ def _learn_part(
     reading = Reading(logits)
     if lone and classifier is None and not categorical[0]:
         reading = _read(learner, learnt, pooled.values)
-    cells = Cells.cut(pooled, reading, count, lone and categorical[0])
+    cells = Partition.cut(pooled, reading, count, lone and categorical[0])
     where = cells.of(pooled.values, reading)
     where = where if reading.index is None else where[reading.index]
     ends = np.cumsum([0, *map(len, rows)])

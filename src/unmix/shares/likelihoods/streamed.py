@@ -11,10 +11,10 @@ import numpy as np
 from unmix._checks import InputError
 from unmix._chunks import Stream, is_lazy
 from unmix._terms import item, setting
-from unmix.data.columns import Table
+from unmix.data.columns import NamedColumns
 from unmix.data.dataset import make_dataset
 from unmix.data.design import options_of
-from unmix.data.sample import DESIGN, SPLITS, Plan, Reduced, Sample
+from unmix.data.sample import DESIGN, SPLITS, Reduced, Sample, Study
 from unmix.density.summary import MAX_CELLS, Summary, stand_ins, summarise
 from unmix.shares.likelihoods.entries import CannotStream, read_entries
 from unmix.shares.likelihoods.parts import Prepared
@@ -24,7 +24,7 @@ _MOST_REPEATED = 2**20  # rows that are written out again from a summary that ho
 _MANY_REFERENCES, _FINE_CELLS = 100_000, 2**19
 
 
-def prepare(mixed: Sample, splits: dict[str, Any], plan: Plan, exact: bool) -> Prepared:
+def prepare(mixed: Sample, splits: dict[str, Any], plan: Study, exact: bool) -> Prepared:
     """Check a study in which some sample is not in memory.
 
     `splits` holds the mixed sample's strata and by; `exact` says that every group is a known law.
@@ -96,10 +96,10 @@ def _size(sample: Sample) -> float:
     """Return about how many rows a sample in memory has."""
     if isinstance(sample.counts, np.ndarray) and sample.counts.dtype.kind in "fiu":
         return float(sample.counts.sum())
-    return len(Table.of(sample.values, "references"))
+    return len(NamedColumns.of(sample.values, "references"))
 
 
-def _reference(sample: Sample, name: str, mixed: dict[str, Any], plan: Plan) -> Sample:
+def _reference(sample: Sample, name: str, mixed: dict[str, Any], plan: Study) -> Sample:
     """Bring references into memory. The `mixed` options that name their columns apply to them."""
     shared = {
         k: v for k, v in mixed.items() if getattr(sample, k) is None and _names(v, sample.values)
@@ -124,7 +124,7 @@ def _column_names(data: Any) -> list[Hashable]:
     return list(data if isinstance(data, Mapping) else getattr(data, "columns", ()))
 
 
-def _fits_summary(stream: Stream, plan: Plan) -> bool:
+def _fits_summary(stream: Stream, plan: Study) -> bool:
     plain = set(stream.options) <= {"weights", "counts"}
     return plain and stream.is_one_number and plan.categorical in (None, False, [], ())
 
@@ -138,7 +138,7 @@ def _summarised(stream: Stream, max_cells: int = MAX_CELLS) -> Reduced:
     )
 
 
-def _from_summary(summary: Summary, name: str, options: dict[str, Any], plan: Plan) -> Reduced:
+def _from_summary(summary: Summary, name: str, options: dict[str, Any], plan: Study) -> Reduced:
     for key, given in options.items():
         if given is not None:
             way_out = (

@@ -21,7 +21,7 @@ from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
 from unmix.shares.mixtures import wording
 from unmix.shares.mixtures.draws import ShareDraws, draw_shares
-from unmix.shares.mixtures.fitting import Fitted, fit_mixture
+from unmix.shares.mixtures.fitting import FittedMixture, fit_mixture
 from unmix.shares.mixtures.model import effective_size
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class MixtureAnalysis(Analysis):
         super().__init__(dataset, settings)
 
     @cached_property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> FittedMixture:
         return fit_mixture(self.dataset, self.settings)
 
     @cached_property

@@ -16,7 +16,7 @@ _NEAR_ONE = 0.95  # values from 0 to 1 that reach this are taken for probabiliti
 
 
 @dataclass(frozen=True)
-class Scale:
+class MarkerScale:
     """The logarithm of the distance from an origin, or the logit of a probability.
 
     Attributes
@@ -29,7 +29,7 @@ class Scale:
     origin: float | None
 
     @classmethod
-    def of(cls, values: Floats, cumulative: Floats) -> Scale:
+    def of(cls, values: Floats, cumulative: Floats) -> MarkerScale:
         """Choose the scale for sorted distinct values and their distribution function."""
         low, middle, high = values[np.searchsorted(cumulative, [_OUTER, 0.5, 1 - _OUTER])]
         if values[0] >= 0 and high >= _NEAR_ONE and values[-1] <= 1 and len(values) > 2:
@@ -59,7 +59,7 @@ class Scale:
 class Bins:
     """Bins whose first and last are open, so that a floor or a ceiling counts as censoring."""
 
-    scale: Scale
+    scale: MarkerScale
     edges: Floats  # on that scale
 
     def __len__(self) -> int:
@@ -76,7 +76,7 @@ class Bins:
         )
         weights = totals_by(index, np.concatenate([r.weight / r.weight.sum() for r in samples]))
         cumulative = np.cumsum(weights) / len(samples)
-        scale = Scale.of(values, cumulative)
+        scale = MarkerScale.of(values, cumulative)
         gaps, below = _between(scale.forward(values), cumulative)
         first, last = np.searchsorted(below, [_OUTER * 0.999, 1 - _OUTER * 1.001])
         if last - first >= 2:

@@ -21,7 +21,7 @@ _MOST_WITH_ALL_CUTS = 3
 
 
 @dataclass(frozen=True)
-class Cells:
+class MixtureCells:
     """The cell of every row, and a way to find that of further rows."""
 
     mixed: Ints
@@ -31,14 +31,16 @@ class Cells:
     learnt: bool = False  # whether they are cut from a score
 
 
-def make_cells(dataset: Dataset, classifier: Any) -> Cells:
+def make_cells(dataset: Dataset, classifier: Any) -> MixtureCells:
     """Return the categories of a lone categorical marker, or else cells of a learnt score."""
     samples = [*dataset.references, dataset.mixed]
     if classifier is None and len(dataset.markers) == 1 and dataset.categories:
         codes = np.unique(np.concatenate([rows.values[:, 0] for rows in samples]))
         if len(codes) <= _MOST_CATEGORIES:
             *references, mixed = (_places(codes, rows.values[:, 0]) for rows in samples)
-            return Cells(mixed, references, np.zeros(len(codes)), lambda v: _places(codes, v[:, 0]))
+            return MixtureCells(
+                mixed, references, np.zeros(len(codes)), lambda v: _places(codes, v[:, 0])
+            )
     return _score_cells(dataset, classifier)
 
 
@@ -52,7 +54,7 @@ def _nearest(logits: Floats) -> tuple[Ints, Floats]:
     return logits[:, :-1].argmax(axis=1), logits[:, -1] - logits[:, :-1].max(axis=1)
 
 
-def _score_cells(dataset: Dataset, classifier: Any) -> Cells:
+def _score_cells(dataset: Dataset, classifier: Any) -> MixtureCells:
     """Learn to tell the mixed rows from each group's, and cut by likeliest group and by novelty.
 
     Every row is read by a fit that did not see it, so chance differences do not look like a group.
@@ -82,7 +84,7 @@ def _score_cells(dataset: Dataset, classifier: Any) -> Cells:
     masses = totals_by(present[cell[: ends[-1]]], weights, groups * levels).reshape(groups, levels)
     masses += 0.002 * masses.sum(axis=1, keepdims=True) + 1e-12
     middles = (np.cumsum(masses, axis=1) - masses / 2) / masses.sum(axis=1, keepdims=True)
-    return Cells(
+    return MixtureCells(
         mixed,
         references,
         ndtri(middles).ravel()[present],

@@ -16,7 +16,7 @@ from unmix.shares.fit import Fit
 from unmix.shares.mixtures import constants
 from unmix.shares.mixtures.anchored import AnchoredMixture
 from unmix.shares.mixtures.bins import Bins
-from unmix.shares.mixtures.cells import Cells, make_cells
+from unmix.shares.mixtures.cells import MixtureCells, make_cells
 from unmix.shares.mixtures.division import Division
 from unmix.shares.mixtures.frequencies import FrequencyMixture
 from unmix.shares.mixtures.model import Mixture, Tally
@@ -34,7 +34,7 @@ _FEW_BINS = 6  # fewer show no shape
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedMixture:
     """A model, fitted either to the bins of one numeric marker or to other cells."""
 
     kind: Kind
@@ -42,12 +42,14 @@ class Fitted:
     cell: Ints  # of each mixed row
     fit: Fit
     bins: Bins | None = None
-    cells: Cells | None = None
+    cells: MixtureCells | None = None
     misfit: bool = False  # whether the family of shapes was given up
     unread: float = 0.0  # the share of mixed rows that lack a marker, and are in the last cell
 
 
-def fit_mixture(dataset: Dataset, settings: Settings, cells: Cells | None = None) -> Fitted:
+def fit_mixture(
+    dataset: Dataset, settings: Settings, cells: MixtureCells | None = None
+) -> FittedMixture:
     """Fit the model. `cells` may be those of an earlier fit to the same rows."""
     rng = settings.generator("mixture")
     drifts = np.array([settings.drift * (g not in settings.known) for g in dataset.labels])
@@ -60,8 +62,12 @@ def fit_mixture(dataset: Dataset, settings: Settings, cells: Cells | None = None
 
 
 def _fit_cells(
-    dataset: Dataset, drifts: Floats, classifier: Any, cells: Cells | None, rng: np.random.Generator
-) -> Fitted:
+    dataset: Dataset,
+    drifts: Floats,
+    classifier: Any,
+    cells: MixtureCells | None,
+    rng: np.random.Generator,
+) -> FittedMixture:
     # That a value is missing must not pass for the mark of another group.
     complete = ~np.isnan(dataset.mixed.values).any(axis=1)
     whole = _complete_rows(dataset) if dataset.has_missing else dataset
@@ -73,7 +79,7 @@ def _fit_cells(
     cell[complete] = cells.mixed
     unread = float(1 - whole.mixed.weight.sum() / dataset.mixed.weight.sum())
     division = division.with_unread(unread)
-    return Fitted("frequencies", division, cell, Fit(), cells=cells, unread=unread)
+    return FittedMixture("frequencies", division, cell, Fit(), cells=cells, unread=unread)
 
 
 def _complete_rows(dataset: Dataset) -> Dataset:
@@ -92,7 +98,7 @@ def _tallies(dataset: Dataset, cells: list[Ints], count: int) -> list[Tally]:
     return [Tally.of(rows, cell, count) for rows, cell in zip(samples, cells, strict=True)]
 
 
-def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fitted:
+def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> FittedMixture:
     samples = [dataset.mixed, *dataset.references]
     groups = len(dataset.references) + len(dataset.unsampled)
     bins = Bins.of(samples, _BINS + _BINS_A_GROUP * groups)
@@ -105,7 +111,7 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
         variance += _REFERENCE_NOISE / len(known) / tally.size * np.minimum(own, 1) ** 2
     sizes = 1 / variance
 
-    def attempt(kind: Kind, trust: float = 1.0) -> Fitted:
+    def attempt(kind: Kind, trust: float = 1.0) -> FittedMixture:
         model: Mixture
         if kind == "anchored":
             model = AnchoredMixture(bins.evened(), mixed, known, groups, drifts, trust * sizes)
@@ -115,7 +121,9 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
             family = SeriesMixture if kind == "series" else OrderedMixture
             model = family(bins.evened(), mixed, groups, trust * sizes)
         division, expected = _draw(model, mixed, len(known), rng)
-        return Fitted(kind, division, cells[0], _test(mixed, expected, sizes, bins, groups), bins)
+        return FittedMixture(
+            kind, division, cells[0], _test(mixed, expected, sizes, bins, groups), bins
+        )
 
     if len(dataset.unsampled) == 1 and len(bins) < _FEW_BINS:
         return replace(attempt("frequencies"), fit=Fit())

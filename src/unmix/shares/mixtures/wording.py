@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from unmix._result import printable
-from unmix.shares.mixtures.fitting import ORDERED, Fitted
+from unmix.shares.mixtures.fitting import ORDERED, FittedMixture
 
 
 def _listed(labels: Sequence[Hashable]) -> str:
@@ -13,7 +13,7 @@ def _listed(labels: Sequence[Hashable]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def identification(fitted: Fitted, unsampled: Sequence[Hashable]) -> str:
+def identification(fitted: FittedMixture, unsampled: Sequence[Hashable]) -> str:
     """Say what makes the shares identifiable."""
     names = _listed(unsampled)
     if fitted.kind in ORDERED:
@@ -46,7 +46,7 @@ def only_a_bound(unsampled: Sequence[Hashable], apart: str | None) -> str:
     )
 
 
-def fit_sentence(fitted: Fitted) -> str:
+def fit_sentence(fitted: FittedMixture) -> str:
     """Say whether the groups' shapes explain the sample, and what follows."""
     fit = fitted.fit
     if fit.pvalue is None:
@@ -63,7 +63,7 @@ def fit_sentence(fitted: Fitted) -> str:
     return f"{fit!r} {then}."
 
 
-def assumption(fitted: Fitted, drift: float) -> str:
+def assumption(fitted: FittedMixture, drift: float) -> str:
     """Name what the answer rests on, in a few words."""
     if fitted.kind in ORDERED:
         return "no references; groups listed from lowest to highest"
@@ -72,7 +72,7 @@ def assumption(fitted: Fitted, drift: float) -> str:
 
 
 def methods(
-    fitted: Fitted, unsampled: Sequence[Hashable], markers: Sequence[str], drift: float
+    fitted: FittedMixture, unsampled: Sequence[Hashable], markers: Sequence[str], drift: float
 ) -> list[str]:
     """Describe the model for a paper."""
     names = _listed(unsampled)

@@ -18,7 +18,7 @@ from unmix._checks import (
     plural,
     require_same_index,
 )
-from unmix.data.columns import Table, factorise, named_columns
+from unmix.data.columns import NamedColumns, factorise, named_columns
 from unmix.data.design import options_of
 from unmix.data.sample import Sample
 from unmix.data.times import TimeAxis, time_axis
@@ -42,7 +42,7 @@ def as_columns(frame: Any, name: str) -> Columns:
         frame = {k: [c] * rows if k in single else c for k, c in frame.items()}
     elif getattr(frame, "name", None) and len(getattr(frame, "shape", ())) == 1:
         frame = {frame.name: frame}
-    table = Table.of(frame, name)
+    table = NamedColumns.of(frame, name)
     if not table.named:
         raise InputError(f"{name} needs named columns; pass a data frame, or {{'age': column}}.")
     return {str(key): column for key, column in table.columns.items()}

@@ -99,8 +99,8 @@ class Design:
             raise InputError(
                 f"covariates has {rows:,} rows, and mixed {dataset.length:,}; pass one for each."
             )
-        kinds = covariates.describe(request.mixed, dataset.source, request.terms.categorical)
-        coded = covariates.encode(kinds, request.mixed, "covariates", dataset.source)
+        kinds = covariates.describe(request.mixed, dataset.origin, request.terms.categorical)
+        coded = covariates.encode(kinds, request.mixed, "covariates", dataset.origin)
         groups = len(request.labelled)
         basis = Basis(request.terms, kinds, coded, dataset.mixed.weight, groups)
         if sampling != "random":
