@@ -8,6 +8,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._result import printable
+from unmix._terms import term
 from unmix.shares.structure.regression.results import Coefficients
 
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ def findings(model: Regression, coefficients: Coefficients) -> RegressionFinding
         f"The log odds differ between levels of {name} with a standard deviation of {scale:.2g}."
         for name, scale in model.unit_scales.items()
     ]
+    if model.unit_scales and model.analysis.dataset.mixed.cluster is None:
+        notes.append(
+            "The overall shares are those of these very units; if the units are a sample of more, "
+            f"also pass them as {term('clusters')}."
+        )
     notes += _shift_sentences(model)
     if settings.sampling == "random" and model.design.labelled is None:
         notes.append(
