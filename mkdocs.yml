@@ -25,15 +25,14 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - Commands: [tutorial.md, commands.md, files.md, plots.md]
-  - Shares: [shares.md, studies.md, without-references.md, method.md, counts.md, diagnostic-tests.md, planning.md]
-  - Covariates and guides: [regression.md, serosurvey.md, age-length-key.md]
-  - Separation: [separation.md, random-share.md, published-values.md]
-  - Densities: [densities.md, density-examples.md, kernels.md, bandwidth.md, dimensions.md, risk.md, moving.md]
-  - classifiers.md
-  - adapters.md
-  - inputs.md
-  - large-data.md
+  - tutorial.md
+  - glossary.md
+  - Guides: [serosurvey.md, diagnostic-tests.md, age-length-key.md, classifiers.md]
+  - Shares: [shares.md, studies.md, regression.md, without-references.md, counts.md, planning.md]
+  - Separation: [separation.md, random-share.md]
+  - Densities: [densities.md, density-examples.md, dimensions.md, moving.md]
+  - Input and output: [commands.md, files.md, inputs.md, large-data.md, plots.md, adapters.md]
+  - Mathematics: [method.md, bandwidth.md, kernels.md, risk.md, published-values.md]
   - Figures:
       - figures.md
       - figures/shares.md
@@ -43,6 +42,13 @@ nav:
       - figures/separation.md
       - figures/classifiers.md
       - figures/densities.md
+      - figures/speed.md
       - figures/commands.md
-  - Reference: [reference/shares.md, reference/separation.md, reference/densities.md, reference/other.md]
+  - Reference:
+      - reference/shares.md
+      - reference/counts.md
+      - reference/posteriors.md
+      - reference/separation.md
+      - reference/densities.md
+      - reference/other.md
   - architecture.md
