@@ -40,6 +40,25 @@ def main():
         pairs = zip(draws, weights, strict=True)
         shares.append(np.mean([holds(stats.norm, x, weights=w) for x, w in pairs]))
     print("| normal, importance weights | " + " | ".join(f"{s:.1%}" for s in shares) + " |")
+    for chain in (True, False):
+        shares = [
+            np.mean([holds(stats.norm, x, chain=chain) for x in metropolis(n, rng)]) for n in SIZES
+        ]
+        print(
+            f"| normal, Metropolis, chain={chain} | "
+            + " | ".join(f"{s:.1%}" for s in shares)
+            + " |"
+        )
+
+
+def metropolis(n, rng):
+    """Return well-tuned random-walk chains on the normal density, one a row."""
+    chains = [rng.normal(size=RUNS)]
+    for _ in range(n - 1):
+        trial = chains[-1] + 2.4 * rng.normal(size=RUNS)
+        accept = np.log(rng.random(RUNS)) < (chains[-1] ** 2 - trial**2) / 2
+        chains.append(np.where(accept, trial, chains[-1]))
+    return np.transpose(chains)
 
 
 def draw(truth, n, rng):

@@ -23,6 +23,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 # Seconds that loops may spend in the interpreter: about what it costs to compile a few.
 _PATIENCE = 2.0
 _spent = 0.0
+# Whoever brings so many items to one loop gains from having every loop compiled, once.
+_LARGE = 100_000
 _ALWAYS_COMPILE = "UNMIX_ALWAYS_COMPILE"
 
 
@@ -60,7 +62,10 @@ def compiled_above(size: int) -> Callable[[Function], Function]:
                 waiting = not (os.environ.get(_ALWAYS_COMPILE) or _on_disk(machine))
             if not waiting:
                 return machine(*args)
-            if _spent < _PATIENCE and all(getattr(arg, "size", 0) <= size for arg in args):
+            largest = max((getattr(arg, "size", 0) for arg in args), default=0)
+            if largest > max(size, _LARGE):
+                _spent = _PATIENCE
+            if _spent < _PATIENCE and largest <= size:
                 start = time.thread_time()
                 try:
                     with np.errstate(all="ignore"):

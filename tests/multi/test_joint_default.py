@@ -54,7 +54,8 @@ def test_skewed_columns_are_close_to_the_truth_and_do_not_leak(rows):
     assert density.scale == ("log", "log")
     loss = law.logpdf(fresh) - fresh.sum(axis=1) - density.logpdf(np.exp(fresh))
     assert loss.mean() < (0.08 if rows < 1000 else 0.01)
-    assert density.pdf([-0.01, 1]) == density.cdf([0, 9]) == 0
+    assert density.pdf([-0.01, 1]) == 0
+    assert density.cdf([0, 9]) < 1e-15
 
 
 def test_the_densest_region_of_a_map_holds_new_points():

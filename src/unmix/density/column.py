@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from unmix._checks import InputError, as_positive
+from unmix._checks import InputError, as_positive, require_finite
 from unmix.data.markers import Schema
 from unmix.density.adaptive import fit_adaptive, fit_on_circle
 from unmix.density.bandwidth import Atom, Like, Points, choose
@@ -82,7 +82,7 @@ def as_length(bandwidth: object, schema: Schema) -> float:
 def _chain_time(source: Source) -> float:
     if not isinstance(source, Rows):
         raise InputError("chain needs the rows in their order, which a Summary does not keep.")
-    assert source.extent  # which refuses NaN
+    require_finite(source.x, "x")
     if source.counts is None:
         return autocorrelation_time(source.x, source.mass)
     # A count is a stay in one state, so a stay is one sighting and the stays are the chain.

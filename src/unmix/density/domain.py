@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import InputError, as_number, plural
+from unmix._terms import either, setting
 from unmix.data.times import TimeAxis
 from unmix.density.circle import wrap
 from unmix.density.curves.curve import LINE
@@ -29,7 +30,9 @@ def domain_of(
 def within(source: Source, bounds: tuple[float, float], periodic: bool) -> Source:
     """Wrap periodic data into the bounds, and refuse any other data outside them."""
     if periodic and math.isinf(bounds[1] - bounds[0]):
-        raise InputError("periodic needs both bounds, such as bounds=(0, 360) for degrees.")
+        raise InputError(
+            f"periodic needs both bounds, such as {setting('bounds', (0, 360))} for degrees."
+        )
     low, high = source.extent
     if bounds[0] <= low and high <= bounds[1]:
         return source
@@ -40,8 +43,10 @@ def within(source: Source, bounds: tuple[float, float], periodic: bool) -> Sourc
     if exact is not None:
         values = np.asarray(exact[0], np.float64)
         outside = plural(int(((values < bounds[0]) | (values > bounds[1])).sum()), "value")
+    given = tuple(end if math.isfinite(end) else None for end in bounds)
+    named = either(f"bounds {bounds}", setting("bounds", given))
     raise InputError(
-        f"x holds {outside} outside bounds {bounds}: it runs from {low!r} to {high!r}. "
+        f"x holds {outside} outside {named}: it runs from {low!r} to {high!r}. "
         "Widen the bounds or remove those rows."
     )
 

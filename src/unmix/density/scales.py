@@ -13,6 +13,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError
 from unmix._compiled import compiled, compiled_above
+from unmix._terms import term
 
 SCALES = ("linear", "log", "logit")
 LINEAR, ASINH, LOG, LOG_DOWNWARDS, LOGIT = range(5)
@@ -120,7 +121,7 @@ def named_scale(
     if not low < extent[0] <= extent[1] < high:
         needs = "above 0" if name == "log" else f"strictly between {low:g} and {high:g}"
         raise InputError(
-            f"scale {name!r} needs values {needs}, but {what} runs from {extent[0]:g} to "
+            f"scale {name!r} needs values {needs}, but {term(what)} runs from {extent[0]:g} to "
             f"{extent[1]:g}; leave the scale out, and one that suits the rows is chosen."
         )
     scale = Scale(LOG if name == "log" else LOGIT, low, high)

@@ -92,7 +92,7 @@ class KernelDensity(DensityMixin, _Smoother):
         """Estimate the density of the rows of X; y is ignored."""
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         size, columns = rows.shape
-        if sample_weight is not None and not np.any(sample_weight):
+        if sample_weight is not None and not np.asarray(sample_weight).any():
             raise InputError("sample_weight is zero in every row, so no row counts.")
         bandwidth, kernel = self.bandwidth, self.kernel
         if isinstance(bandwidth, str) and bandwidth in ("scott", "silverman"):

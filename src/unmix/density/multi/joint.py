@@ -23,6 +23,7 @@ from unmix._checks import (
     require_finite,
 )
 from unmix._result import printable
+from unmix._terms import either
 from unmix.data.markers import Schema
 from unmix.density.base import BaseDensity, as_shape, refuse_nan
 from unmix.density.curves.grid import LARGEST
@@ -337,7 +338,7 @@ class JointDensity(BaseDensity):
         if self.adaptive and not varies and self.rule == "auto":
             lines.append(
                 "The kernel is wide, to rank rows by how unusual they are; for draws or moments, "
-                "pass adaptive=False."
+                f"pass {either('adaptive=False', '--bandwidth auto')}."
             )
         for name, scale, (low, high) in zip(self.names, self.scale, self.bounds, strict=True):
             facts = [f"is smoothed on the {scale} scale"] * (scale != "linear")

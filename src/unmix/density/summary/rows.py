@@ -63,7 +63,7 @@ class Rows:
     resolution = 0.0
 
     def __init__(self, x: Any, weights: Any = None, counts: Any = None) -> None:
-        x = as_numbers(x, "x")
+        x = x if type(x) is np.ndarray and x.dtype.kind == "f" else as_numbers(x, "x")
         if x.ndim == 2 and x.shape[1] == 1:
             x = x[:, 0]
         if x.ndim != 1:
