@@ -32,3 +32,12 @@ def test_clock_times_are_on_a_circle(tmp_path, command):
     )
     assert (found["quantiles"]["0.25"][:3], found["quantiles"]["0.75"][:3]) == ("22:", "01:")
     assert [at["density"] for at in found["at"]] == pytest.approx([0.2, 0.2], abs=0.03)
+
+
+def test_durations_are_written_as_durations(tmp_path, command):
+    waits = np.random.default_rng(0).normal(5400, 300, 200).astype("m8[s]").astype("m8[ms]")
+    pl.DataFrame({"wait": waits}).write_parquet(path := tmp_path / "t.parquet")
+    found = command.json(
+        "density", path, "--report", tmp_path / "r.html", "--output", tmp_path / "g.csv"
+    )
+    assert (found["quantiles"]["0.5"][:3], found["unit"]) in (("1:2", "second"), ("1:3", "second"))

@@ -34,6 +34,7 @@ def test_axes_are_in_the_terms_of_times():
         return ax.xaxis.get_major_formatter().format_ticks(ax.get_xticks())
 
     assert "2020" in ticks(np.datetime64("2020-01-01") + (400 * Z[0]).astype("m8[D]"))
+    assert "2:00:00" in ticks((3000 * Z[0] ** 2).astype("m8[s]"))
     assert "12:00" in ticks([dt.time(int(hour) % 24, 30) for hour in 3 * Z[0]])
 
 

@@ -177,14 +177,14 @@ def _options(smoothing: Smoothing, columns: int) -> dict[str, Any]:
 
 
 def _grid(result: Any, points: int | None, level: float) -> dict[str, Any]:
+    import numpy as np
+
     if len(result.names) > 1:
-        return result.table(points)
-    x, low, high = result.numeric.band(level, size=1024 if points is None else points)
-    heights, below = result.numeric.pdf(x), result.numeric.cdf(x)
-    return {
-        "value": result.schema.decode(x),
-        "density": heights,
-        "low": low,
-        "high": high,
-        "cdf": below,
-    }
+        table = result.table(points)
+    else:
+        x, low, high = result.numeric.band(level, size=1024 if points is None else points)
+        table = {"value": result.schema.decode(x), "density": result.numeric.pdf(x)}
+        table |= {"low": low, "high": high, "cdf": result.numeric.cdf(x)}
+    # Text files and workbooks have no type for durations.
+    second = np.timedelta64(1, "s")
+    return {name: each / second if each.dtype.kind == "m" else each for name, each in table.items()}

@@ -31,7 +31,10 @@ def record(result: BaseDensity, level: float, places: Sequence[Any] = ()) -> Rec
     }
     if not isinstance(result, Density):
         return found
-    write = times[0].text if times else float
+
+    def write(place: float) -> float | str:
+        return times[0].text(float(place)) if times else float(place)
+
     quantiles = map(write, numeric.ppf(_PROBABILITIES))
     found |= {
         "mean": write(numeric.mean()),

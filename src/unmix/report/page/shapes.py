@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unmix._checks import plural
+from unmix.data.times import TimeAxis
 from unmix.report.page.story import Drawing, PageTable, Section, Story, listed
 from unmix.report.plots.canvas import writer
 from unmix.report.plots.densities import name_of
@@ -88,7 +89,11 @@ def groups(result: Densities, level: float, names: Sequence[str]) -> Story:
 
 def _writer(result: Density) -> Callable[[float], str]:
     times = result.schema.times.get(0)
-    return times.text if times else writer(*sorted(result.ppf([0.025, 0.975])))
+    return _time_writer(times) if times else writer(*sorted(result.ppf([0.025, 0.975])))
+
+
+def _time_writer(times: TimeAxis) -> Callable[[float], str]:
+    return lambda place: times.text(float(place))
 
 
 def _column_methods(result: Density, name: str) -> list[str]:
@@ -108,7 +113,7 @@ def joint(result: JointDensity, level: float, names: Sequence[str]) -> Story:
     )
     spreads = [writer(-2 * sd, 2 * sd) for sd in result.std()]
     times = result.schema.times
-    writers = [times[j].text if j in times else write for j, write in enumerate(spreads)]
+    writers = [_time_writer(times[j]) if j in times else write for j, write in enumerate(spreads)]
     rows = [
         [names[j], writers[j](mean), spreads[j](sd)]
         for j, (mean, sd) in enumerate(zip(result.mean(), result.std(), strict=True))

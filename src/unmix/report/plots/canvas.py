@@ -149,7 +149,9 @@ def time_ticks(axis: Any, times: TimeAxis | None) -> None:
     if axis.get_scale() == "linear" and 10 < (high - low) / second < 6 * _TIME_STEPS[-1]:
         step = next(step for step in _TIME_STEPS if 6 * step * second >= high - low)
         axis.set_major_locator(MultipleLocator(step * second))
-    axis.set_major_formatter(FuncFormatter(lambda x, _: times.text(x).removesuffix(", 0:00:00")))
+    axis.set_major_formatter(
+        FuncFormatter(lambda x, _: times.text(float(x)).removesuffix(", 0:00:00"))
+    )
 
 
 def make_room(ax: Any, rows: float) -> None:
