@@ -27,7 +27,7 @@ class Tests:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DesignOptions:
+class Design:
     """How the rows were sampled."""
 
     by: Sequence[str]
@@ -85,7 +85,7 @@ class Extras:
 @options.prior
 @options.level
 @options.section(
-    DesignOptions,
+    Design,
     Option("--by", "COLUMN", "Give shares for each week, site or so. Repeatable.", multiple=True),
     Option(
         "--cluster",
@@ -146,7 +146,7 @@ def estimate(
     prior: str | None,
     level: float,
     tests: Tests,
-    design: DesignOptions,
+    design: Design,
     regression: regress.Regression,
     extras: Extras,
     outputs: Outputs,
