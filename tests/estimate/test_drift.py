@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from drift_coverage import DRIFTS, LAYOUTS, absent, coverage, drifted, price, unsampled
+from drift_coverage import COMMON, DRIFTS, LAYOUTS, absent, coverage, drifted, price, unsampled
 from scipy import special, stats
 
 import unmix
@@ -44,7 +44,7 @@ def test_drift_of_half_a_standard_deviation_is_covered(drift):
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
 def test_drift_is_covered_with_more_groups_and_markers(layout):
     rng = np.random.default_rng(0)
-    held = [coverage(rng, 12, layout, 3, 0.3, 1000, drift) for drift in DRIFTS]
+    held = [coverage(rng, 8, layout, 3, 0.3, 1000, drift) for drift in DRIFTS | COMMON]
     assert np.mean(held) >= 0.88
 
 

@@ -77,7 +77,7 @@ class TimeAxis:
             return f"{number:g}"
         if self.kind == "duration":
             whole = dt.timedelta(seconds=round(abs(seconds)))
-            return f"{seconds:.4g} s" if abs(seconds) < 60 else "-" * (seconds < 0) + str(whole)
+            return f"{seconds:.4g} s" if abs(seconds) < 60 else "-" * bool(seconds < 0) + str(whole)
         day, _, clock = str(np.datetime64(round(seconds), "s")).partition("T")
         clock = clock.removesuffix(":00")
         if self.kind == "clock":

@@ -17,9 +17,11 @@ from unmix.data.rows import sums_by, totals_by
 from unmix.shares import constants
 from unmix.shares.drift.prior import QUANTILES, DriftPrior
 from unmix.shares.likelihoods.cell_counts import CellCounts
-from unmix.shares.likelihoods.cells import Partition
 from unmix.shares.likelihoods.moments import Scored
+from unmix.shares.likelihoods.parts import Readings
 from unmix.shares.likelihoods.scoring import Scores
+
+_FAINT = 0.02  # of the largest variance of the logits; fainter directions are only their curvature
 
 
 class Effect(NamedTuple):
@@ -63,9 +65,15 @@ class DriftModel:
 
     @classmethod
     def of(
-        cls, prior: DriftPrior, scores: Scores, counts: CellCounts, cells: Partition, drifts: Floats
+        cls,
+        prior: DriftPrior,
+        scores: Scores,
+        counts: CellCounts,
+        readings: Readings,
+        drifts: Floats,
     ) -> DriftModel:
         """Carry the prior over to the features. `drifts` is 0 for a known law, and else 1."""
+        cells = readings.parts[0].cells
         hats = cells.hats(counts.codes)
         contrasts, groups = counts.ancillary(scores.shares, hats), len(drifts)
         foreign = np.zeros(counts.groups.shape)
@@ -89,13 +97,17 @@ class DriftModel:
         own += roughness * tau**2 * spread + constants.SCATTER * tau**6 * pooled
         common = prior.common[:, None, : None if cells.has_one_axis(groups) else 0] @ profiles
         own -= common.swapaxes(2, 3) @ common
+        if cells.kind == "logits" and groups > 2:
+            shifts = tau * _discriminant_shifts(readings.references, scores, counts, contrasts)
+            common = constants.COMMON_SHIFT**0.5 * shifts
+            own += (1 - constants.COMMON_SHIFT) * shifts.swapaxes(2, 3) @ shifts
         # Normal groups with the cells' overlap are so many standard deviations apart.
         apart = -2 * ndtri(min(counts.by_cell().groups.min(axis=0).sum(), 1) / 2)
         slide = ndtr(
             -apart / np.minimum(constants.SLIDE * prior.scales, constants.LONGEST_SLIDE)
         ) * (groups == 2)
         # The common shift, where there is one, may have a size of its own like any group.
-        every, weights = prior.regimes(groups + cells.has_one_axis(groups))
+        every, weights = prior.regimes(groups + bool(common.size))
         levels = every[:, :groups]
         return cls(
             levels,
@@ -172,6 +184,30 @@ def whiten(covariance: Floats, residual: Floats) -> tuple[Floats, Floats]:
 def log_density(root: Floats, white: Floats) -> Floats:
     """Return the normal log density, less its constant, from what `whiten` gives."""
     return -(white**2).sum(axis=-1) / 2 - np.log(np.einsum("...ii->...i", root)).sum(axis=-1)
+
+
+def _discriminant_shifts(
+    logits: list[Scored], scores: Scores, counts: CellCounts, contrasts: Floats
+) -> Floats:
+    """Return the (groups, directions, features) effect of a shift of 1 sd in the space of logits.
+
+    A group's own margin cannot say which neighbour it moves towards. A small shift is taken as an
+    exponential tilt, which moves a feature's mean by its covariance with the direction.
+    """
+    weights = [group.rows.weight for group in scores.references]
+    centred = [group.scores - group.scores.mean(axis=1, keepdims=True) for group in logits]
+    centred = [each - w @ each for each, w in zip(centred, weights, strict=True)]
+    values, vectors = np.linalg.eigh(
+        sum(c.T * w @ c for c, w in zip(centred, weights, strict=True))
+    )
+    kept = values > _FAINT * values[-1]
+    whiten = vectors[:, kept] * np.sqrt(len(logits) / values[kept])
+    shifts = []
+    for each, group in zip(centred, scores.references, strict=True):
+        tilts = each @ whiten * group.rows.weight[:, None]
+        in_slices = sums_by(counts.places(group.cells), tilts, len(contrasts))
+        shifts.append(np.hstack([in_slices.T @ contrasts, tilts.T @ group.scores]))
+    return np.array(shifts)
 
 
 def _lag(scores: Scores, counts: CellCounts) -> Floats:

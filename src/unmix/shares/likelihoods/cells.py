@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
 from unmix.data.rows import Rows
@@ -17,6 +18,7 @@ _JOINED = 4  # slices of log odds, which unlike bins would each hold rows
 _CELLS_A_GROUP = 3
 _REFERENCES_A_CELL = 6
 _MOST_CATEGORIES = 24
+_NO_BINS = np.zeros(0, dtype=bool)
 _FARTHEST = 1e3  # margin of log odds
 
 
@@ -45,6 +47,7 @@ class Partition:
     edges: Floats  # between the ranges of the position
     codes: Ints  # of the ranges, alike in every batch: a cell's code times `SLICES`, plus a slice's
     run: int  # so many cells in a row are neighbours on one axis
+    empty: NDArray[np.bool_]  # which bins hold no reference
 
     @classmethod
     def cut(cls, references: Rows, reading: Reading, count: int, categorical: bool) -> Partition:
@@ -53,7 +56,13 @@ class Partition:
             mass = np.bincount(references.values[:, 0].astype(np.intp), references.weight)
             common = mass > np.sort(np.append(mass, np.zeros(_MOST_CATEGORIES)))[-_MOST_CATEGORIES]
             codes = np.append(np.where(common, np.arange(len(mass)) + 1, 0), 0)
-            return cls("categories", np.arange(0.5, len(mass), dtype=np.float64), codes * SLICES, 1)
+            return cls(
+                "categories",
+                np.arange(0.5, len(mass), dtype=np.float64),
+                codes * SLICES,
+                1,
+                _NO_BINS,
+            )
         weight, position, run = references.weight, _position(reading.logits), count
         if reading.index is not None:
             position = reading.index.astype(np.float64)
@@ -67,9 +76,14 @@ class Partition:
         codes = np.floor(count * SLICES / 2 + offset).astype(np.intp)
         if reading.index is None:
             codes = codes // _JOINED * _JOINED + _JOINED // 2
+        empty = _NO_BINS
+        if reading.index is not None:
+            empty = np.bincount(reading.index, minlength=len(reading.logits)) == 0
         steps = np.flatnonzero(np.diff(codes))
         kind: Literal["bins", "logits"] = "logits" if reading.index is None else "bins"
-        return cls(kind, (values[steps] + values[steps + 1]) / 2, codes[np.append(steps, -1)], run)
+        return cls(
+            kind, (values[steps] + values[steps + 1]) / 2, codes[np.append(steps, -1)], run, empty
+        )
 
     def of(self, values: Floats, reading: Reading) -> Ints:
         """Return the code of each entry of a reading."""

@@ -61,7 +61,7 @@ class ReferenceAnalysis(MomentAnalysis):
         if sources := len(self.dataset.sources):
             prior = learn_from_sources(prior, self.scores.references, sources)
         drifts = np.array([float(label not in settings.known) for label in settings.groups])
-        drift = DriftModel.of(prior, self.scores, self.counts, self.readings.parts[0].cells, drifts)
+        drift = DriftModel.of(prior, self.scores, self.counts, self.readings, drifts)
         return Model(likelihood, drift, exact.labels, self._unsampled(prior), self._useless(drift))
 
     def _useless(self, drift: DriftModel) -> float:
@@ -77,20 +77,23 @@ class ReferenceAnalysis(MomentAnalysis):
         groups = len(self.settings.groups)
         if self.territories:
             return weigh_unsampled(self.territories, prior, groups)
-        beyond = self._far_beyond()
-        return Unsampled.of(1.0, np.ones(1), beyond[None]) if beyond.any() else None
+        beyond = self._strays()
+        return Unsampled.of(1.0, np.ones(1), beyond[None]) if beyond.sum() > 1e-5 else None
 
-    def _far_beyond(self) -> Floats:
-        """Return the share of rows far beyond the references on one marker, by likeliest group."""
+    def _strays(self) -> Floats:
+        """Return the share of rows where one marker has no references, by likeliest group."""
         reading, weight = self.readings.mixed, self.scores.mixed.rows.weight
         found = np.zeros(len(self.settings.groups))
         if reading.index is None:
             return found
         if not is_compact(self.dataset.mixed, self.readings):
             weight = totals_by(reading.index, weight, len(reading.logits))
-        np.add.at(found, reading.logits[[0, -1]].argmax(axis=1), weight[[0, -1]])
-        # Two new rows in n are beyond all of n references by chance; so few count for less.
-        return found * (1 - np.exp(-((found.sum() * self.counts.sizes.sum() / 4) ** 4)))
+        # Any gap between references holds a few rows by chance, and so few count for less.
+        empty, counts = self.readings.parts[0].cells.empty, self.counts
+        gap, weight = np.cumsum(~empty), weight * empty
+        by_chance = (self.scores.shares / counts.sizes).max() + 1 / counts.size
+        weight = weight * -np.expm1(-((totals_by(gap, weight)[gap] / (6 * by_chance)) ** 4))
+        return totals_by(reading.logits.argmax(axis=1), weight, len(found))
 
     @cached_property
     def without_drift(self) -> Analysis:
@@ -198,8 +201,8 @@ class ReferenceAnalysis(MomentAnalysis):
     @property
     def cautions(self) -> list[str]:
         """Sentences on rows that seem to be of no known group."""
-        if (beyond := self._far_beyond().sum()) * self.counts.sizes.sum() > 2:
-            found = f"{percent(beyond)} of the mixed rows lie far beyond every reference"
+        if (beyond := self._strays().sum()) > 0.005:
+            found = f"{percent(beyond)} of the mixed rows lie far beyond or between the references"
         elif (other := self.model.unsampled) is not None and other.probability > 0.5:
             found = f"About {other.share:.0%} of the mixed rows are unlike the references"
         else:
