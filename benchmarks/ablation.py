@@ -73,7 +73,8 @@ def unlike_sources(rng):
 
 def noise_is_not_information(rng):
     known = {k: rng.normal(size=(40, 10)) for k in range(6)}
-    return unmix.estimate(rng.normal(size=(500, 10)), known, drift=0).shares[0].hpd().width
+    r = unmix.estimate(rng.normal(size=(5000, 10)), known, drift=0, prior=dict.fromkeys(known, 1))
+    return 1 - 6 * np.abs(r.shares.mean() - 1 / 6).mean()
 
 
 def small_plates(rng):
@@ -172,7 +173,7 @@ ABLATIONS = {
         exact("heavy-tailed", 0.01, 100, 10_000),
     ),
     "NOISE_MARGIN": Ablation(
-        9, "Width: six groups that do not differ", 0.66, 10, mean_of(noise_is_not_information)
+        9, "Nearness to the prior: six groups alike", 0.895, 20, mean_of(noise_is_not_information)
     ),
     "PART_BIAS": Ablation(
         0, "Held: 60 plates of 4 controls a group", 0.9, 10, mean_of(small_plates)

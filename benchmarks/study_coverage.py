@@ -15,7 +15,7 @@ from scipy.special import expit
 import unmix
 from unmix import Sample
 
-# Every study is run with exact references, but for the one about drift.
+# Every study is run with exact references, but for those about drift.
 estimate = partial(unmix.estimate, drift=0)
 
 
@@ -131,10 +131,14 @@ def difference_of_samples(rng):
     return 0.05, r.difference(1, 0)["yes"], lambda: apart
 
 
-def drift_shared_by_samples(rng):
-    week, mixed, references = weeks(rng, np.linspace(0.1, 0.6, 20), 400, 1000, weaker=0.8)
+def drift_shared_by_samples(rng, weaker=0.5):
+    week, mixed, references = weeks(rng, np.linspace(0.1, 0.6, 20), 400, 1000, weaker)
     together = unmix.estimate(mixed, references, by=week).samples[4].shares["yes"]
     return 0.1 + 0.5 * 4 / 19, together, lambda: yes(mixed[week == 4], references, drift="usual")
+
+
+def larger_drift_shared_by_samples(rng):
+    return drift_shared_by_samples(rng, 0.8)
 
 
 def batches(rng):
@@ -197,6 +201,7 @@ SCENARIOS = [
     post_stratification,
     difference_of_samples,
     drift_shared_by_samples,
+    larger_drift_shared_by_samples,
     batches,
     random_subset,
     subset_chosen_by_score,

@@ -70,7 +70,7 @@ def test_order_of_groups_and_columns_changes_nothing():
 def test_twin_groups_are_named_and_their_sum_is_known():
     mixed, references = study()
     references["twin"] = np.random.default_rng(1).normal([3, 0], 1, (300, 2))
-    r = estimate(mixed, references)
+    r = estimate(mixed, references, drift=0)
     assert r.shares.indistinguishable == (("b", "twin"),)
     low, high = r.shares.sum(["b", "twin"]).hpd()
     assert low < 0.3 < high < low + 0.12

@@ -106,11 +106,12 @@ def _fine_bins(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     below = ordered[np.maximum(np.searchsorted(ordered, marks, "left") - 1, 0)]
     tied = np.searchsorted(ordered, marks, "right") - np.searchsorted(ordered, marks) > 1
     centre = marks[_RANK_BINS // 2 - 1]
-    distances = np.abs(values - centre)
+    distances = np.abs(ordered - centre)
     scale = 1.0
     if distances.any():
-        distances = distances[distances > 0]
-        scale = 2 * np.partition(distances, len(distances) // 2)[len(distances) // 2]
+        outwards = np.argsort(distances, kind="stable")
+        mass = np.cumsum((weight[order] * (distances > 0))[outwards])
+        scale = 2 * distances[outwards[mass.searchsorted(mass[-1] * (0.5 - 1e-9))]]
     low, high = np.arcsinh((ordered[[0, -1]] - centre) / scale)
     even = centre + scale * np.sinh(
         low + (high - low) * (np.arange(_EVEN_BINS) + 0.499) / _EVEN_BINS

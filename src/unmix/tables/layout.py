@@ -110,6 +110,9 @@ def _find_header(
 ) -> tuple[int | None, int]:
     """Return the index of the header, if there is one, and that of the first row of data."""
     header, start = _header_by_shape(rows)
+    if header is not None:
+        header = rows.index(rows[header])  # a header may be repeated among the rows
+        start = header + 1
     # A small number is a column's place, and is likely to stand in some cell by chance.
     width = max(map(len, rows))
     keys = {name_key(n) for n in wanted if not n.isdecimal() or int(n) > max(width, 999)} - {""}
@@ -120,8 +123,7 @@ def _find_header(
     if header is not None and not max(found) and _may_be_data(rows, header):
         raise InputError(
             f"{file}, row {places[header] + 1} could be the header, or data with a word in place "
-            "of "
-            f"a number. Pass --header-row {places[header] + 1}, or --header-row 0 for no header."
+            f"of a number. Pass --header-row {places[header] + 1}, or --header-row 0 for no header."
         )
     return header, start
 

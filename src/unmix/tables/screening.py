@@ -20,7 +20,7 @@ from unmix.tables.summaries import Mask, SummaryRows, signs
 
 _REMARK = r"(?i)^(?:\*|```|(?:notes?|source)\b)"
 # These are remarks whatever follows: another kind of comment, a rule, or a setting such as "Gain:".
-_NO_DATA = r"^(?://|% |[-=:+]{3,}$|\pL[^:]*:$)"
+_NO_DATA = r"^(?://|% \S+\s|[-=:+]{3,}$|\pL[^:]*:$)"
 _SENTENCE = r"^\S+(?:\s+\S+){3}"
 _STARTS_AS_NUMBER = r"^[<>≤≥~=\s]*[-+−]?[.,]?[0-9]"
 _MOST_NOTED = 5

@@ -25,14 +25,17 @@ _SPREADS = 0.7 / 1.6 ** np.arange(7)
 
 
 class Hierarchical(SampleShares):
-    """See the module. A prior that the user gives applies to each sample, without borrowing."""
+    """See the module. A prior that the user gives applies to each sample, without borrowing.
+
+    Nor do two samples borrow, since one other sample says nothing about the spread.
+    """
 
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis)
         dataset, self._calibration = analysis.dataset, analysis.calibration
         assert dataset.by_sample is not None and dataset.sample is not None
         self.likelihood = self._calibration.likelihood(dataset.by_sample, dataset.sample)
-        self._borrows = analysis.settings.prior is None and self.count > 1
+        self._borrows = analysis.settings.prior is None and self.count > 2
         self._borrows &= self.likelihood.observed.size > 0
         self.description = "learnt from the other samples" * self._borrows
 
