@@ -24,7 +24,8 @@ CALLS = {
     "estimate, no references": "print(unmix.estimate(x, {'a': None, 'b': None}))",
     "compare": "print(unmix.compare(a, b))",
     "kde": "d = unmix.kde(x); d.grid(); print(d)",
-    "kde, two columns": "unmix.kde(np.c_[x, a]).grid()",
+    "kde, one bandwidth": "unmix.kde(x, adaptive=False).grid()",
+    "kde, two columns": "unmix.kde(np.c_[x, a]).pdf(np.c_[x, b])",
     "from_counts": "print(unmix.from_counts(50, 1000, sensitivity=unmix.Validation(90, 100)))",
 }
 
