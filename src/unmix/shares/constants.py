@@ -19,8 +19,8 @@ USELESS_POWER = 6  # the references are of no use with probability (share of row
 SOURCE_TAIL = 0.2  # the chance that the mixed sample is unlike the references' sources
 
 # A group without references.
-UNSAMPLED_CHANCE = 0.5
-UNSAMPLED_DISTANCE = 1.5  # its typical distance from the nearest group, in each direction
+UNSAMPLED_CHANCE = 0.7
+UNSAMPLED_DISTANCE = 2.5  # its typical distance from the nearest group, in standard deviations
 
 # Few references.
 UNSEEN_ROW = 0.25  # rows like another group's, which a group's references may happen to lack

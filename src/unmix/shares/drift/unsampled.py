@@ -20,7 +20,7 @@ from unmix.shares.likelihoods.parts import Examined
 
 _KNOTS = np.linspace(-2.5, 2.5, 11)  # normal scores at which the markers' scales are matched
 _LEAST_ROWS, _ROWS_A_DIRECTION, _MOST_DIRECTIONS, _MOST_CATEGORIES = 5, 8, 20, 6
-_FRACTIONS = np.geomspace(0.01, 0.95, 24)
+_FRACTIONS = np.geomspace(0.01, 0.8, 24)
 
 
 class Territory(NamedTuple):
@@ -28,7 +28,9 @@ class Territory(NamedTuple):
 
     group: int
     mass: float  # of the mixed rows
-    statistic: float  # a chi-square in the directions other than the score's
+    statistic: (
+        float  # a chi-square of the means in all directions but the score's, and of the stretch
+    )
     directions: int  # all of them
     distance: float  # between the means, squared, in the references' standard deviations
     noise: float  # the variance of one coordinate of that difference
@@ -116,7 +118,8 @@ def _compare(
     variances = (weights * squares).sum(axis=1) + 0.02
     kurtosis = sizes @ ((weights * squares**2).sum(axis=1) / variances**2) / sizes.sum()
     stretch = np.log(variances[1] / variances[0]), noise * max(kurtosis - 1, 2)
-    return statistic * (most > 1), most, length / variances[0], noise / variances[0], *stretch
+    statistic = statistic * (most > 1) + stretch[0] ** 2 / stretch[1]
+    return statistic, most, length / variances[0], noise / variances[0], *stretch
 
 
 def weigh_unsampled(territories: list[Territory], prior: DriftPrior, groups: int) -> Unsampled:
@@ -140,10 +143,10 @@ def weigh_unsampled(territories: list[Territory], prior: DriftPrior, groups: int
     # (territories, sizes, fractions)
     drifted, separation = log_likelihood(0.0, 0.0), distance / fraction**2
     alien = log_likelihood(
-        (fraction * constants.UNSAMPLED_DISTANCE) ** 2,
+        (fraction * constants.UNSAMPLED_DISTANCE) ** 2 / directions,
         np.log1p(fraction * (1 - fraction) * separation),
     )
-    chances = fraction * (1 - fraction)  # Beta(1, 2), on a geometric grid
+    chances = fraction.copy()  # uniform, on a geometric grid
     chances *= 1 / (1 / constants.UNSAMPLED_CHANCE - 1) / groups / chances.sum()
     plain = drifted.sum(axis=0) + np.log(prior.weights)[:, None]
     logs = alien - drifted + plain - logsumexp(plain)

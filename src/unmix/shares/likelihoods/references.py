@@ -119,7 +119,7 @@ class ReferenceAnalysis(MomentAnalysis):
         return replace(
             fit,
             statistic=fit.statistic + sum(each.statistic for each in self.territories),
-            dof=fit.dof + sum(each.directions - 1 for each in self.territories),
+            dof=fit.dof + sum(each.directions for each in self.territories),
             drift_probability=float(self.posterior.regime_weights() @ excess),
             edges=edges,
         )
@@ -203,7 +203,11 @@ class ReferenceAnalysis(MomentAnalysis):
         """Sentences on rows that seem to be of no known group."""
         if (beyond := self._strays().sum()) > 0.005:
             found = f"{percent(beyond)} of the mixed rows lie far beyond or between the references"
-        elif (other := self.model.unsampled) is not None and other.probability > 0.5:
+        elif (
+            (other := self.model.unsampled) is not None
+            and other.probability > 0.5
+            and other.share > 0.02
+        ):
             found = f"About {other.share:.0%} of the mixed rows are unlike the references"
         else:
             return []
