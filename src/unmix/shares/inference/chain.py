@@ -12,6 +12,7 @@ from scipy.special import gammaln
 
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled, compiled_above
+from unmix._threads import map_threads
 from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_converged
 from unmix.numerics.simplex import centres, contrasts, curvature, precision
 from unmix.shares import priors
@@ -22,6 +23,7 @@ from unmix.shares.joint import Shares
 from unmix.shares.likelihoods.moments import Likelihood
 
 _STATES = 1024  # of the chain, from which twice as many draws are made
+_REUSE = 4  # draws from each state of a sample of `by`, to which the calibration adds its own error
 _WARM_UP = 64
 _STRIDE = 12  # standard deviations that one step may span
 _NEGLIGIBLE = 9  # log odds against the best alternative
@@ -116,12 +118,17 @@ def sample_draws(
     groups = alphas.shape[2]
     centre, _, noise = plug_in(likelihood, np.ones(groups))
     hessians = curvature(likelihood.means, likelihood.observed, noise)
-    draws = np.empty((len(centre), count, groups))
-    for j, (size, rng) in enumerate(zip(likelihood.size, generators, strict=True)):
-        normal = hessians[j : j + 1], np.zeros(1), centre[j : j + 1]
-        chain = _chain(*normal, alphas[j], weights[j], np.zeros(groups), float(size), count, 1, rng)
-        draws[j] = _population(chain, float(size), rng)
-    return draws
+
+    def one(j: int) -> Floats:
+        size, rng = float(likelihood.size[j]), generators[j]
+        normal, prior = (
+            (hessians[j : j + 1], np.zeros(1), centre[j : j + 1]),
+            (alphas[j], weights[j]),
+        )
+        chain = _chain(*normal, *prior, np.zeros(groups), size, count // _REUSE, 1, rng)
+        return _population(np.tile(chain, (_REUSE, 1)), size, rng)
+
+    return np.array(map_threads(one, range(len(centre))))
 
 
 def _chain(
