@@ -117,7 +117,8 @@ def test_probabilities_serve_as_markers():
     mixed, references = study()
     r = estimate(probabilities(mixed), {k: probabilities(x) for k, x in references.items()})
     assert holds(r, [0.5, 0.3, 0.2])
-    assert r.shares["a"].std() < 1.1 * estimate(mixed, references).shares["a"].std()
+    markers = estimate(mixed, references, drift=0)
+    assert r.without_drift.shares["a"].std() < 1.1 * markers.shares["a"].std()
 
 
 def test_categories_as_words_codes_or_counts():

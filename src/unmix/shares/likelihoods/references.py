@@ -90,7 +90,7 @@ class ReferenceAnalysis(MomentAnalysis):
             weight = totals_by(reading.index, weight, len(reading.logits))
         # Any gap between references holds a few rows by chance, and so few count for less.
         empty, counts = self.readings.parts[0].cells.empty, self.counts
-        gap, weight = np.cumsum(~empty), weight * empty
+        gap, weight = np.cumsum(~empty, dtype=np.intp), weight * empty
         by_chance = (self.scores.shares / counts.sizes).max() + 1 / counts.size
         weight = weight * -np.expm1(-((totals_by(gap, weight)[gap] / (6 * by_chance)) ** 4))
         return totals_by(reading.logits.argmax(axis=1), weight, len(found))
