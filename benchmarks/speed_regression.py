@@ -30,12 +30,12 @@ def survey(rows, seed=0):
 
 
 def seconds(call, repeats):
-    """Return the least CPU time of a call after a first one."""
+    """Return the least time of a call after a first one."""
     times = []
     for _ in range(repeats + 1):
-        start = time.process_time()
+        start = time.perf_counter()
         call()
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times[1:])
 
 

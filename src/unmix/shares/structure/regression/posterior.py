@@ -11,7 +11,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.optimize import brentq
 from scipy.special import softmax
 
@@ -186,7 +185,7 @@ def _weak_predictors(mode: Point) -> Floats:
     ends = [f(each, axis=1) for each in (matrix.dense, mode.shares) for f in (np.argmin, np.argmax)]
     rows = np.pad(matrix.dense[:, np.concatenate(ends)], ((0, matrix.levels), (0, 0)))
     candidates = np.kron(2 * group_contrasts(groups)[:, : 1 if groups == 2 else None], rows)
-    left, chosen = solve_triangular(mode.root, candidates, lower=True), list[int]()
+    left, chosen = mode.whiten @ candidates, list[int]()
     while len(chosen) < _MOST_AXES:
         errors = np.linalg.norm(left, axis=0)
         if errors.max() < _WEAK / 3:  # at another node it may be weaker
@@ -205,15 +204,15 @@ class _Shape:
     other, and a normal law would reach far up the steep side (Hauck and Donner 1977).
     """
 
-    root: Floats
+    whiten: Floats
     axes: Floats  # (coefficients, axes), orthonormal once whitened
     signed_roots: Floats  # (axes, steps)
 
     @classmethod
     def of(cls, mode: Point, weak: Floats) -> _Shape:
-        axes, errors = np.linalg.qr(solve_triangular(mode.root, weak, lower=True))
+        axes, errors = np.linalg.qr(mode.whiten @ weak)
         axes = axes[:, np.abs(np.diag(errors)) > _WEAK]
-        moves = solve_triangular(mode.root, axes, lower=True, trans="T").T
+        moves = axes.T @ mode.whiten
         likelihood, drops = mode.likelihood, []
         for move in moves.reshape(-1, *mode.beta.shape):
             slope = likelihood.matrix.times(move)
@@ -223,7 +222,7 @@ class _Shape:
                 drops.append(mode.value - likelihood.value(mean) + penalty)
         roots = np.sqrt(2 * np.reshape(drops, (-1, len(_STEPS))).clip(0))
         roots = np.maximum(roots, np.abs(_STEPS) / 3) * np.sign(_STEPS)
-        return cls(mode.root, axes, np.maximum.accumulate(roots, axis=1))
+        return cls(mode.whiten, axes, np.maximum.accumulate(roots, axis=1))
 
     def deviations(self, normal: Floats) -> Floats:
         """Map (draws, coefficients) normal scores to deviations from the mode."""
@@ -233,4 +232,4 @@ class _Shape:
             at, steps = ([100 * each[0], *each, 100 * each[-1]] for each in (roots, _STEPS))
             moved[:, j] = np.interp(along[:, j], at, steps)
         white = normal + (moved - along) @ self.axes.T
-        return solve_triangular(self.root, white.T, lower=True, trans="T", check_finite=False).T
+        return white @ self.whiten

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, helmert
+from scipy.linalg import helmert
 
 from unmix._checks import Floats
 from unmix.shares.structure.regression.matrix import Matrix
@@ -101,14 +101,17 @@ class Point:
         return self.likelihood.matrix.quadratic(self.jacobian, self.weight)
 
     @cached_property
-    def root(self) -> Floats:
-        """The lower Cholesky root of the posterior precision."""
+    def whiten(self) -> Floats:
+        """The inverse of the lower Cholesky root of the posterior precision.
+
+        SciPy's solvers would wake a second pool of BLAS threads, which then fights with NumPy's.
+        """
         prior = np.diag(np.tile(self.precision, len(self.beta)))
-        return cholesky(self.information + prior, lower=True, check_finite=False)
+        return np.linalg.inv(np.linalg.cholesky(self.information + prior))
 
     def solve(self, vectors: Floats) -> Floats:
         """Multiply by the posterior covariance."""
-        return cho_solve((self.root, True), vectors, check_finite=False)
+        return self.whiten.T @ (self.whiten @ vectors)
 
     def pull(self, changes: Floats) -> Floats:
         """Return how the gradient falls with each of some (count, results, rows) changes in m."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from unmix._checks import Floats, Ints
 from unmix.data.rows import Rows, small_sample_factor, totals_by
@@ -36,8 +35,7 @@ def spectral(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
 
 def whitened(mode: Point, covariance: Floats) -> Floats:
     """Return a covariance of the score in units of the posterior precision."""
-    half = solve_triangular(mode.root, covariance, lower=True)
-    return solve_triangular(mode.root, half.T, lower=True)
+    return mode.whiten @ covariance @ mode.whiten.T
 
 
 def score_covariance(mode: Point, rows: Rows) -> Floats:
@@ -93,7 +91,7 @@ def _nested_units(stratum: Ints, cluster: Ints | None, repeats: Floats) -> Float
 
 def part_covariance(mode: Point, part: Ints, error: Floats) -> Floats:
     """Return the covariance that the score has from each batch's own references."""
-    matrix, found = mode.likelihood.matrix.take(slice(len(part))), np.zeros_like(mode.root)
+    matrix, found = mode.likelihood.matrix.take(slice(len(part))), np.zeros_like(mode.whiten)
     slopes = (mode.jacobian * mode.weight)[..., : len(part)].swapaxes(0, 1)
     for shares, covariance in zip(mode.shares[:, : len(part)], error, strict=True):
         pulls = [np.hstack([matrix.sums_by(part, shares * s) for s in each]) for each in slopes]
