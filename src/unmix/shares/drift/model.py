@@ -102,7 +102,7 @@ class DriftModel:
             common = constants.COMMON_SHIFT**0.5 * shifts
             own += (1 - constants.COMMON_SHIFT) * shifts.swapaxes(2, 3) @ shifts
         # Normal groups with the cells' overlap are so many standard deviations apart.
-        apart = -2 * ndtri(min(counts.by_cell().groups.min(axis=0).sum(), 1) / 2)
+        apart = -2 * ndtri(min(counts.by_cell.groups.min(axis=0).sum(), 1) / 2)
         slide = ndtr(
             -apart / np.minimum(constants.SLIDE * prior.scales, constants.LONGEST_SLIDE)
         ) * (groups == 2)

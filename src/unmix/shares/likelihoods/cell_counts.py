@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,8 +41,9 @@ class CellCounts:
         """Return the places of slices among these."""
         return self.codes.searchsorted(np.arange(codes.max() + 1))[codes]
 
+    @cached_property
     def by_cell(self) -> CellCounts:
-        """Return the counts with each cell's slices joined."""
+        """The counts with each cell's slices joined."""
         codes, starts = np.unique(self.codes // SLICES, return_index=True)
         mixed, groups = (np.add.reduceat(a, starts, axis=-1) for a in (self.mixed, self.groups))
         return replace(self, mixed=mixed, groups=groups, codes=codes * SLICES)

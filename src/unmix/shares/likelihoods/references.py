@@ -66,7 +66,7 @@ class ReferenceAnalysis(MomentAnalysis):
 
     def _useless(self, drift: DriftModel) -> float:
         """Return a probability that rises to 1 as the rows come to fit no mixture at all."""
-        counts = self.counts.by_cell()
+        counts = self.counts.by_cell
         expected = self.scores.shares @ counts.groups
         unexplained = (counts.mixed - expected).clip(0).sum() / (1 - 1 / len(expected) + 1e-9)
         real = 1 - (len(drift.residual) + 1) / (drift.residual @ drift.residual + 1e-9)
@@ -77,11 +77,12 @@ class ReferenceAnalysis(MomentAnalysis):
         groups = len(self.settings.groups)
         if self.territories:
             return weigh_unsampled(self.territories, prior, groups)
-        beyond = self._strays()
+        beyond = self._strays
         return Unsampled.of(1.0, np.ones(1), beyond[None]) if beyond.sum() > 1e-5 else None
 
+    @cached_property
     def _strays(self) -> Floats:
-        """Return the share of rows where one marker has no references, by likeliest group."""
+        """The share of rows where one marker has no references, by likeliest group."""
         reading, weight = self.readings.mixed, self.scores.mixed.rows.weight
         found = np.zeros(len(self.settings.groups))
         if reading.index is None:
@@ -111,7 +112,7 @@ class ReferenceAnalysis(MomentAnalysis):
     @cached_property
     def fit(self) -> Fit:
         """Whether the references explain the mixed rows."""
-        fit, edges = self.counts.by_cell().test(self.scores.shares), None
+        fit, edges = self.counts.by_cell.test(self.scores.shares), None
         if (bins := self.readings.mixed.edges) is not None:
             cells = self.readings.parts[0].cells
             edges = bins[cells.cuts().astype(np.intp)]
@@ -201,7 +202,7 @@ class ReferenceAnalysis(MomentAnalysis):
     @property
     def cautions(self) -> list[str]:
         """Sentences on rows that seem to be of no known group."""
-        if (beyond := self._strays().sum()) > 0.005:
+        if (beyond := self._strays.sum()) > 0.005:
             found = f"{percent(beyond)} of the mixed rows lie far beyond or between the references"
         elif (
             (other := self.model.unsampled) is not None
