@@ -162,6 +162,17 @@ class Density(BaseDensity):
             )
         return self._map(self._positive.cdf, t, 0.0, 1.0)
 
+    def sf(self, t: Any) -> Any:
+        """Return the mass above `t`, which is 1 less `cdf`.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> print(unmix.kde([0.0], bandwidth=1).sf(1.96).round(3))
+        0.025
+        """
+        return 1 - self.cdf(t)
+
     def ppf(self, q: Any) -> Any:
         """Return the quantiles, inverting `cdf`.
 
