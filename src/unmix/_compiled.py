@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 from unmix._checks import Floats
@@ -100,6 +102,28 @@ def _on_disk(machine: Any) -> bool:
     folder, source = machine.stats.cache_path, Path(machine.py_func.__code__.co_filename)
     stored = Path(folder).glob(f"{source.stem}.{machine.__name__}-*.nbi") if folder else ()
     return any(index.stat().st_mtime >= source.stat().st_mtime for index in stored)
+
+
+class _FirstCompile(event.Listener):
+    """Numba compiles under a lock, and sends no event for code that it loads from disk."""
+
+    def __init__(self, tell: Callable[[], object]) -> None:
+        self._tell, self._told = tell, bool(os.environ.get(_ALWAYS_COMPILE))
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._told:
+            self._told = True
+            self._tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def before_compiling(tell: Callable[[], object]) -> Iterator[None]:
+    """Call `tell` once, before the first loop is compiled, unless compiling was asked for."""
+    with event.install_listener("numba:compile", _FirstCompile(tell)):
+        yield
 
 
 def read_only(values: NDArray[Any]) -> Floats:

@@ -1,8 +1,8 @@
-"""How messages name arguments: as Python spells them or, under a command, as its options."""
+"""The wording of messages, which name arguments as Python does or, under a command, as options."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -41,3 +41,16 @@ def setting(argument: str, value: object) -> str:
 def item(argument: str, label: Hashable) -> str:
     """Name one of a mapping's groups: references['a'], or group 'a'."""
     return either(f"{argument}[{label!r}]", f"group {label!r}")
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """Write 'a, b and c'."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def capital(text: str) -> str:
+    """Begin a sentence."""
+    return text[:1].upper() + text[1:]

@@ -7,9 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import numba
 import polars as pl
 import pytest
 
+import unmix
 from unmix.cli import run
 from unmix.report import terminal
 
@@ -165,3 +167,26 @@ def test_a_file_that_cannot_be_replaced_leaves_all_as_they_were(command, penguin
     line = "estimate --value body_mass_g --label species --output a.csv --membership b.csv"
     assert "b.csv could not be replaced" in command.refusal(line, penguins)
     assert {p.name: p.read_text() for p in Path().iterdir()} == {"a.csv": "old", "b.csv": "old"}
+
+
+def test_compiling_is_announced_once_and_only_by_the_command(capsys, monkeypatch):
+    real = unmix.from_counts
+
+    def with_new_loops(*args, **options):
+        for loop in (lambda: 1, lambda: 2):
+            numba.njit(loop)()
+        return real(*args, **options)
+
+    words = ["counts", "7/10", "--sensitivity", "1", "--specificity", "1", "--json"]
+    assert run(words) == 0
+    quiet = capsys.readouterr().out
+    monkeypatch.delenv("UNMIX_ALWAYS_COMPILE")
+    assert run(words) == 0
+    assert capsys.readouterr() == (quiet, "")
+    monkeypatch.setattr(unmix, "from_counts", with_new_loops)
+    assert run(words) == 0
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == (quiet, 1)
+    assert "compiling" in err
+    with_new_loops(7, 10)
+    assert capsys.readouterr() == ("", "")

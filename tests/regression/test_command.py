@@ -67,3 +67,14 @@ def test_the_report_has_the_regression_a_title_and_units(run, tmp_path):
 def test_refusals(run, words, message):
     code, printed = run(*words)
     assert code and message in printed.err
+
+
+def test_a_census_is_read_with_the_given_decimal_mark_and_encoding(run, tmp_path):
+    words = "--formula", "sex", "--census", "census.csv", "--census-weight", "počet", "--json"
+    census = tmp_path / "census.csv"
+    census.write_text("sex;počet\nmale;1000\nfemale;3000\n", encoding="utf-8")
+    plain = json.loads(run(*words)[1].out)["standardised"]
+    census.write_text("sex;počet\nmale;1,000\nfemale;3,000\n", encoding="cp1250")
+    code, printed = run(*words, "--decimal", "point", "--encoding", "cp1250")
+    assert not code, printed.err
+    assert json.loads(printed.out)["standardised"] == plain

@@ -166,3 +166,8 @@ def test_a_group_is_called_largest_only_if_it_surely_is():
     assert "the largest is group 4" in answer(10, 80, 10)
     assert "group 4 has the highest" in answer(10, 45, 42)
     assert "group 5 may be larger" in answer(10, 45, 42)
+
+
+def test_results_are_listed_under_the_names_of_their_classes(every_example):
+    names = {type(result).__name__ for result in every_example}
+    assert {*build._COUNTED, *build._SHAPES, *build._TITLES} <= names

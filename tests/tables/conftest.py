@@ -1,7 +1,7 @@
 import pytest
 
 from unmix.tables.reading import read_sample, read_study
-from unmix.tables.request import Format, Request
+from unmix.tables.request import Format, TableRequest
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def study(save):
     """Read text with the columns x and group."""
 
     def read(content, values=("x",), label="group", **options):
-        return read_study(Request([save(content)], values, label, **options))
+        return read_study(TableRequest([save(content)], values, label, **options))
 
     return read
 
@@ -29,7 +29,9 @@ def numbers(save):
     """Read the numbers of one column."""
 
     def read(content, *values, **format):
-        data = read_sample(Request([save(content)], values, numeric=True, format=Format(**format)))
+        data = read_sample(
+            TableRequest([save(content)], values, numeric=True, format=Format(**format))
+        )
         return next(iter(data.mixed.values.values())).tolist()
 
     return read

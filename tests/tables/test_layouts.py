@@ -5,7 +5,7 @@ import pytest
 
 from unmix import InputError
 from unmix.tables.reading import read_groups, read_sample, read_study
-from unmix.tables.request import Carried, Request
+from unmix.tables.request import Carried, TableRequest
 
 REFERENCES = "group,x\na,1\na,2\nb,3\nb,4\n"
 
@@ -89,7 +89,7 @@ def test_rows_with_some_markers(study):
 
 def test_where(save):
     file = save("site,x\nA,1\nB,2\n,3\nC,4\n")
-    data = read_sample(Request([file], where=[("site", "a"), ("site", "")]))
+    data = read_sample(TableRequest([file], where=[("site", "a"), ("site", "")]))
     assert (data.mixed.values["x"].tolist(), skipped(data)) == (
         [1, 3],
         {"another value of site": 2},
@@ -98,7 +98,7 @@ def test_where(save):
 
 def test_one_column_a_group(save):
     file = save(",ill,well,Unknown,note\n0,5,1,2,\n1,6,,<0.5,odd\n2,,2,3,\n")
-    data = read_study(Request([file], wide=True, mixed=["unknown"], ignore=["note"]))
+    data = read_study(TableRequest([file], wide=True, mixed=["unknown"], ignore=["note"]))
     assert {k: g.values["value"].tolist() for k, g in data.groups.items()} == {
         "ill": [5, 6],
         "well": [1, 2],
@@ -106,19 +106,22 @@ def test_one_column_a_group(save):
     assert (data.mixed.rows, data.limits) == (3, {"value": (0.5, None)})
     assert "'well' has 1 cell without a value." in data.account.notes
     with pytest.raises(InputError, match="'Sample ID', which does not sound like"):
-        read_groups(Request([save("Sample ID,a,b\n1,2,3\n2,3,4\n")], wide=True))
+        read_groups(TableRequest([save("Sample ID,a,b\n1,2,3\n2,3,4\n")], wide=True))
 
 
 def test_groups_named_by_numbers(save):
     file = save("2019,2020\n1.5,2.5\n3.5,4.5\n")
     with pytest.raises(InputError, match="--header-row 1 if they name the groups"):
-        read_groups(Request([file], wide=True))
-    assert read_groups(Request([file], wide=True, groups=["2019", "2020"])).groups["2020"].rows == 2
+        read_groups(TableRequest([file], wide=True))
+    assert (
+        read_groups(TableRequest([file], wide=True, groups=["2019", "2020"])).groups["2020"].rows
+        == 2
+    )
 
 
 def test_table_of_counts(save):
     file = save("  north south bay\nA 3 0 2\nB 1 4 0\nC 0 2 5\nTotal 4 6 7\n")
-    data = read_study(Request([file], tally=True, mixed=["bay"]))
+    data = read_study(TableRequest([file], tally=True, mixed=["bay"]))
     assert data.mixed.values["value"].tolist() == ["A", "C"]
     assert data.mixed.design["counts"].tolist() == [2, 5]
     assert roles(data) == {
@@ -131,9 +134,9 @@ def test_table_of_counts(save):
 def test_separate_files(save):
     mixed = save("X;week\n1,5;1\n2,5;2\n", "field.csv")
     request = {"files": [mixed], "values": ["x"], "by": ["week"]}
-    one = read_study(Request(**request, label="group", references=[save(REFERENCES)]))
+    one = read_study(TableRequest(**request, label="group", references=[save(REFERENCES)]))
     each = [save("x\n1\n2\n", "a.csv"), save("x\n3\n4\n", "b.csv")]
-    for data in one, read_study(Request(**request, references=each)):
+    for data in one, read_study(TableRequest(**request, references=each)):
         assert {k: g.values["x"].tolist() for k, g in data.groups.items()} == {
             "a": [1, 2],
             "b": [3, 4],
@@ -145,12 +148,12 @@ def test_separate_files(save):
 def test_patterns(save, tmp_path):
     save("x,y\n1,0\n2,0\n", "part1.csv")
     odd = save("title\ny,x\n0,3\n", "part[2].csv")
-    data = read_sample(Request([str(tmp_path / "part*.csv")], ["x"]))
+    data = read_sample(TableRequest([str(tmp_path / "part*.csv")], ["x"]))
     assert data.mixed.values["x"].tolist() == [1, 2, 3]
     assert data.locate(data.mixed)["row"].tolist() == [2, 3, 3]
-    assert read_sample(Request([odd], ["x"])).mixed.rows == 1
+    assert read_sample(TableRequest([odd], ["x"])).mixed.rows == 1
     with pytest.raises(InputError, match="named twice"):
-        read_sample(Request([odd, odd], ["x"]))
+        read_sample(TableRequest([odd, odd], ["x"]))
 
 
 def test_long_columns_are_summarised(study, monkeypatch):

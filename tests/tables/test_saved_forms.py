@@ -9,7 +9,7 @@ import pytest
 
 from unmix import InputError
 from unmix.tables.reading import read_study
-from unmix.tables.request import Format, Request
+from unmix.tables.request import Format, TableRequest
 
 ROWS = [("négatif", 0.25), ("négatif", 1.125), ("négatif", 0.5), ("pos", 1234.5), ("pos", 30.75)]
 ROWS += [("", 2.5), ("", -7.25), ("", 1.375)]
@@ -93,7 +93,7 @@ def test_parquet(study):
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FORMS["unicode text"])))
-    assert groups(read_study(Request(["-"], ["x"], "group"))) == TRUTH
+    assert groups(read_study(TableRequest(["-"], ["x"], "group"))) == TRUTH
 
 
 def test_other_code_pages_need_their_name(study):

@@ -5,7 +5,7 @@ import pytest
 
 from unmix import InputError
 from unmix.tables.reading import read_groups, read_sample, read_study
-from unmix.tables.request import Format, Request
+from unmix.tables.request import Format, TableRequest
 
 X = np.random.default_rng(0).normal(10, 2, 900).round(2) + np.repeat([0, 6, 1], 300)
 X = X.round(2).tolist()
@@ -203,7 +203,7 @@ def test_stacked_plates(numbers):
 
 def test_margins_and_classes_in_a_table_of_counts(save):
     text = "len,north,south,bay,All\n0-10,34,2,20,56\n>10,4,24,15,43\nAll,38,26,35,99\n"
-    data = read_study(Request([save(text)], tally=True, mixed=["bay"]))
+    data = read_study(TableRequest([save(text)], tally=True, mixed=["bay"]))
     assert {label: group.rows for label, group in data.groups.items()} == {"north": 38, "south": 26}
     assert data.mixed.values["len"].tolist() == ["0-10", ">10"]
 
@@ -211,14 +211,14 @@ def test_margins_and_classes_in_a_table_of_counts(save):
 def test_missing_words_and_codes(save):
     file = save("x\n120.5\nND\n-999\nlost\n91\n")
     with pytest.raises(InputError, match=r"row 3.*--missing 'ND'.*--limits"):
-        read_sample(Request([file]))
-    data = read_sample(Request([file], format=Format(missing=["nd", "Lost", "-999"])))
+        read_sample(TableRequest([file]))
+    data = read_sample(TableRequest([file], format=Format(missing=["nd", "Lost", "-999"])))
     assert (data.mixed.values["x"].tolist(), skipped(data)) == ([120.5, 91], {"no value of x": 3})
 
 
 def test_exclude_is_a_group_beside_include(save):
     file = save("group,x\nInclude,1\nExclude,2\n")
-    assert list(read_groups(Request([file], label="group")).groups) == ["Exclude", "Include"]
+    assert list(read_groups(TableRequest([file], label="group")).groups) == ["Exclude", "Include"]
 
 
 @pytest.mark.parametrize("cohort", ["", "controls"])

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from unmix import InputError
 from unmix.tables.reading import read_sample
-from unmix.tables.request import Format, Request
+from unmix.tables.request import Format, TableRequest
 
 ROWS = [("group", "x"), ("a", 1.5), ("a", 2.5), ("b", 3.5), ("b", 4.5), (None, 5.5)]
 
@@ -85,7 +85,7 @@ def test_a_partitioned_folder(tmp_path, pattern):
     frame.to_parquet(folder / "_temporary", partition_cols=["site"])
     frame[:0].to_parquet(folder / "empty.parquet")
     (folder / "_SUCCESS").touch()
-    data = read_sample(Request([f"{folder}{pattern}"], ["x"], by=["site"])).mixed
+    data = read_sample(TableRequest([f"{folder}{pattern}"], ["x"], by=["site"])).mixed
     found = zip(data.values["x"], data.by["site"], strict=True)
     assert sorted(found) == list(frame.itertuples(index=False))
 
@@ -95,7 +95,7 @@ def test_a_delta_table_is_refused(tmp_path, pattern):
     pd.DataFrame({"x": [1.5]}).to_parquet(tmp_path / "part.parquet")
     (tmp_path / "_delta_log").mkdir()
     with pytest.raises(InputError, match="is a Delta table"):
-        read_sample(Request([f"{tmp_path}{pattern}"]))
+        read_sample(TableRequest([f"{tmp_path}{pattern}"]))
 
 
 def test_unused_columns_of_any_type(numbers):
@@ -121,7 +121,7 @@ def test_a_name_that_is_not_utf8(save, content):
         file = save(content, os.fsdecode(b"caf\xe9"))
     except (OSError, UnicodeError):
         pytest.skip("The file system takes only Unicode names.")
-    data = read_sample(Request([file]))
+    data = read_sample(TableRequest([file]))
     assert data.mixed.values["x"].tolist() == [1.5]
     assert data.account.files[0].endswith("caf\\xe9")
 

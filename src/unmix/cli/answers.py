@@ -14,7 +14,7 @@ from unmix.report import records, regressions
 if TYPE_CHECKING:
     from unmix.cli.estimate import Extras
     from unmix.cli.options import Saved
-    from unmix.shares import Estimate
+    from unmix.shares import Difference, Estimate, Shares
     from unmix.tables.contents import Contents
 
 
@@ -22,7 +22,7 @@ class Answer(NamedTuple):
     """One further answer: its key and entry in the JSON, its words, and its part of a report."""
 
     key: str
-    record: Any
+    record: records.Record
     text: str
     sections: list[Any]
 
@@ -68,7 +68,7 @@ def _block(title: str, lines: list[str]) -> str:
     return "\n  ".join([title, *lines])
 
 
-def _terms(text: str, labels: Any, saved: Saved) -> list[Any]:
+def _terms(text: str, labels: Shares, saved: Saved) -> list[Any]:
     """Split at each "+" that is not part of a label, as it is in "CD4+"."""
     own = sorted((str(label) for label in labels if "+" in str(label)), key=len, reverse=True)
     whole = "".join(rf"\s*{re.escape(label)}\s*(?=\+|$)|" for label in own)
@@ -78,7 +78,7 @@ def _terms(text: str, labels: Any, saved: Saved) -> list[Any]:
 
 def _difference(
     split: Mapping[str, Estimate], pair: tuple[str, str], saved: Saved
-) -> tuple[str, Any]:
+) -> tuple[str, Difference]:
     """Compare two samples of the first --by column that has both."""
     refusals = []
     for column, result in split.items():

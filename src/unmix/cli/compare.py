@@ -34,6 +34,7 @@ class Sampling:
 @options.measured
 @options.grouped
 @options.section(
+    "cutoffs",
     Cutoffs,
     Option("--cutoff", "VALUE", "Give both rates at this cut-off; needs --positive."),
     Option("--specificity", "NUMBER", "Find the cut-off with this specificity.", type=float),
@@ -44,6 +45,7 @@ class Sampling:
     ),
 )
 @options.section(
+    "sampling",
     Sampling,
     Option("--cluster", "COLUMN", "Labels of rows that are not independent.", multiple=True),
     Option("--individual", "COLUMN", "Labels of repeats; each individual counts once."),
@@ -84,7 +86,7 @@ def compare(
     """
     import unmix
     from unmix._checks import InputError, as_choice, as_fraction, as_positive
-    from unmix.cli import parsing
+    from unmix.cli import inputs, parsing
     from unmix.cli.job import Job
     from unmix.report import comparisons
 
@@ -100,7 +102,7 @@ def compare(
         from unmix.tables.reading import read_groups
 
         design = {"clusters": sampling.cluster, "individuals": sampling.individual}
-        request = parsing.request(
+        request = inputs.request(
             files, measured, grouped, saved, design, known=len(known), complete=True
         )
         data = job.read(read_groups, request)
@@ -143,5 +145,7 @@ def compare(
 
     tables = {"--output": lambda: pairs.table(level)}
     drawn = {"roc": lambda: accuracy.roc} if accuracy and not first.markers else None
-    more = [*averaged, ("Cut-offs", accuracy)] if accuracy and asked else averaged
-    job.deliver(first if len(pairs) == 1 else pairs, text, record, tables, more, drawn=drawn)
+    cuts = [("Cut-offs", accuracy)] if accuracy and asked else []
+    job.deliver(
+        first if len(pairs) == 1 else pairs, text, record, tables, [*averaged, *cuts], drawn=drawn
+    )

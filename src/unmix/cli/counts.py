@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from unmix.cli import options
-from unmix.cli.options import Command, Outputs, Saved
+from unmix.cli.options import Command, Grouped, Measured, Outputs, Saved
+
+if TYPE_CHECKING:
+    from unmix.cli.job import Job
+    from unmix.posterior import Posterior
+    from unmix.shares import CountsPosterior
 
 
 @click.command(cls=Command)
@@ -76,7 +81,7 @@ def counts(
             "Pass the counts, as in 50/3330; or --pools with --value; or --confusion with --mixed."
         )
     given = _read_pools(job, pools, value, pool_size, saved) if pools else _typed(tested, pool_size)
-    settings = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
+    settings = parsing.rates_and_prior(sensitivity, specificity, prior)
     with job.working("Estimating"):
         result = unmix.from_counts(**given, **settings)
     job.deliver(
@@ -88,13 +93,6 @@ def counts(
     )
 
 
-def pool_sizes(text: str) -> list[float]:
-    """Read --pool-size."""
-    from unmix.cli import parsing
-
-    return [parsing.number(size, "--pool-size") for size in text.split(",")]
-
-
 def _typed(tested: Sequence[str], pool_size: str | None) -> dict[str, Any]:
     from unmix._checks import InputError
     from unmix.cli import parsing
@@ -103,7 +101,11 @@ def _typed(tested: Sequence[str], pool_size: str | None) -> dict[str, Any]:
         *(parsing.ratio(text, "POSITIVES/TOTAL") for text in tested), strict=True
     )
     if pool_size is not None:
-        return {"positives": positives, "total": total, "pool_size": pool_sizes(pool_size)}
+        return {
+            "positives": positives,
+            "total": total,
+            "pool_size": parsing.numbers(pool_size, "--pool-size"),
+        }
     if len(tested) > 1:
         raise InputError(
             "Several counts need a --pool-size for each; for single tests, add them up."
@@ -112,11 +114,10 @@ def _typed(tested: Sequence[str], pool_size: str | None) -> dict[str, Any]:
 
 
 def _read_pools(
-    job: Any, file: str, value: str | None, pool_size: str | None, saved: Saved
+    job: "Job", file: str, value: str | None, pool_size: str | None, saved: Saved
 ) -> dict[str, Any]:
     from unmix._checks import InputError
-    from unmix.cli import parsing
-    from unmix.cli.options import Grouped, Measured
+    from unmix.cli import inputs
     from unmix.data.results import as_results
     from unmix.tables.reading import read_sample
 
@@ -124,15 +125,17 @@ def _read_pools(
         raise InputError("--pools needs --value, the column of results, and --pool-size.")
     column = None if pool_size.isdecimal() else pool_size
     measured = Measured(value=[value, column] if column else [value])
-    request = parsing.request([file], measured, Grouped(categorical=[value]), saved)
-    results, *sizes = job.read(read_sample, request).mixed.values.values()
+    request = inputs.request([file], measured, Grouped(categorical=[value]), saved)
+    sample = job.read(read_sample, request).mixed
+    assert sample is not None
+    results, *sizes = sample.values.values()
     return {
         "positives": as_results(results, f"Column {value!r}"),
         "pool_size": sizes[0] if column else int(pool_size),
     }
 
 
-def _table(result: Any, level: float) -> dict[str, Any]:
+def _table(result: "CountsPosterior", level: float) -> dict[str, Any]:
     """Return a row for the share and for each of the test's rates."""
     from unmix.report import records
     from unmix.report.count_records import rates_of_test
@@ -144,7 +147,7 @@ def _table(result: Any, level: float) -> dict[str, Any]:
     }
 
 
-def _l1_law(result: Any) -> Any:
+def _l1_law(result: "CountsPosterior") -> "Posterior":
     """Return the law of the groups' L1 distance that the test's rates gave before this count."""
     from unmix.separation import l1_law
 
@@ -152,10 +155,11 @@ def _l1_law(result: Any) -> Any:
     return l1_law(*(rate.affine(1, -1) for rate in rates))
 
 
-def _summary(result: Any, level: float) -> str:
+def _summary(result: "CountsPosterior", level: float) -> str:
     from unmix._result import percent
     from unmix.report.count_records import rates_of_test
 
+    assert result.prior is not None
     lines = [f"Share: {result.describe(level)}", *result.notes]
     if result.informative:
         classical = f"; corrected in the classical way {percent(result.corrected)}"
@@ -171,18 +175,18 @@ def _summary(result: Any, level: float) -> str:
 
 
 def _several_groups(
-    job: Any, file: str, mixed: Sequence[str], prior: str | None, level: float, saved: Saved
+    job: "Job", file: str, mixed: Sequence[str], prior: str | None, level: float, saved: Saved
 ) -> None:
     from collections import Counter
 
     import unmix
-    from unmix.cli import parsing
-    from unmix.cli.options import Grouped, Measured
+    from unmix.cli import inputs, parsing
     from unmix.report import records
     from unmix.tables.reading import read_study
 
     layout = Grouped(tally=True, categorical=["1"])
-    data = job.read(read_study, parsing.request([file], Measured(), layout, saved, mixed=mixed))
+    data = job.read(read_study, inputs.request([file], Measured(), layout, saved, mixed=mixed))
+    assert data.mixed is not None
     tallies = [Counter[str]() for _ in range(len(data.groups) + 1)]
     for tally, group in zip(tallies, [data.mixed, *data.groups.values()], strict=True):
         for result, count in zip(*group.values.values(), group.design["counts"], strict=True):

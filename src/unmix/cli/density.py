@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from unmix.cli import options
 from unmix.cli.options import Command, Grouped, Measured, Option, Outputs, Saved
 
+if TYPE_CHECKING:
+    from unmix.density import Density, JointDensity
+
+# How many parameters each family of kernels takes.
 _FAMILIES = {"pinsker": 1, "spline": 1, "legendre": 1, "gegenbauer": 2}
 
 
@@ -30,6 +34,7 @@ class Smoothing:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.measured
 @options.section(
+    "smoothing",
     Smoothing,
     Option(
         "--bandwidth",
@@ -85,7 +90,7 @@ def density(
     import unmix
     from unmix._checks import InputError
     from unmix._result import printable
-    from unmix.cli import parsing
+    from unmix.cli import inputs, parsing
     from unmix.cli.job import Job
     from unmix.density.groups import stacked
     from unmix.report import density_records
@@ -99,7 +104,7 @@ def density(
     if places and columns > 1:
         raise InputError("--at is for one --value; --output gives a grid of several.")
     split = [by] if by else []
-    request = parsing.request(
+    request = inputs.request(
         files, measured, Grouped(), saved, complete=True, numeric=True, by=split
     )
     data = job.read(read_sample, request)
@@ -149,12 +154,12 @@ def _options(smoothing: Smoothing, columns: int) -> dict[str, Any]:
 
     bandwidth: Any = smoothing.bandwidth and smoothing.bandwidth.lower()
     if bandwidth is not None and not bandwidth.isalpha():
-        numbers = [parsing.number(text, "--bandwidth") for text in bandwidth.split(",")]
+        numbers = parsing.numbers(bandwidth, "--bandwidth")
         if len(numbers) not in (1, columns):
             raise InputError("--bandwidth needs one number for each --value, with a decimal point.")
         bandwidth = numbers[0] if len(numbers) == 1 else numbers
     name, _, rest = (smoothing.kernel or "").lower().partition(":")
-    parameters = [parsing.number(text, "--kernel") for text in rest.split(",")] if rest else []
+    parameters = parsing.numbers(rest, "--kernel") if rest else []
     kernel: Any = name or None
     if 0 < len(parameters) <= _FAMILIES.get(name, 0):
         kernel = getattr(kernels, name)(*parameters)
@@ -176,10 +181,12 @@ def _options(smoothing: Smoothing, columns: int) -> dict[str, Any]:
     }
 
 
-def _grid(result: Any, points: int | None, level: float) -> dict[str, Any]:
+def _grid(result: "Density | JointDensity", points: int | None, level: float) -> dict[str, Any]:
     import numpy as np
 
-    if len(result.names) > 1:
+    from unmix.density import Density
+
+    if not isinstance(result, Density):
         table = result.table(points)
     else:
         x, low, high = result.numeric.band(level, size=1024 if points is None else points)

@@ -10,8 +10,6 @@ from unmix._checks import InputError
 from unmix.cli import parsing
 from unmix.cli.options import Grouped, Measured, Saved
 
-_STATEMENTS = ("mode", "below", "above", "probability", "mean", "std")  # that open a beta's law
-
 
 def as_results(measured: Measured, grouped: Grouped, has_references: bool) -> Grouped:
     """Return the layout in which each --value is read as labels."""
@@ -33,10 +31,10 @@ def rates(
     for name, texts in (("sensitivity", sensitivity), ("specificity", specificity)):
         for text in texts:
             column, equals, rest = text.partition("=")
-            named = equals and (column in tests or column not in _STATEMENTS)
+            named = equals and (column in tests or column not in parsing.STATEMENTS)
             chosen = [parsing.choose(column, tests, f"--{name}", saved)] if named else tests
             if twice := [test for test in chosen if test in found.setdefault(name, {})]:
                 raise InputError(f"--{name} gives two rates for {twice[0]!r}; pass one.")
-            given = {"sensitivity": "1", "specificity": "1", name: rest if named else text}
-            found[name] |= dict.fromkeys(chosen, parsing.rates(**given)[name])
+            rate = parsing.rate(rest if named else text, f"--{name}")
+            found[name] |= dict.fromkeys(chosen, rate)
     return found

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from unmix.cli import options
 from unmix.cli import regression as regress
 from unmix.cli.options import TARGET, Command, Grouped, Measured, Option, Outputs, Saved
+
+if TYPE_CHECKING:
+    from unmix.data.sample import Sample
+    from unmix.shares import Estimate
+    from unmix.tables.contents import Group
 
 # Past so many rows, a summary gives the same shares sooner.
 _EXACT_ROWS = 1 << 20
@@ -27,7 +32,7 @@ class Tests:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class DesignOptions:
     """How the rows were sampled."""
 
     by: Sequence[str]
@@ -69,6 +74,7 @@ class Extras:
 )
 @options.known
 @options.section(
+    "tests",
     Tests,
     Option(
         "--sensitivity", "RATE", "Of the test, or COLUMN=RATE for one of several.", multiple=True
@@ -85,7 +91,8 @@ class Extras:
 @options.prior
 @options.level
 @options.section(
-    Design,
+    "design",
+    DesignOptions,
     Option("--by", "COLUMN", "Give shares for each week, site or so. Repeatable.", multiple=True),
     Option(
         "--cluster",
@@ -122,6 +129,7 @@ class Extras:
 )
 @regress.options
 @options.section(
+    "extras",
     Extras,
     Option("--sum", "A+B", "Also give the joint share of some groups. Repeatable.", multiple=True),
     Option("--difference", "A B", "Compare two samples of --by.", nargs=2),
@@ -146,8 +154,8 @@ def estimate(
     prior: str | None,
     level: float,
     tests: Tests,
-    design: Design,
-    regression: regress.Regression,
+    design: DesignOptions,
+    regression: regress.RegressionOptions,
     extras: Extras,
     outputs: Outputs,
     saved: Saved,
@@ -164,15 +172,16 @@ def estimate(
     """
     import unmix
     from unmix._checks import InputError, as_choice
-    from unmix.cli import answers, diagnostic, parsing
+    from unmix.cli import answers, diagnostic, inputs, parsing
     from unmix.cli.job import Job
     from unmix.tables.reading import read_sample, read_study
     from unmix.tables.request import Carried
 
-    totals_file = [design.totals] if design.totals and parsing.is_file(design.totals) else []
-    inputs = [*files, *references, *totals_file, *regression.files]
-    job = Job(outputs, level, inputs, {"--membership": extras.membership, **regression.targets})
-    covariates = regression.columns()
+    totals_file = [design.totals] if design.totals and inputs.is_file(design.totals) else []
+    read = [*files, *references, *totals_file, *regression.files]
+    job = Job(outputs, level, read, {"--membership": extras.membership, **regression.targets})
+    with job.working("Checking"):
+        covariates = regression.columns()
     sampling = as_choice(
         (design.sampling or "by-group").replace("_", "-"), _SAMPLINGS, "--sampling"
     )
@@ -191,7 +200,7 @@ def estimate(
     results_only = bool(tests.sensitivity or tests.specificity or tests.latent)
     if results_only:
         grouped = diagnostic.as_results(measured, grouped, bool(references or known or lacking))
-    request = parsing.request(
+    request = inputs.request(
         files,
         measured,
         grouped,
@@ -201,7 +210,9 @@ def estimate(
         mixed=mixed,
         by=design.by,
         carried=[
-            Carried("--id", column, "text") for column in extras.id if column not in covariates
+            Carried("--id", column, as_text=True)
+            for column in extras.id
+            if column not in covariates
         ]
         + [Carried("--formula", column) for column in covariates],
         known=len(known) + len(lacking),
@@ -229,7 +240,7 @@ def estimate(
         **diagnostic.rates(tests.sensitivity, tests.specificity, list(sample.values), saved),
         "prior": parsing.group_prior(prior, ranked, positive, saved),
         "level": level,
-        "totals": parsing.totals(design.totals, sample.design.get("strata"), request),
+        "totals": inputs.totals(design.totals, sample.design.get("strata"), request),
         "limits": data.limits or None,
         "sampling": design.sampling and sampling.replace("-", "_"),
         "categorical": data.categorical,
@@ -239,7 +250,7 @@ def estimate(
         else parsing.number(design.drift, "--drift"),
     }
 
-    def split_by(column: str | None, groups: dict[str, Any], **terms: Any) -> Any:
+    def split_by(column: str | None, groups: dict[str, Any], **terms: Any) -> "Estimate":
         given = {k: _sample(g, column) if k in data.groups else g for k, g in groups.items()}
         return unmix.estimate(_sample(sample, column), given, **terms, **settings)
 
@@ -295,10 +306,10 @@ def _with_unsampled(
     return moved if [name for name in moved if name in names] == names else every
 
 
-def _sample(group: Any, by: str | None) -> Any:
+def _sample(group: "Group", by: str | None) -> "Sample":
     from unmix.data.sample import Reduced, Sample
 
-    design = {**group.design, "by": group.by.get(by)}
+    design = {**group.design, "by": None if by is None else group.by.get(by)}
     if group.summarised:
         return Reduced(group.values, **design, unevenness=group.unevenness)
     return Sample(group.values, **design)

@@ -9,18 +9,21 @@ from dataclasses import asdict, replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from unmix import __version__
 from unmix._checks import InputError, as_choice, as_fraction
-from unmix._terms import command_terms, term
+from unmix._compiled import before_compiling
+from unmix._terms import capital, command_terms, term
 from unmix.cli.options import Outputs
 from unmix.report import outputs, records, terminal
-from unmix.tables.request import DESIGN_OPTIONS, Request
+from unmix.tables.request import DESIGN_OPTIONS, TableRequest
 
 if TYPE_CHECKING:
+    from unmix._result import Result
+    from unmix.report.page.story import Further
     from unmix.tables.account import Account
     from unmix.tables.contents import Contents
 
@@ -81,8 +84,9 @@ class Job:
 
             inputs = expand(inputs)
         outputs.check_targets({o: (p, kinds) for o, (p, kinds) in targets.items() if p}, inputs)
+        click.get_current_context().with_resource(before_compiling(terminal.say_compiling))
 
-    def read(self, reader: Callable[[Request], Contents], request: Request) -> Contents:
+    def read(self, reader: Callable[[TableRequest], Contents], request: TableRequest) -> Contents:
         """Read the files, and keep the account of their rows."""
         with terminal.progress("Reading") as count:
             data = reader(replace(request, on_rows=count))
@@ -98,18 +102,17 @@ class Job:
             except InputError as error:
                 # The library opens a message with the name of the argument at fault.
                 argument, space, rest = str(error).partition(" ")
-                message = term(argument) + space + rest
-                raise InputError(message[:1].upper() + message[1:]) from None
+                raise InputError(capital(term(argument) + space + rest)) from None
 
     def deliver(
         self,
-        result: Any,
+        result: Result,
         text: Callable[[], Sequence[object]],
         record: Callable[[], records.Record],
         tables: Mapping[str, Callable[[], Mapping[str, Any]]],
-        more: Sequence[Any] = (),
+        more: Sequence[Further] = (),
         by: Sequence[str] = (),
-        drawn: Mapping[str, Callable[[], Any]] | None = None,
+        drawn: Mapping[str, Callable[[], Result]] | None = None,
     ) -> None:
         """Write the files and then print. Only what is asked for is computed.
 
@@ -138,10 +141,10 @@ class Job:
 
     def _pictures(
         self,
-        result: Any,
-        more: Sequence[Any],
+        result: Result,
+        more: Sequence[Further],
         by: Sequence[str],
-        drawn: Mapping[str, Callable[[], Any]],
+        drawn: Mapping[str, Callable[[], Result]],
     ) -> Iterator[tuple[Path, bytes]]:
         out, account = self._out, self._account
         names = list(account.values) if account else []
@@ -185,5 +188,5 @@ class Job:
             yield out.report, html.encode(errors="replace")
 
 
-def _write_bytes(content: bytes, stream: Any) -> None:
+def _write_bytes(content: bytes, stream: BinaryIO) -> None:
     stream.write(content)

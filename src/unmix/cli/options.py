@@ -48,8 +48,8 @@ class Option(click.Option):
         super().__init__([name], metavar=metavar, help=help, **settings)
 
 
-def section(bundle: type, *options: Option) -> Decorator:
-    """Give a command some options, which reach it as one dataclass under its name in lower case.
+def section(keyword: str, bundle: type, *options: Option) -> Decorator:
+    """Give a command some options, which reach it as one dataclass under `keyword`.
 
     The dataclass has a field for each option, and its docstring is their title in the help.
     """
@@ -58,7 +58,7 @@ def section(bundle: type, *options: Option) -> Decorator:
         @wraps(command)
         def call(**given: Any) -> None:
             own = bundle(**{field.name: given.pop(field.name) for field in fields(bundle)})
-            command(**given, **{bundle.__name__.lower(): own})
+            command(**given, **{keyword: own})
 
         for option in reversed(options):
             option.section = str(bundle.__doc__).rstrip(".")
@@ -110,6 +110,7 @@ class Measured:
 
 
 measured = section(
+    "measured",
     Measured,
     Option("--value", "COLUMN", "A measured column, by name or number. Repeatable.", multiple=True),
     Option("--weight", "COLUMN", "Each row's relative weight."),
@@ -138,6 +139,7 @@ class Grouped:
 
 
 grouped = section(
+    "grouped",
     Grouped,
     Option("--label", "COLUMN", "The column of group labels."),
     Option("--wide", None, "Each column holds one group's values."),
@@ -166,6 +168,7 @@ class Saved:
 
 
 saved = section(
+    "saved",
     Saved,
     Option("--sheet", "NAME", "A workbook's sheet, or its number."),
     Option("--header-row", "ROW", "The row of column names, or 0 for none.", type=int),
@@ -208,6 +211,7 @@ class Outputs:
 
 
 outputs = section(
+    "outputs",
     Outputs,
     Option("--json", None, "Print JSON instead of words."),
     Option("--output", "FILE", "Write the main table: .csv, .tsv or .parquet.", type=TARGET),

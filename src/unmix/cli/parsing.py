@@ -6,19 +6,14 @@ import datetime
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from unmix._checks import InputError, as_choice, as_number, as_positive, as_whole
-from unmix.cli.options import Grouped, Measured, Saved
+from unmix._checks import InputError, as_choice, as_number, as_positive
+from unmix.cli.options import Saved
 
-if TYPE_CHECKING:
-    from unmix.tables.request import Request
-
-_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+STATEMENTS = ("mode", "below", "above", "probability", "mean", "std")  # that a beta can meet
 _LAWS = "beta:4,16, normal:MEAN,SD, uniform:LOW,HIGH, exponential:RATE or mode=0.1,below=0.3"
 
 
@@ -29,6 +24,11 @@ def number(text: str, option: str) -> float:
     except ValueError:
         raise InputError(f"{option} needs a number where it has {text!r}.") from None
     return as_number(value / 100 if text.endswith("%") else value, option)
+
+
+def numbers(text: str, option: str) -> list[float]:
+    """Read numbers that are parted by commas."""
+    return [number(each, option) for each in text.split(",")]
 
 
 def ratio(text: str, option: str) -> tuple[int, int]:
@@ -89,7 +89,7 @@ def law(text: str, option: str) -> Any:
         raise InputError(f"{option} must be a law such as {_LAWS}; not {text!r}.")
     from scipy import stats
 
-    values = [number(item, option) for item in rest.split(",")]
+    values = numbers(rest, option)
     match family.strip().lower(), values:
         case "normal", [mean, deviation]:
             frozen = stats.norm(mean, deviation)
@@ -121,7 +121,7 @@ def _stated_beta(statement: dict[str, float], option: str) -> Any:
     from unmix.shares import beta_prior
 
     for name in statement:
-        as_choice(name, ("mode", "below", "above", "probability", "mean", "std"), option)
+        as_choice(name, STATEMENTS, option)
     try:
         return beta_prior(**statement)
     except InputError as error:
@@ -152,20 +152,26 @@ def group_prior(text: str | None, labels: Sequence[str], positive: str | None, s
     return {labels[0]: prior(text)}
 
 
-def rates(sensitivity: str | None, specificity: str | None) -> dict[str, Any]:
-    """Read a test's rates. They have no default, since a perfect test is rarely what is meant."""
+def rate(text: str | None, option: str) -> Any:
+    """Read a test's rate. It has no default, since a perfect test is rarely what is meant."""
     from unmix.shares import Validation
 
-    found = {}
-    for name, text in (("sensitivity", sensitivity), ("specificity", specificity)):
-        option = f"--{name}"
-        if text is None:
-            raise InputError(f"Pass {option}, such as 0.9 or 103/122; 1 means no mistakes.")
-        if ":" in text or "=" in text:
-            found[name] = law(text, option)
-        else:
-            found[name] = Validation(*ratio(text, option)) if "/" in text else number(text, option)
-    return found
+    if text is None:
+        raise InputError(f"Pass {option}, such as 0.9 or 103/122; 1 means no mistakes.")
+    if ":" in text or "=" in text:
+        return law(text, option)
+    return Validation(*ratio(text, option)) if "/" in text else number(text, option)
+
+
+def rates_and_prior(
+    sensitivity: str | None, specificity: str | None, law: str | None
+) -> dict[str, Any]:
+    """Read the arguments that `counts` and `plan` share."""
+    return {
+        "sensitivity": rate(sensitivity, "--sensitivity"),
+        "specificity": rate(specificity, "--specificity"),
+        "prior": prior(law),
+    }
 
 
 def known(texts: Sequence[str] | None, others: Iterable[str]) -> dict[str, Any]:
@@ -197,93 +203,3 @@ def positive_first(groups: Mapping[str, Any], positive: str | None, saved: Saved
     """Put the positive group first."""
     first = [] if positive is None else [choose(positive, groups, "--positive", saved)]
     return {label: groups[label] for label in [*first, *groups]}
-
-
-def is_file(totals: str) -> bool:
-    """Tell whether --totals names a file."""
-    return "=" not in totals or Path(totals).exists()
-
-
-def totals(text: str | None, strata: Any, request: Request) -> dict[Any, float] | None:
-    """Read the strata's sizes, under the strata's own spellings. Crossed strata are tuples."""
-    from unmix.tables.spelling import label_keys
-    from unmix.tables.totals import read_totals
-
-    if text is None:
-        return None
-    columns = list(strata.values()) if isinstance(strata, dict) else [strata]
-    if is_file(text):
-        given = read_totals(text, request)
-    else:
-        items = (pair(item, "--totals", "NAME=NUMBER,NAME=NUMBER") for item in text.split(","))
-        given = [(name.split(":", len(columns) - 1), number(n, "--totals")) for name, n in items]
-    spellings = []
-    for column in columns:
-        labels = list(set(column))
-        keys = label_keys(map(str, labels), request.format.match_case)
-        spellings.append(dict(zip(keys, labels, strict=True)))
-    found: dict[Any, float] = {}
-    for names, total in given:
-        shown = ":".join(names)
-        if len(names) != len(columns):
-            raise InputError(f"--totals: {shown!r} needs a label for each --stratum, as north:f.")
-        keys = label_keys(names, request.format.match_case)
-        own = tuple(map(dict.get, spellings, keys, names))
-        stratum = own if len(own) > 1 else own[0]
-        if stratum in found:
-            raise InputError(f"--totals has {shown!r} twice; give each stratum one total.")
-        found[stratum] = total
-    return found
-
-
-def request(
-    files: Sequence[str],
-    measured: Measured,
-    grouped: Grouped,
-    saved: Saved,
-    design: Mapping[str, str | Sequence[str] | None] | None = None,
-    **more: Any,
-) -> Request:
-    """Gather the options that say what to read."""
-    from unmix.tables.request import Format, Request
-
-    separator = _SEPARATORS.get(saved.separator or "", saved.separator)
-    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-        raise InputError("--separator must be comma, semicolon, tab, space or one ASCII character.")
-    if saved.decimal is not None and saved.decimal not in _MARKS:
-        raise InputError(f"--decimal must be point or comma, not {saved.decimal!r}.")
-    header_row = None if saved.header_row is None else as_whole(saved.header_row, "--header-row")
-    decimal = _MARKS.get(saved.decimal or "")
-    columns = {"weights": measured.weight, "counts": measured.count, **(design or {})}
-    parts = (text.rpartition("=") for text in measured.limits)
-    limits = {column or None: span(text, "--limits") for column, _, text in parts}
-    if len(limits) < len(measured.limits):
-        raise InputError("--limits is given twice for one column; pass both ends as LOW:HIGH.")
-    if not all(isinstance(end, float | None) for ends in limits.values() for end in ends):
-        raise InputError("--limits must be numbers.")
-    return Request(
-        files,
-        values=measured.value,
-        label=grouped.label,
-        wide=grouped.wide,
-        tally=grouped.tally,
-        groups=grouped.group,
-        ignore=grouped.ignore,
-        categorical=grouped.categorical,
-        design={part: [c] if isinstance(c, str) else c for part, c in columns.items() if c},
-        where=[pair(text, "--where", "COLUMN=LABEL") for text in measured.where],
-        limits=limits,
-        format=Format(
-            saved.sheet,
-            header_row,
-            separator,
-            decimal,
-            saved.encoding,
-            saved.match_case,
-            saved.time_format,
-            saved.missing,
-            saved.keep,
-            saved.fill_down,
-        ),
-        **more,
-    )

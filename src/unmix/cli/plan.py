@@ -1,11 +1,14 @@
 """`unmix plan`: how large a study must be."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from unmix.cli import options
 from unmix.cli.options import Command, Outputs
+
+if TYPE_CHECKING:
+    from unmix.shares import Predictive
 
 
 @click.command(cls=Command)
@@ -68,15 +71,14 @@ def plan(
     import unmix
     from unmix._checks import InputError
     from unmix.cli import parsing
-    from unmix.cli.counts import pool_sizes
     from unmix.cli.job import Job
     from unmix.report import count_records
 
     job = Job(outputs, level)
-    sizes = None if pool_size is None else pool_sizes(pool_size)
+    sizes = None if pool_size is None else parsing.numbers(pool_size, "--pool-size")
     given = {"share": share, "power": power, "pool_size": sizes, "design_effect": design_effect}
     design: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    settings = parsing.rates(sensitivity, specificity) | {"prior": parsing.prior(prior)}
+    settings = parsing.rates_and_prior(sensitivity, specificity, prior)
     if width is None and below is None:
         if total is None or design:
             raise InputError(
@@ -98,7 +100,7 @@ def plan(
     job.deliver(result, lambda: [result], lambda: record(result), {"--output": result.table})
 
 
-def _at_level(forecast: Any, level: float) -> list[str]:
+def _at_level(forecast: "Predictive", level: float) -> list[str]:
     """Give the expected interval at another level than that of the summary."""
     if level == 0.95:
         return []

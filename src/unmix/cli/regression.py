@@ -12,11 +12,11 @@ from unmix.cli.options import TARGET, Option, Saved, section
 if TYPE_CHECKING:
     from unmix.cli.answers import Answer
     from unmix.shares import Estimate
-    from unmix.tables.request import Request
+    from unmix.tables.request import TableRequest
 
 
 @dataclass(frozen=True, kw_only=True)
-class Regression:
+class RegressionOptions:
     """How the shares depend on covariates."""
 
     formula: str | None
@@ -55,14 +55,12 @@ class Regression:
             raise InputError("--predictions needs --predict or --margins, to say what to write.")
         from unmix.shares.structure.regression.formula import parse
 
-        try:
-            return parse(self.formula).variables
-        except InputError as error:
-            raise InputError(f"--{error}") from None
+        return parse(self.formula).variables
 
 
 options = section(
-    Regression,
+    "regression",
+    RegressionOptions,
     Option("--formula", "TERMS", "Regress the group on columns: 'sex + s(age) + (1 | town)'."),
     Option("--margins", "COLUMN", "Adjusted shares along a covariate. Repeatable.", multiple=True),
     Option("--contrast", "COLUMN A B", "The risk difference and ratio of A against B.", nargs=3),
@@ -76,13 +74,13 @@ options = section(
 
 
 def _read(
-    file: str, option: str, result: Estimate, request: Request, weight: str | None = None
+    file: str, option: str, result: Estimate, request: TableRequest, weight: str | None = None
 ) -> dict[str, Any]:
     """Read a table of covariates. Labels take the spelling that they have in the mixed rows."""
     from unmix._checks import InputError
     from unmix.tables.reading import read_sample
-    from unmix.tables.request import Format, Request
-    from unmix.tables.spelling import label_keys
+    from unmix.tables.request import TableRequest
+    from unmix.tables.spelling import respelling
 
     found = result.findings().regression
     assert found is not None
@@ -90,30 +88,22 @@ def _read(
     names = names or list(result.covariates)
     levels = {name: found.levels[name] for name in names if name in found.levels}
     words = [name for name, labels in levels.items() if isinstance(labels[0], str)]
-    format = Format(match_case=request.format.match_case, time_format=request.format.time_format)
-    try:
-        data = read_sample(
-            Request([file], names + [weight or ""] * bool(weight), categorical=words, format=format)
-        )
-    except InputError as error:
-        raise InputError(f"{option}: {str(error).removeprefix('--value: ')}") from None
+    wanted, format = [*names, weight] if weight else names, request.format.of_further_table()
+    data = read_sample(
+        TableRequest([file], wanted, values_option=option, categorical=words, format=format)
+    )
     assert data.mixed is not None
     if data.account.skipped:
         skipped = data.account.skipped[0]
         raise InputError(f"{option} must be complete, but has {skipped.rows:,}: {skipped.reason}.")
-    columns: dict[str, Any] = dict(
-        zip([*names, str(weight)], data.mixed.values.values(), strict=False)
-    )
+    columns: dict[str, Any] = dict(zip(wanted, data.mixed.values.values(), strict=True))
     for name in words:
-        keys = label_keys(map(str, levels[name]), format.match_case)
-        spelling = dict(zip(keys, levels[name], strict=True))
-        own = label_keys(map(str, columns[name]), format.match_case)
-        columns[name] = list(map(spelling.get, own, columns[name]))
+        columns[name] = respelling(levels[name], format.match_case)(columns[name])
     return columns
 
 
 def answers(
-    result: Estimate, asked: Regression, request: Request, saved: Saved
+    result: Estimate, asked: RegressionOptions, request: TableRequest, saved: Saved
 ) -> Iterator[Answer]:
     """Compute what was asked of a regression."""
     from unmix.cli import parsing
@@ -157,10 +147,8 @@ def _contrast(
     from unmix.cli.answers import Answer
     from unmix.report import records
 
-    name, found = (
-        parsing.choose(words[0], result.covariates, "--contrast", saved),
-        result.findings(),
-    )
+    name = parsing.choose(words[0], result.covariates, "--contrast", saved)
+    found = result.findings()
     assert found.regression is not None
     levels, level = found.regression.levels.get(name), result.level
     at = [

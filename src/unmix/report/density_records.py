@@ -10,6 +10,7 @@ from unmix.density import BaseDensity, Density
 from unmix.report.records import Record
 
 _PROBABILITIES = [0.025, 0.25, 0.5, 0.75, 0.975]
+PROMINENCE = 0.05  # of the peaks that are named
 _MOST_LISTED = 8
 
 
@@ -40,7 +41,7 @@ def record(result: BaseDensity, level: float, places: Sequence[Any] = ()) -> Rec
         "mean": write(numeric.mean()),
         "std": numeric.std(),
         "quantiles": dict(zip(_PROBABILITIES, quantiles, strict=True)),
-        "modes": list(map(write, numeric.modes(prominence=0.05))),
+        "modes": list(map(write, numeric.modes(prominence=PROMINENCE))),
         "atoms": [atom._replace(value=write(atom.value)) for atom in numeric.atoms],
         "level": level,
         "highest_density": [{"low": write(a), "high": write(b)} for a, b in numeric.hdr(level)],

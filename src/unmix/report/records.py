@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Record: TypeAlias = dict[str, Any]
 
+FIGURES = ("estimate", "low", "high", "std")  # the keys of a posterior
+
 
 def to_json(record: Record) -> str:
     """Write strict JSON, in which a number that is not finite is null."""
@@ -82,7 +84,7 @@ def samples(result: Estimate) -> Record:
     table, found = result.table(), dict[str, Any]()
     for i, (sample, group) in enumerate(zip(table["sample"], table["group"], strict=True)):
         entry = found.setdefault(sample, {"rows": table["rows"][i], "shares": {}})
-        entry["shares"][group] = {key: table[key][i] for key in ("estimate", "low", "high", "std")}
+        entry["shares"][group] = {key: table[key][i] for key in FIGURES}
     return found
 
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from unmix.report.records import Record
+from unmix.report.records import FIGURES, Record
 
 if TYPE_CHECKING:
     from unmix.shares import Coefficients, Estimate, ForceOfInfection, Predictions
-
-_FIGURES = ("estimate", "low", "high", "std")
 
 
 def regression(result: Estimate) -> Record:
@@ -31,7 +29,7 @@ def _coefficients(result: Coefficients) -> Record:
     for i, (group, term) in enumerate(zip(table["group"], table["term"], strict=True)):
         keys = {"estimate": "odds_ratio", "low": "odds_ratio_low", "high": "odds_ratio_high"}
         ratio = {name: table[key][i] for name, key in keys.items()}
-        entry = {key: table[key][i] for key in _FIGURES}
+        entry = {key: table[key][i] for key in FIGURES}
         found.setdefault(group, {})[term] = entry | {"odds_ratio": ratio}
     return found
 
@@ -47,7 +45,7 @@ def predictions(result: Predictions) -> Record:
         {
             "covariates": {name: _value(values[j]) for name, values in result.covariates.items()},
             "shares": {
-                group: dict(zip(_FIGURES, numbers, strict=True))
+                group: dict(zip(FIGURES, numbers, strict=True))
                 for group, numbers in zip(result.groups, row, strict=True)
             },
         }
@@ -60,7 +58,7 @@ def force(result: ForceOfInfection) -> Record:
     """Describe the rate at each age."""
     table = result.table()
     rates = [
-        {"at": _value(at)} | {key: table[key][j] for key in _FIGURES}
+        {"at": _value(at)} | {key: table[key][j] for key in FIGURES}
         for j, at in enumerate(result.at)
     ]
     return {"group": str(result.group), "covariate": result.covariate, "rates": rates}

@@ -1,4 +1,4 @@
-"""Text for a terminal: the account of rows, and a progress bar."""
+"""Text for a terminal: the account of rows, and what is shown during a wait."""
 
 from __future__ import annotations
 
@@ -35,6 +35,12 @@ def account_text(account: Account) -> str:
     width = max((len(count) for count, _, _ in shown), default=0)
     lines += [f"  {count:>{width}}  {role:<9}  {what}" for count, role, what in shown]
     return "\n".join(map(printable, [*lines, *account.notes]))
+
+
+def say_compiling() -> None:
+    """Explain the wait for Numba."""
+    notice = "unmix: compiling loops, which takes some seconds; later runs load them from a cache."
+    print(notice, file=sys.stderr, flush=True)
 
 
 @contextmanager

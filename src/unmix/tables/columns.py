@@ -29,7 +29,7 @@ from unmix.tables.pile import (
     Pile,
     blank_of,
 )
-from unmix.tables.request import DESIGN_OPTIONS, Carried, Request, Span
+from unmix.tables.request import DESIGN_OPTIONS, Carried, Span, TableRequest
 from unmix.tables.spelling import is_plain_number, quoted
 from unmix.tables.table import FileTable, Reader
 from unmix.tables.times import Times
@@ -102,7 +102,7 @@ class Columns:
         return np.isnan(self.arrays[key])
 
 
-def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
+def read_columns(inputs: Sequence[Input], request: TableRequest) -> Columns:
     """Read the wanted columns of each file, one file after another."""
     columns, readers = Columns(), dict[Key, Reader]()
     pile = Pile()
@@ -138,7 +138,7 @@ def read_columns(inputs: Sequence[Input], request: Request) -> Columns:
 def _read_file(
     table: FileTable,
     source: Input,
-    request: Request,
+    request: TableRequest,
     columns: Columns,
     readers: dict[Key, Reader],
     pile: Pile,
@@ -168,7 +168,11 @@ def _read_file(
 
 
 def _require_filled(
-    batch: Arrays, readers: dict[Key, Reader], titles: dict[Key, str], file: str, request: Request
+    batch: Arrays,
+    readers: dict[Key, Reader],
+    titles: dict[Key, str],
+    file: str,
+    request: TableRequest,
 ) -> None:
     """Refuse a column whose labels stand only on the first row of each block."""
     values = batch[VALUE]
@@ -194,7 +198,7 @@ def _require_filled(
             )
 
 
-def _can_summarise(readers: dict[Key, Reader], request: Request) -> bool:
+def _can_summarise(readers: dict[Key, Reader], request: TableRequest) -> bool:
     """Tell whether there is one marker, of numbers or of unweighted categories, and no clusters."""
     if request.values[1:] or request.carried or {"clusters", "individuals"} & set(request.design):
         return False
@@ -210,11 +214,11 @@ def require_room(cells: float, name: str) -> None:
     limits.require_within(cells, limits.CELLS, name, "cells in the columns used", way_out)
 
 
-def _carried(request: Request) -> dict[Key, Carried]:
+def _carried(request: TableRequest) -> dict[Key, Carried]:
     return {(each.option, i): each for i, each in enumerate(request.carried)}
 
 
-def _named(request: Request) -> Iterator[tuple[Key, str]]:
+def _named(request: TableRequest) -> Iterator[tuple[Key, str]]:
     yield from ((("--value", i), name) for i, name in enumerate(request.values))
     for part, names in request.design.items():
         yield from (((DESIGN_OPTIONS[part], i), name) for i, name in enumerate(names))
@@ -223,13 +227,13 @@ def _named(request: Request) -> Iterator[tuple[Key, str]]:
     yield from ((key, each.column) for key, each in _carried(request).items())
 
 
-def _locate(table: FileTable, source: Input, request: Request) -> dict[Key, int]:
+def _locate(table: FileTable, source: Input, request: TableRequest) -> dict[Key, int]:
     places = {}
     if request.label is not None and source.label is None:
         places[LABEL] = table.find(request.label, "--label")
     for key, name in _named(request):
         try:
-            places[key] = table.find(name, key[0])
+            places[key] = table.find(name, request.values_option if key[0] == "--value" else key[0])
         except InputError:
             if key[0] not in source.optional:
                 raise
@@ -249,12 +253,12 @@ def _locate(table: FileTable, source: Input, request: Request) -> dict[Key, int]
     return places
 
 
-def _reader(key: Key, table: FileTable, place: int, request: Request) -> Reader:
+def _reader(key: Key, table: FileTable, place: int, request: TableRequest) -> Reader:
     if key in (WEIGHT, COUNT):
         return Numbers(request.format, non_negative=True, whole=key == COUNT)
     if carried := _carried(request).get(key):
-        if carried.kind != "marker":
-            return Texts() if carried.kind == "text" else Numbers(request.format)
+        if carried.as_text:
+            return Texts()
         return marker_reader(table, place, replace(request, limits={}, numeric=False))
     if key[0] == "--value":
         return marker_reader(table, place, request)
@@ -268,7 +272,7 @@ def _reader(key: Key, table: FileTable, place: int, request: Request) -> Reader:
     return Labels(request.format, errors=None if request.groups else named, way_out=way_out)
 
 
-def marker_reader(table: FileTable, place: int, request: Request) -> Reader:
+def marker_reader(table: FileTable, place: int, request: TableRequest) -> Reader:
     """Return the reader of a measured column: of numbers, times or categories."""
     declared = place in [table.find(name, "--categorical") for name in request.categorical]
     if declared or (not request.numeric and table.holds_words(place)):
@@ -288,7 +292,7 @@ def marker_reader(table: FileTable, place: int, request: Request) -> Reader:
 
 
 def _finish(
-    columns: Columns, key: Key, reader: Numbers | Times | Labels, array: Any, request: Request
+    columns: Columns, key: Key, reader: Numbers | Times | Labels, array: Any, request: TableRequest
 ) -> None:
     title = columns.titles.get(key, "file names")
     if not isinstance(reader, Labels):

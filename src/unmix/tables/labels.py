@@ -15,7 +15,7 @@ from unmix._checks import Floats
 from unmix.tables import spelling
 from unmix.tables.grid import BadRow
 from unmix.tables.request import Format
-from unmix.tables.spelling import label_keys, listed, quoted
+from unmix.tables.spelling import label_keys, quoted, quoted_list
 from unmix.tables.times import time_order
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -145,7 +145,7 @@ class Labels:
         places = spellings["key"].replace_strict(labels["key"], order, default=0).to_numpy()
         merged = labels["name"].filter(labels["name"].list.len() > 1).head(3).to_list()
         notes = [
-            f"In {quoted(column)}, {listed(names, 4)} were read as one label"
+            f"In {quoted(column)}, {quoted_list(names, 4)} were read as one label"
             + ("." if self.match_case else "; --match-case keeps capitals apart.")
             for names in merged
         ]

@@ -15,15 +15,17 @@ from unmix.tables.account import EMPTY, Account, LabelRows, Role, Skipped
 from unmix.tables.columns import Columns, Input, read_columns
 from unmix.tables.contents import Contents, Group
 from unmix.tables.pile import LABEL, REPEATS, SUMMARY, UNEVENNESS, VALUE, Key
-from unmix.tables.request import DESIGN_OPTIONS, Request
+from unmix.tables.request import DESIGN_OPTIONS, TableRequest
 from unmix.tables.roles import assign_roles
-from unmix.tables.spelling import label_keys, listed, quoted, suggest
+from unmix.tables.spelling import label_keys, quoted, quoted_list, suggest
 
 # A row cannot be used without these, unless its whole group goes without.
 _NEEDED = ("weights", "counts", "batches", "strata")
 
 
-def read_long(inputs: Sequence[Input], request: Request, mixed: Sequence[str] | None) -> Contents:
+def read_long(
+    inputs: Sequence[Input], request: TableRequest, mixed: Sequence[str] | None
+) -> Contents:
     """Read groups by their labels. Without any labels, all rows are the mixed sample.
 
     See `assign_roles` for `mixed`.
@@ -94,7 +96,9 @@ def _lines(columns: Columns, group: Group) -> int:
     return len(next(iter(group.values.values())))
 
 
-def _usable(columns: Columns, request: Request, mixed: Sequence[str] | None) -> NDArray[np.bool_]:
+def _usable(
+    columns: Columns, request: TableRequest, mixed: Sequence[str] | None
+) -> NDArray[np.bool_]:
     """Return which rows pass --where and have a value, and count the others."""
     usable = np.ones(len(columns.arrays[VALUE]), bool)
 
@@ -116,7 +120,9 @@ def _usable(columns: Columns, request: Request, mixed: Sequence[str] | None) -> 
     return usable
 
 
-def _passing(columns: Columns, request: Request, mixed: Sequence[str] | None) -> dict[str, Any]:
+def _passing(
+    columns: Columns, request: TableRequest, mixed: Sequence[str] | None
+) -> dict[str, Any]:
     """Return the rows that pass --where, for each of its columns."""
     passing: dict[str, Any] = {}
     keys = {}
@@ -147,7 +153,7 @@ def _passing(columns: Columns, request: Request, mixed: Sequence[str] | None) ->
             exempt[labels[~columns.absent(keys[title])]] = False
         if exempt.any():
             rows |= exempt[labels]
-            groups = listed(np.array(names.names, object)[exempt])
+            groups = quoted_list(np.array(names.names, object)[exempt])
             columns.notes.append(
                 f"--where on {quoted(title)} does not apply to {groups}, kept whole."
             )

@@ -9,7 +9,7 @@ from unmix._checks import InputError
 from unmix.tables.columns import Input
 from unmix.tables.contents import Contents
 from unmix.tables.long import read_long
-from unmix.tables.request import DESIGN_OPTIONS, Request
+from unmix.tables.request import DESIGN_OPTIONS, TableRequest
 from unmix.tables.sources import expand, require_distinct, shown
 from unmix.tables.wide import read_wide
 
@@ -25,12 +25,12 @@ _OF_THE_MIXED_SAMPLE = (
 )
 
 
-def read_sample(request: Request) -> Contents:
+def read_sample(request: TableRequest) -> Contents:
     """Read all rows as one sample, which is the result's `mixed`."""
     return _long([Input(file) for file in expand(request.files)], request, ())
 
 
-def read_groups(request: Request) -> Contents:
+def read_groups(request: TableRequest) -> Contents:
     """Read labelled groups: by a column, one a column, or one a file."""
     if request.wide or request.tally:
         return _wide(request, None)
@@ -42,7 +42,7 @@ def read_groups(request: Request) -> Contents:
     return _long(_labelled(request.files, request, ()), request, None)
 
 
-def read_study(request: Request) -> Contents:
+def read_study(request: TableRequest) -> Contents:
     """Read reference groups and a mixed sample, from the same files or from separate ones."""
     if request.wide or request.tally:
         return _wide(request, request.mixed)
@@ -65,7 +65,9 @@ def read_study(request: Request) -> Contents:
     return _long(references + mixed, request, [name])
 
 
-def _labelled(patterns: Sequence[str], request: Request, optional: tuple[str, ...]) -> list[Input]:
+def _labelled(
+    patterns: Sequence[str], request: TableRequest, optional: tuple[str, ...]
+) -> list[Input]:
     """Take labels from a column or, without one, from the name of each file or pattern."""
     stems = [Path(shown(pattern)).stem for pattern in patterns]
     names = stems if len({stem.lower() for stem in stems}) == len(stems) else map(shown, patterns)
@@ -76,12 +78,12 @@ def _labelled(patterns: Sequence[str], request: Request, optional: tuple[str, ..
     ]
 
 
-def _long(inputs: list[Input], request: Request, mixed: Sequence[str] | None) -> Contents:
+def _long(inputs: list[Input], request: TableRequest, mixed: Sequence[str] | None) -> Contents:
     require_distinct([source.file for source in inputs])
     return read_long(inputs, request, mixed)
 
 
-def _wide(request: Request, mixed: Sequence[str] | None) -> Contents:
+def _wide(request: TableRequest, mixed: Sequence[str] | None) -> Contents:
     layout = "--tally" if request.tally else "--wide"
     others = {
         "--label": request.label,

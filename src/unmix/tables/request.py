@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[float | None, float | None]
 
@@ -24,13 +24,12 @@ DESIGN_OPTIONS = {
 class Carried(NamedTuple):
     """A further column that an option asks for. A file of references need not have it.
 
-    A "marker" is read as --value is: as numbers or, if it holds words or is named by
-    --categorical, as labels. "text" is left as it was written.
+    It is read as --value is or, with `as_text`, left as it was written.
     """
 
     option: str
     column: str
-    kind: Literal["marker", "numbers", "text"] = "marker"
+    as_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,25 @@ class Format:
     keep: Sequence[str] = ()
     fill_down: Sequence[str] = ()
 
+    def of_further_table(self) -> Format:
+        """Keep what also holds for a table of totals or covariates, whose layout is its own."""
+        return Format(
+            decimal=self.decimal,
+            encoding=self.encoding,
+            match_case=self.match_case,
+            time_format=self.time_format,
+            keep=self.keep,
+        )
+
 
 @dataclass(frozen=True)
-class Request:
-    """Files, columns and labels as the user typed them. Each field is the option of its name.
+class TableRequest:
+    """Files, columns and labels as the user typed them. Most fields are an option each.
 
     Attributes
     ----------
+    values_option : str
+        The option that messages blame if one of `values` is not a column.
     design : mapping
         The columns for each key of `DESIGN_OPTIONS` that is in use.
     limits : mapping
@@ -96,6 +107,7 @@ class Request:
     format: Format = Format()
     known: int = 0
     exact_rows: int | None = 1 << 24
+    values_option: str = "--value"
     subset: bool = False
     complete: bool = False
     numeric: bool = False

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from unmix._checks import InputError, plural
 from unmix.tables import limits
 from unmix.tables.account import EMPTY, Role
-from unmix.tables.request import Request
-from unmix.tables.spelling import NO_LABEL, label_keys, listed, name_key, quoted, suggest
-from unmix.tables.summaries import STATISTIC
+from unmix.tables.request import TableRequest
+from unmix.tables.spelling import NO_LABEL, label_keys, name_key, quoted, quoted_list, suggest
+from unmix.tables.statistics import STATISTIC
 
 # Labels that more often mean "we do not know", or no group at all, than a group.
 _DOUBTFUL = re.compile(
@@ -38,7 +38,7 @@ _IDENTIFIER = re.compile(r"(?:.*[ _])?(?:id|no|nr|number|#)|row|index|replicate|
 
 def assign_roles(
     labels: Sequence[str],
-    request: Request,
+    request: TableRequest,
     source: str,
     mixed: Sequence[str] | None,
     first_of: Callable[[str], str] = lambda label: "",
@@ -90,7 +90,7 @@ def assign_roles(
     return roles
 
 
-def _keys(labels: Sequence[str], request: Request) -> list[str]:
+def _keys(labels: Sequence[str], request: TableRequest) -> list[str]:
     if (request.wide or request.tally) and not request.format.match_case:
         return [name_key(label) for label in labels]
     return label_keys(labels, request.format.match_case).to_list()
@@ -108,7 +108,7 @@ def _doubt(label: str, found: str, has_mixed: bool) -> InputError:
 def _require_parts(
     labels: Sequence[str], roles: list[Role], source: str, has_mixed: bool, known: int
 ) -> None:
-    found = listed(label or EMPTY for label in labels)
+    found = quoted_list(label or EMPTY for label in labels)
     if has_mixed and "mixed" not in roles:
         raise InputError(
             f"Nothing marks the mixed sample in {source}, which has {found}. Name it with --mixed."

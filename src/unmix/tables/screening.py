@@ -16,7 +16,7 @@ from unmix.tables.grid import SURPLUS, BadRow, Block, Grid
 from unmix.tables.layout import TableLayout
 from unmix.tables.separators import SPACES
 from unmix.tables.spelling import quoted
-from unmix.tables.summaries import Mask, SummaryRows, signs
+from unmix.tables.statistics import Mask, StatisticRows, signs
 
 _REMARK = r"(?i)^(?:\*|```|(?:notes?|source)\b)"
 # These are remarks whatever follows: another kind of comment, a rule, or a setting such as "Gain:".
@@ -81,7 +81,7 @@ class Screen:
     def aside(self, block: Block, row: int, before: Floats | None) -> Mask:
         """Return which rows of a block are not data. `row` is the number of its first.
 
-        See `Summaries.find` for `before`.
+        See `StatisticRows.find` for `before`.
         """
         trimmed = pl.col(pl.String).str.strip_chars(spelling.UNSEEN + "\x1a").replace("", None)
         text = block.cells.with_columns(trimmed, pl.selectors.temporal().to_physical())
@@ -101,7 +101,7 @@ class Screen:
         measured = [str(index) for index in sorted(self.measured)]
         kept = {str(index): words for index, words in self.kept.items()}
         remarks = self._remarks(text, lead, filled, fields)
-        statistics = SummaryRows(cells, (filled > 0) & ~aside & ~remarks, measured, kept).find(
+        statistics = StatisticRows(cells, (filled > 0) & ~aside & ~remarks, measured, kept).find(
             before
         )
         data = (filled > 0) & ~(aside | remarks | statistics)

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import polars as pl
 
@@ -114,12 +115,18 @@ def label_keys(labels: Iterable[str], match_case: bool = False) -> pl.Series:
     return keys if match_case else keys.str.to_lowercase()
 
 
+def respelling(labels: Collection[Any], match_case: bool) -> Callable[[Sequence[Any]], list[Any]]:
+    """Return a function that gives other labels the spelling of these, where they match one."""
+    by_key = dict(zip(label_keys(map(str, labels), match_case), labels, strict=True))
+    return lambda others: list(map(by_key.get, label_keys(map(str, others), match_case), others))
+
+
 def quoted(text: str) -> str:
     """Quote a user's text for a message, cut short if it is long."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def listed(names: Iterable[str], most: int = 12) -> str:
+def quoted_list(names: Iterable[str], most: int = 12) -> str:
     """Quote the first few of some names."""
     every = list(names)
     more = f" and {len(every) - most:,} more" if len(every) > most else ""
@@ -132,5 +139,5 @@ def suggest(wanted: str, names: Iterable[str]) -> str:
     near = get_close_matches(wanted.casefold(), by_key, n=3, cutoff=0.5)
     if near:
         verb = "is" if len(near) == 1 else "are"
-        return f"The nearest {verb} {listed(by_key[key] for key in near)}."
-    return f"It has {listed(by_key.values()) or 'none'}."
+        return f"The nearest {verb} {quoted_list(by_key[key] for key in near)}."
+    return f"It has {quoted_list(by_key.values()) or 'none'}."

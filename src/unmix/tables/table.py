@@ -19,10 +19,10 @@ from unmix.tables.grid import HEAD_ROWS, UNSAVED, BadRow, Scan
 from unmix.tables.labels import Labels, Texts
 from unmix.tables.layout import find_layout, numeric_columns
 from unmix.tables.numbers import Numbers
-from unmix.tables.request import Request
+from unmix.tables.request import TableRequest
 from unmix.tables.screening import Screen
 from unmix.tables.sources import open_grid
-from unmix.tables.spelling import listed, name_key, quoted
+from unmix.tables.spelling import name_key, quoted, quoted_list
 from unmix.tables.times import Kind, Times, kind_of
 
 Reader: TypeAlias = Numbers | Times | Labels | Texts
@@ -39,7 +39,7 @@ class FileTable:
     ----------
     file : str
         A path, or "-" for standard input.
-    request : Request
+    request : TableRequest
         The names of its columns help to find the sheet and the header.
 
     Attributes
@@ -52,7 +52,7 @@ class FileTable:
         Where the rows that were yielded stand. Their indices count from 0 in this file.
     """
 
-    def __init__(self, file: str, request: Request) -> None:
+    def __init__(self, file: str, request: TableRequest) -> None:
         self._request, self._format = request, request.format
         self._grid = open_grid(file, request.format, request.columns)
         self._layout = find_layout(self._grid, request.format, request.columns)
@@ -122,7 +122,7 @@ class FileTable:
         measured = [index for index in others if not self.holds_words(index)]
         numeric = [index for index in measured if not self.holds_times(index)] or measured or others
         if len(numeric) != 1:
-            names = listed([self.names[index] for index in numeric] or self.names)
+            names = quoted_list([self.names[index] for index in numeric] or self.names)
             raise InputError(f"Pass {option} with a column of {self.name}; it has {names}.")
         return numeric[0]
 

@@ -7,25 +7,22 @@ from dataclasses import replace
 
 from unmix._checks import InputError
 from unmix.tables.reading import read_sample
-from unmix.tables.request import Format, Request
-from unmix.tables.spelling import label_keys, listed, name_key, quoted
+from unmix.tables.request import TableRequest
+from unmix.tables.spelling import label_keys, name_key, quoted, quoted_list
 from unmix.tables.table import FileTable
 
 _SIZE = re.compile(r"n|totals?|counts?|size|pop(?:ulation)?|freq(?:uency)?|number")
 
 
-def read_totals(file: str, request: Request) -> list[tuple[list[str], float]]:
+def read_totals(file: str, request: TableRequest) -> list[tuple[list[str], float]]:
     """Return the labels and the size of each stratum.
 
     The columns of the strata have the names of --stratum, or else come first. Sizes that are split
     by further columns of words, as by sex, are added up.
     """
-    own = request.format
-    format = Format(
-        decimal=own.decimal, encoding=own.encoding, match_case=own.match_case, keep=own.keep
-    )
+    format = request.format.of_further_table()
     wanted = request.design["strata"]
-    table = FileTable(file, Request([file], format=format))
+    table = FileTable(file, TableRequest([file], format=format))
     filled = [place for place in range(len(table.names)) if table.sample(place)]
     filled = [place for place in filled if table.is_named(place)] or filled
     by_name = {name_key(table.names[place]): place for place in filled if table.is_named(place)}
@@ -39,10 +36,12 @@ def read_totals(file: str, request: Request) -> list[tuple[list[str], float]]:
     if len(sizes) != 1:
         raise InputError(
             f"--totals needs a column for each --stratum and one of sizes, which may be named n; "
-            f"{table.name} has {listed(table.names)}."
+            f"{table.name} has {quoted_list(table.names)}."
         )
     names = [table.names[place] for place in strata + words]
-    reading = Request([file], names, categorical=names, design={"weights": [table.names[sizes[0]]]})
+    reading = TableRequest(
+        [file], names, categorical=names, design={"weights": [table.names[sizes[0]]]}
+    )
     found = read_sample(replace(reading, format=format, exact_rows=None)).mixed
     assert found is not None
     totals: dict[tuple[str, ...], tuple[list[str], float]] = {}

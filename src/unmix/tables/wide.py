@@ -15,7 +15,7 @@ from unmix.tables.columns import marker_reader, require_room
 from unmix.tables.contents import Contents, Group
 from unmix.tables.labels import Labels
 from unmix.tables.numbers import Numbers
-from unmix.tables.request import Request
+from unmix.tables.request import TableRequest
 from unmix.tables.roles import assign_roles
 from unmix.tables.spelling import quoted
 from unmix.tables.table import FileTable, Reader
@@ -25,7 +25,7 @@ _MARKER = "value"
 _LEAST_RUN = 8
 
 
-def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Contents:
+def read_wide(file: str, request: TableRequest, mixed: Sequence[str] | None) -> Contents:
     """Read one group from each column. See `assign_roles` for `mixed`."""
     table = FileTable(file, request)
     if table.is_empty:
@@ -137,7 +137,7 @@ def read_wide(file: str, request: Request, mixed: Sequence[str] | None) -> Conte
     )
 
 
-def _margins(table: FileTable, places: list[int], request: Request) -> list[int]:
+def _margins(table: FileTable, places: list[int], request: TableRequest) -> list[int]:
     """Return the column of a table of counts that is the sum of the others at its top, if any."""
     named = table.find_all([*request.mixed, *request.groups])
     counts = {
@@ -163,7 +163,7 @@ def _require_measured(values: Any, label: str, source: str) -> None:
         )
 
 
-def _group_reader(table: FileTable, place: int, request: Request) -> Reader:
+def _group_reader(table: FileTable, place: int, request: TableRequest) -> Reader:
     name = quoted(table.names[place])
     if table.holds_words(place):
         tally = "" if request.tally else " If the other columns count its entries, pass --tally."

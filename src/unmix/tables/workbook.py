@@ -19,7 +19,7 @@ from unmix._checks import InputError, plural
 from unmix.tables import limits, xlsx
 from unmix.tables.grid import BLOCK_ROWS, HEAD_ROWS, UNSAVED, Block, Grid, Rows, Scan
 from unmix.tables.request import Format
-from unmix.tables.spelling import is_number, listed, name_key, quoted, suggest
+from unmix.tables.spelling import is_number, name_key, quoted, quoted_list, suggest
 
 _WAY_OUT = "save the table as CSV or Parquet"
 _DAMAGE = calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, ParseError, ExpatError
@@ -149,7 +149,7 @@ def _likeliest(grids: Iterator[SheetGrid], wanted: Collection[str], name: str) -
         raise InputError(f"{name} has no visible sheet of cells; pass --sheet with a name.")
     if len(tied := [sheet for sheet in scores if scores[sheet] == scores[best.sheet]]) > 1:
         raise InputError(
-            f"{name} has several sheets that could be meant, {listed(tied)}; pass --sheet."
+            f"{name} has several sheets that could be meant, {quoted_list(tied)}; pass --sheet."
         )
     return best
 

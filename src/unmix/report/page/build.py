@@ -14,10 +14,11 @@ import jinja2
 from unmix import __version__
 from unmix._checks import as_level
 from unmix._result import Result, printable
+from unmix._terms import capital, listed
 from unmix.density import Density
 from unmix.posterior import Posterior
 from unmix.report.page import counted, measured, regression, separation, shapes
-from unmix.report.page.story import Drawing, PageTable, Section, Story, capital, listed
+from unmix.report.page.story import Drawable, Drawing, Further, PageTable, Section, Story
 from unmix.report.plots.api import render
 from unmix.shares import Estimate, ForceOfInfection, Predictions
 from unmix.shares.joint import Shares
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from unmix.tables.account import Account
 
 _SIZE = (4.8, 3.2)  # inches: small, so that the lettering stays legible on a phone
-_COUNTED = {
+# By the name of the class, so that telling one result imports no other.
+_COUNTED: dict[str, Callable[..., Story]] = {
     "CountsPosterior": counted.counts,
     "Shares": counted.classes,
     "Plan": counted.plan,
@@ -63,7 +65,7 @@ def page(
     command: str,
     rows: Account | None = None,
     xlabel: str | Sequence[str] | None = None,
-    more: Sequence[Result | tuple[str, Result]] = (),
+    more: Sequence[Further] = (),
     level: float | None = None,
     by: str | Sequence[str] = (),
     title: str | None = None,
@@ -138,12 +140,12 @@ def _names(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _title(result: Result) -> str:
+def _title(result: Drawable) -> str:
     name = type(result).__name__
     return capital(result.name) if isinstance(result, Posterior) else _TITLES.get(name, name)
 
 
-def _further(title: str, result: Any, level: float, names: list[str]) -> Section:
+def _further(title: str, result: Drawable, level: float, names: list[str]) -> Section:
     drawings = [Drawing(result, {"xlabel": names or None})]
     if isinstance(result, Predictions):
         return regression.predictions(result)
@@ -156,7 +158,7 @@ def _further(title: str, result: Any, level: float, names: list[str]) -> Section
     return Section(title, str(result).splitlines(), drawings)
 
 
-def _rows_used(account: Account, result: Any) -> Section:
+def _rows_used(account: Account, result: Result) -> Section:
     rows = [[each.label, _ROLES[each.role], f"{each.rows:,}"] for each in account.labels]
     if not rows and isinstance(result, Density):
         rows.append([listed(account.values), "Used", f"{result.rows:,}"])

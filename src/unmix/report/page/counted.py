@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 from unmix._result import percent
+from unmix._terms import capital
 from unmix.report.page import measured
 from unmix.report.page.story import (
     Drawing,
     PageTable,
     Section,
     Story,
-    capital,
     cells,
     interval_head,
+    prior_sentence,
 )
+
+if TYPE_CHECKING:
+    from unmix.shares import CountsPosterior, Plan, Shares, ThresholdPlan
 
 _TRANSFER = (
     "A count cannot show whether the test behaves in this population as it did on the references. "
@@ -23,14 +27,7 @@ _TRANSFER = (
 )
 
 
-def _summaries(prior: str, level: float) -> str:
-    return (
-        f"The prior was {prior}. Estimates are posterior means, with shortest {100 * level:g}% "
-        "credible intervals."
-    )
-
-
-def counts(result: Any, level: float) -> Story:
+def counts(result: CountsPosterior, level: float) -> Story:
     """Tell a `CountsPosterior`."""
     rates = {"sensitivity": result.sensitivity, "specificity": result.specificity}
     unsure = [name for name, law in rates.items() if law.std() > 0]
@@ -38,6 +35,7 @@ def counts(result: Any, level: float) -> Story:
     for name, law in rates.items():
         estimate, interval = cells(law.mean(), *law.hpd(level))
         rows.append([capital(name), estimate, interval if name in unsure else "taken as exact"])
+    assert result.prior is not None
     source, *remarks = result.notes
     paragraphs, pooled = [_TRANSFER], result.pool_size > 1
     tests, chance = ("pools", "q") if pooled else ("tests", "share")
@@ -76,17 +74,17 @@ def counts(result: Any, level: float) -> Story:
             + ", where q = 1 − (1 − share)ᵐ for pools of size m" * pooled
             + ".",
             doubt,
-            _summaries(result.prior.name, level),
+            prior_sentence(result.prior.name, level),
         ],
     )
 
 
-def classes(result: Any, level: float) -> Story:
+def classes(result: Shares, level: float) -> Story:
     """Tell the `Shares` that `from_counts` gives for several classes."""
     return Story(
         "Shares from counts of classes",
         measured.shares_answer(result, level),
-        measured.confusions(result, level),
+        " ".join(result.confusions(level)),
         [measured.shares_table(result, level)],
         [Drawing(result, {})],
         [Section("What the counts can show", [*result.notes, _TRANSFER])],
@@ -94,12 +92,12 @@ def classes(result: Any, level: float) -> Story:
             "The shares were estimated from the counts of each class, modelled as multinomial, "
             "with probabilities given by the shares and by how each group is classified.",
             *result.notes,
-            _summaries(result.prior_description, level),
+            prior_sentence(result.prior_description, level),
         ],
     )
 
 
-def plan(result: Any, level: float) -> Story:
+def plan(result: Plan, level: float) -> Story:
     """Tell a `Plan`."""
     verdict, *advice, assumptions = str(result).splitlines()
     sizes, widths = result.curve()
@@ -130,7 +128,7 @@ def plan(result: Any, level: float) -> Story:
     )
 
 
-def threshold(result: Any, level: float) -> Story:
+def threshold(result: ThresholdPlan, level: float) -> Story:
     """Tell a `ThresholdPlan`."""
     rows = [[f"{n:,}", percent(power)] for n, power in zip(*result.curve(9), strict=True)]
     return Story(

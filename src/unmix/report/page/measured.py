@@ -10,16 +10,16 @@ import numpy as np
 
 from unmix._checks import plural
 from unmix._result import percent
+from unmix._terms import capital, listed
 from unmix.report.page.regression import regression
 from unmix.report.page.story import (
     Drawing,
     PageTable,
     Section,
     Story,
-    capital,
     cells,
     interval_head,
-    listed,
+    prior_sentence,
 )
 from unmix.report.plots.mixtures import misfit_runs
 from unmix.shares import Estimate, Shares
@@ -83,18 +83,13 @@ def _main_table(result: Estimate, found: Findings) -> PageTable:
     return PageTable([*head, *columns], rows, note)
 
 
-def confusions(shares: Shares, level: float) -> str:
-    """Say which groups the data cannot tell apart."""
-    return " ".join(shares.confusions(level))
-
-
 def estimate(result: Estimate, level: float, names: Sequence[str], by: str) -> Story:
     """Tell an `Estimate`."""
     markers, found = result.markers, replace(result.findings(), level=level)
+    nameless = len(names) != 1 and list(markers) == [0]
     if len(names) != len(markers):
         names = [m if isinstance(m, str) else f"marker {m}" for m in markers]
-        names = ["the measurement"] if names == ["marker 0"] else names
-    labels = {"xlabel": names} if names != ["the measurement"] else {}
+    names, labels = (["the measurement"], {}) if nameless else (names, {"xlabel": names})
     drawings = [
         Drawing(result, {"kind": "mixture", "marker": marker, **labels})
         for marker in markers[:_MOST_MARKERS]
@@ -212,10 +207,7 @@ def _methods(result: Estimate, level: float, names: Sequence[str]) -> list[str]:
         )
     if result.samples:
         sentences.append(f"Shares were also estimated in each of {len(result.samples):,} samples.")
-    sentences.append(
-        f"The prior was {shares.prior_description}. Estimates are posterior means, with shortest "
-        f"{100 * level:g}% credible intervals."
-    )
+    sentences.append(prior_sentence(shares.prior_description, level))
     if fit.pvalue is None:
         return [*sentences, "The fit could not be tested."]
     return [

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unmix._terms import listed
 from unmix.report.comparisons import Accuracy
-from unmix.report.page.story import Drawing, PageTable, Section, Story, cells, interval_head, listed
+from unmix.report.page.story import Drawing, PageTable, Section, Story, cells, interval_head
+
+if TYPE_CHECKING:
+    from unmix.separation import Comparison, Comparisons
 
 _MOST_PAIRS = 100
 _EQUALLY = "Suppose that the two groups are equally common."
 
 
-def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
+def comparison(result: Comparison, level: float, names: Sequence[str]) -> Story:
     """Tell a `Comparison`."""
     first, second = result.labels
     sampled = not np.isinf(result.sizes).all()
@@ -47,7 +51,7 @@ def comparison(result: Any, level: float, names: Sequence[str]) -> Story:
     )
 
 
-def _accuracy(pair: Any, level: float) -> Section:
+def _accuracy(pair: Comparison, level: float) -> Section:
     found = Accuracy.of(pair, level)
     first, rows = pair.labels[0], []
     for name, roc in found.markers.items():
@@ -67,7 +71,7 @@ def _decimals(estimate: float, ends: tuple[float, float]) -> list[str]:
     return [f"{estimate:.3f}", "{:.3f} to {:.3f}".format(*ends)]
 
 
-def comparisons(result: Any, level: float, names: Sequence[str]) -> Story:
+def comparisons(result: Comparisons, level: float, names: Sequence[str]) -> Story:
     """Tell the `Comparisons` of several groups."""
     ranked = sorted(result.values(), key=lambda pair: -pair.overlap)
     if len(ranked) == 1:
@@ -94,7 +98,7 @@ def comparisons(result: Any, level: float, names: Sequence[str]) -> Story:
     )
 
 
-def _overlap_methods(pairs: list[Any], level: float, names: Sequence[str]) -> list[str]:
+def _overlap_methods(pairs: list[Comparison], level: float, names: Sequence[str]) -> list[str]:
     sizes = {label: n for pair in pairs for label, n in zip(pair.labels, pair.sizes, strict=True)}
     groups = listed(
         f"{label} ({'a given distribution' if math.isinf(n) else f'effective size {n:,.0f}'})"

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unmix._checks import plural
+from unmix._terms import listed
 from unmix.data.times import TimeAxis
-from unmix.report.page.story import Drawing, PageTable, Section, Story, listed
+from unmix.report.density_records import PROMINENCE
+from unmix.report.page.story import Drawing, PageTable, Section, Story
 from unmix.report.plots.canvas import writer
 from unmix.report.plots.densities import name_of
 
@@ -36,7 +38,7 @@ def density(result: Density, level: float, names: Sequence[str]) -> Story:
     name = names[0] if names else name_of(result, 0, "the values")
     numeric, times = result.numeric, result.schema.times.get(0)
     low, lower, median, upper, high = numeric.ppf([0.025, 0.25, 0.5, 0.75, 0.975])
-    write, peaks = _writer(result), numeric.modes(prominence=0.05)
+    write, peaks = _writer(result), numeric.modes(prominence=PROMINENCE)
     where = f"has {plural(len(peaks), 'peak')}, at {listed(map(write, peaks), 5)}"
     answer = f"The density of {name} {where if len(peaks) else 'is nearly flat'}"
     answer += f"; half of its mass lies between {write(lower)} and {write(upper)}."
@@ -75,7 +77,7 @@ def groups(result: Densities, level: float, names: Sequence[str]) -> Story:
             row += [
                 median,
                 f"{lower} to {upper}",
-                listed(map(write, numeric.modes(prominence=0.05)), 5),
+                listed(map(write, numeric.modes(prominence=PROMINENCE)), 5),
             ]
         methods += [_SPLINE] * first.adaptive
     return Story(

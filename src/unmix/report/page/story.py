@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
-from unmix._result import percent
+from unmix._result import Result, percent
+from unmix.report.comparisons import Accuracy
+
+# What a picture can be drawn of, and a further result of a report, perhaps with its heading.
+Drawable: TypeAlias = Result | Accuracy
+Further: TypeAlias = Drawable | tuple[str, Drawable]
 
 
 class PageTable(NamedTuple):
@@ -20,7 +25,7 @@ class PageTable(NamedTuple):
 class Drawing(NamedTuple):
     """A picture to include: of what, and with which options."""
 
-    result: Any
+    result: Drawable
     options: dict[str, Any]
 
 
@@ -47,15 +52,7 @@ class Story:
     tables: Sequence[PageTable] = ()
     drawings: Sequence[Drawing] = ()
     sections: Sequence[Section] = ()
-    methods: Sequence[str] = field(default_factory=tuple)
-
-
-def listed(items: Iterable[Any], most: int = 12) -> str:
-    """Write 'a, b and c'."""
-    names = [str(item) for item in items]
-    if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1:,} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    methods: Sequence[str] = ()
 
 
 def cells(estimate: float, low: float, high: float) -> list[str]:
@@ -69,6 +66,9 @@ def interval_head(level: float) -> str:
     return f"{100 * level:g}% interval"
 
 
-def capital(text: str) -> str:
-    """Begin a sentence."""
-    return text[:1].upper() + text[1:]
+def prior_sentence(prior: str, level: float) -> str:
+    """Name the prior, and what the estimates and intervals are."""
+    return (
+        f"The prior was {prior}. Estimates are posterior means, with shortest {100 * level:g}% "
+        "credible intervals."
+    )

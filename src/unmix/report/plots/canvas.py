@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from datetime import UTC
+from datetime import UTC, tzinfo
 from functools import cache
 from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
 from matplotlib.ticker import (
     AutoLocator,
     FixedLocator,
@@ -30,14 +33,14 @@ from unmix.data.times import TimeAxis
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C8400")
 DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (3, 1, 1, 1, 1, 1)))
 MARKERS = "osD^vPX"
-BLUE, RED, GREEN = COLOURS[:3]
+BLUE, RED = COLOURS[:2]
 GREY, PALE = "#6B6B6B", "#D4D4D4"
 SMALL = "small"
 
 _TIME_STEPS = (5, 15, 30, 60, 120, 300, 900, 1800, *(3600 * k for k in (1, 2, 4, 6, 12, 24, 48)))
 
 SIZE = (5.6, 3.6)  # inches
-OURS = "unmix-figure"  # the id of a figure made here, which a picture may resize
+OURS = "unmix-figure"  # the id of a figure made here
 
 # Matplotlib's own font has Latin, Greek and Cyrillic; these add other scripts where installed.
 _SCRIPTS = (
@@ -71,7 +74,7 @@ def literal() -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": family}
 
 
-def ink(ax: Any) -> Any:
+def ink(ax: Axes) -> Any:
     """Return the colour of the axes' text, which suits their background."""
     return ax.xaxis.label.get_color()
 
@@ -81,12 +84,12 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def stroke(index: int) -> dict[str, Any]:
+def stroke(index: int, width: float = 1.6) -> dict[str, Any]:
     """Return a group's line."""
-    return {"color": colour(index), "linestyle": DASHES[index % len(DASHES)], "linewidth": 1.6}
+    return {"color": colour(index), "linestyle": DASHES[index % len(DASHES)], "linewidth": width}
 
 
-def label_axes(ax: Any, x: str, y: str | None) -> None:
+def label_axes(ax: Axes, x: str, y: str | None) -> None:
     """Name the axes, and drop the frame's idle sides."""
     ax.set_xlabel(short(x, 64), **literal())
     if y is not None:
@@ -135,15 +138,20 @@ def plain_log(axis: Any) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def date_ticks(axis: Axis, zone: tzinfo | None = None) -> None:
+    """Label an axis of Matplotlib's dates."""
+    locator = AutoDateLocator(minticks=3, maxticks=7, tz=zone)
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(ConciseDateFormatter(locator, tz=zone))
+
+
 def time_ticks(axis: Any, times: TimeAxis | None) -> None:
     """Label an axis, whose range is set, in the terms of the times that its numbers stand for."""
     if times is None:
         return
     low, high = sorted(axis.get_view_interval())
     if times.kind == "date" and date2num(np.datetime64(0, "s")) == 0:
-        locator = AutoDateLocator(minticks=3, maxticks=7, tz=UTC)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(ConciseDateFormatter(locator, tz=UTC))
+        date_ticks(axis, UTC)
         return
     second = times.span(np.timedelta64(1, "s"), "a second")
     if axis.get_scale() == "linear" and 10 < (high - low) / second < 6 * _TIME_STEPS[-1]:
@@ -154,13 +162,18 @@ def time_ticks(axis: Any, times: TimeAxis | None) -> None:
     )
 
 
-def make_room(ax: Any, rows: float) -> None:
+def own_figure(ax: Axes) -> Figure | None:
+    """Return the axes' figure if it was made here, so that a picture may resize it."""
+    return ax.get_figure(root=True) if ax.figure.get_gid() == OURS else None
+
+
+def make_room(ax: Axes, rows: float) -> None:
     """Fit the height of a figure made here to a picture with this many lines."""
-    if ax.figure.get_gid() == OURS:
-        ax.figure.set_figheight(min(0.8 + 0.36 * max(rows, 2), 16))
+    if figure := own_figure(ax):
+        figure.set_figheight(min(0.8 + 0.36 * max(rows, 2), 16))
 
 
-def footnote(ax: Any, text: str) -> None:
+def footnote(ax: Axes, text: str) -> None:
     """Add a remark under the x axis' name."""
     if text:
         ax.annotate(
@@ -177,7 +190,7 @@ def footnote(ax: Any, text: str) -> None:
         )
 
 
-def legend_above(ax: Any, low: float, high: float) -> None:
+def legend_above(ax: Axes, low: float, high: float) -> None:
     """Show the y range from `low` to `high`, and the legend in a strip of its own above it.
 
     The range also keeps whatever an earlier picture drew on these axes.
@@ -189,18 +202,18 @@ def legend_above(ax: Any, low: float, high: float) -> None:
     ax.spines["left"].set_bounds(low, high)
     ax.set_ylim(low, high)
     # Artists without a label are called _child0 and so on; a user's label may begin with _ too.
-    named = [
+    named: list[Any] = [
         artist
         for artist in (*ax.lines, *ax.collections, *ax.patches)
-        if artist.get_label() and not artist.get_label().startswith(("_child", "_nolegend_"))
+        if artist.get_label() and not str(artist.get_label()).startswith(("_child", "_nolegend_"))
     ]
     if not named:
         return
     size = font_manager.FontProperties(size=SMALL).get_size_in_points()
-    width, height = ax.bbox.size * 72 / ax.figure.dpi / size  # in letters' heights
-    if ax.figure.get_gid() == OURS:  # the layout will move the axes' left side to their labels
+    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi / size  # in letters' heights
+    if figure := own_figure(ax):  # the layout will move the axes' left side to their labels
         margin = 0.7 * max((len(text.get_text()) for text in ax.get_yticklabels()), default=0)
-        width = ax.figure.get_figwidth() * 72 / size - margin - 3.5
+        width = figure.get_figwidth() * 72 / size - margin - 3.5
     columns = _columns([3.8 + 0.55 * len(artist.get_label()) for artist in named], width + 0.8)
     legend = ax.legend(
         named,
@@ -225,7 +238,7 @@ def legend_above(ax: Any, low: float, high: float) -> None:
     if low < high:  # or else the axis holds names, from the top down
         slack, axis = 1e-9 * (high - low), ax.yaxis
         major, minor = axis.get_majorticklocs(), axis.get_minorticklocs()
-        axis.set_major_locator(FixedLocator(major[major <= high + slack]))
+        axis.set_major_locator(FixedLocator([tick for tick in major if tick <= high + slack]))
         axis.set_minor_locator(FixedLocator([tick for tick in minor if tick <= high]))
     ax.set_ylim(low, scale.inverted().transform([bottom + (top - bottom) / (1 - strip)])[0])
     ax.yaxis.label.set_y((1 - strip) / 2)

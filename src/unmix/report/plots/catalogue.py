@@ -7,7 +7,9 @@ listed by the name of their class, so that drawing one imports no other.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.axes import Axes
 
 from unmix._checks import InputError
 from unmix.report.plots import (
@@ -22,14 +24,20 @@ from unmix.report.plots import (
     separation,
 )
 
+if TYPE_CHECKING:
+    from unmix.density import Densities
+    from unmix.shares import Estimate
+
 Picture = Callable[..., str]
 
 
-def _shares(result: Any, ax: Any, *, level: float) -> str:
+def _shares(result: Estimate, ax: Axes, *, level: float) -> str:
     return posteriors.shares(result.shares, ax, level=level)
 
 
-def _one_group(result: Any, ax: Any, *, level: float, group: Any = None, prior: bool = True) -> str:
+def _one_group(
+    result: Estimate, ax: Axes, *, level: float, group: Any = None, prior: bool = True
+) -> str:
     return posteriors.one_group(result.shares, ax, level=level, group=group, prior=prior)
 
 
@@ -95,7 +103,7 @@ _PICTURES: dict[str, dict[str, Picture]] = {
 }
 
 
-def _of_one_column(result: Any) -> bool:
+def _of_one_column(result: Densities) -> bool:
     return len(next(iter(result.values())).names) == 1
 
 

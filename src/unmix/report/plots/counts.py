@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from unmix._checks import Floats
+from unmix._checks import Floats, Ints
 from unmix.report.plots import canvas, forest, posteriors, ranges
 from unmix.report.plots.canvas import BLUE, GREY, RED
+
+if TYPE_CHECKING:
+    from unmix.shares import BetaMixture, CountsPosterior, Plan, Predictive, ThresholdPlan
 
 _MOST_BARS = 120
 
 
-def sensitivity(result: Any, ax: Any, *, level: float) -> str:
+def sensitivity(result: CountsPosterior, ax: Axes, *, level: float) -> str:
     """Draw the posterior of the test's sensitivity."""
     return posteriors.posterior(result.sensitivity, ax, level=level)
 
 
-def specificity(result: Any, ax: Any, *, level: float) -> str:
+def specificity(result: CountsPosterior, ax: Axes, *, level: float) -> str:
     """Draw the posterior of the test's specificity."""
     return posteriors.posterior(result.specificity, ax, level=level)
 
 
-def _masses(ax: Any, counts: Any, probabilities: Floats, name: str, mean: float) -> None:
+def _masses(ax: Axes, counts: Any, probabilities: Floats, name: str, mean: float) -> None:
     """Draw probabilities of whole numbers: as bars, or as a curve if they are many."""
     if len(counts) <= _MOST_BARS:
         ax.bar(counts, probabilities, 0.8, color=BLUE)
@@ -38,7 +42,7 @@ def _masses(ax: Any, counts: Any, probabilities: Floats, name: str, mean: float)
     canvas.legend_above(ax, 0, top)
 
 
-def predictive(result: Any, ax: Any) -> str:
+def predictive(result: Predictive, ax: Axes) -> str:
     """Draw the law of the number of positives, before any test is made."""
     mean, reach = result.mean(), 5 * math.sqrt(result.var()) + 2
     low, high = max(math.floor(mean - reach), 0), min(math.ceil(mean + reach), result.total)
@@ -47,17 +51,17 @@ def predictive(result: Any, ax: Any) -> str:
     return "The probability of each number of positives, before any test is made."
 
 
-def members(result: Any, ax: Any) -> str:
+def members(result: BetaMixture, ax: Axes) -> str:
     """Draw the weights of a mixture of betas."""
     first, last = np.flatnonzero(result.weights > 1e-4 * result.weights.max())[[0, -1]]
     counts = np.arange(len(result.weights))
     shown = slice(max(first - 1, 0), last + 2)
     name = "True members among the tested rows"
-    _masses(ax, counts[shown], result.weights[shown], name, counts @ result.weights)
+    _masses(ax, counts[shown], result.weights[shown], name, float(counts @ result.weights))
     return "Each number of true members has a beta posterior; these are their weights."
 
 
-def plan(result: Any, ax: Any) -> str:
+def plan(result: Plan, ax: Axes) -> str:
     """Draw the expected width of the interval against the number of mixed rows."""
     sizes, widths = result.curve()
     ax.plot(sizes, widths, color=BLUE, linewidth=1.8, label="Expected width")
@@ -77,13 +81,13 @@ def plan(result: Any, ax: Any) -> str:
     )
 
 
-def threshold(result: Any, ax: Any) -> str:
+def threshold(result: ThresholdPlan, ax: Axes) -> str:
     """Draw the probability of showing the share to be under a threshold, against the tests."""
     sizes, powers = result.curve(40)
     ax.plot(sizes, powers, color=BLUE, linewidth=1.8, label="Power")
     name = f"Wanted: {100 * result.wanted_power:g}%"
     ax.axhline(result.wanted_power, color=RED, linestyle="--", linewidth=1.2, label=name)
-    if result.total:
+    if result.total and result.power is not None:
         ax.plot(result.total, result.power, "o", c=canvas.ink(ax), label=f"{result.total:,} needed")
     _against_size(ax, sizes, result.units, "Power (%)")
     canvas.legend_above(ax, 0, 1.04)
@@ -93,7 +97,7 @@ def threshold(result: Any, ax: Any) -> str:
     )
 
 
-def _against_size(ax: Any, sizes: Floats, units: str, name: str) -> None:
+def _against_size(ax: Axes, sizes: Ints, units: str, name: str) -> None:
     ax.set_xscale("log")
     ax.set_xlim(*np.exp(ranges.padded(*np.log(sizes[[0, -1]]), share=0.02)))
     canvas.plain_log(ax.xaxis)
@@ -101,7 +105,7 @@ def _against_size(ax: Any, sizes: Floats, units: str, name: str) -> None:
     canvas.label_axes(ax, f"{units.capitalize()} (log scale)", name)
 
 
-def next_hundred(result: Any, ax: Any) -> str:
+def next_hundred(result: Plan, ax: Axes) -> str:
     """Draw how much a hundred more samples of each kind would narrow the interval."""
     names = {
         "mixed": result.units.capitalize(),

@@ -16,7 +16,7 @@ from unmix.report.plots import canvas, ranges
 from unmix.report.plots.canvas import BLUE, GREY, RED
 
 if TYPE_CHECKING:
-    from unmix.density import Densities, Density, Summary
+    from unmix.density import BaseDensity, CrossValidation, Densities, Density, Summary
 
 _CURVE = "density"  # the id of a drawn curve
 _MOST_OVERLAID = 6  # groups; more are stacked by default
@@ -96,7 +96,7 @@ def _is_squeezed(densities: Sequence[Density]) -> bool:
     return bool(least.min() > 0 and median.min() < _SLIVER * most.max())
 
 
-def name_of(density: Any, column: int, otherwise: str) -> str:
+def name_of(density: BaseDensity, column: int, otherwise: str) -> str:
     """Return the name that a column came with."""
     name = density.names[column]
     return otherwise if isinstance(name, int) else str(name)
@@ -241,7 +241,7 @@ def _finish(result: Densities, ax: Axes, window: Window, xlabel: Any, height: st
     canvas.footnote(ax, ranges.off_axis(max(map(window.beyond, result.values())), "a group's mass"))
 
 
-def cross_validation(result: Any, ax: Any) -> str:
+def cross_validation(result: CrossValidation, ax: Axes) -> str:
     """Draw the cross-validation criterion against the bandwidth."""
     order = np.argsort(result.bandwidths)
     h, criterion = result.bandwidths[order], result.criterion[order]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from unmix._result import percent
 from unmix.report.plots import canvas, ranges, ticks
@@ -14,7 +15,7 @@ MOST_NAMES = 40
 MOST_VALUES = 24
 
 
-def lines(ax: Any, labels: Sequence[Any], xlabel: str, ylabel: str, height: float = 1) -> None:
+def lines(ax: Axes, labels: Sequence[Any], xlabel: str, ylabel: str, height: float = 1) -> None:
     """Set up one named line a label, from the top down."""
     canvas.make_room(ax, height * len(labels))
     canvas.name_ticks(ax.yaxis, labels)
@@ -27,7 +28,7 @@ def lines(ax: Any, labels: Sequence[Any], xlabel: str, ylabel: str, height: floa
     ticks.space(ax)
 
 
-def intervals(ax: Any, places: Any, rows: Any, index: int = 0, label: Any = None) -> None:
+def intervals(ax: Axes, places: Any, rows: Any, index: int = 0, label: Any = None) -> None:
     """Draw horizontal intervals with a point on each; `rows` is (estimates, lows, highs)."""
     estimate, low, high = rows
     colour, marker = canvas.colour(index), canvas.MARKERS[index % len(canvas.MARKERS)]
@@ -35,13 +36,13 @@ def intervals(ax: Any, places: Any, rows: Any, index: int = 0, label: Any = None
     ax.plot(estimate, places, marker, color=colour, markersize=5.5, label=label, clip_on=False)
 
 
-def figures(ax: Any, rows: Any, sign: str = "%") -> None:
+def figures(ax: Axes, rows: Any, sign: str = "%") -> None:
     """Write each line's numbers to the right of the axes."""
     cells = [[percent(v, row[2] - row[1])[:-1] for v in row] for row in zip(*rows, strict=True)]
     beside(ax, [f"{mean}{sign} ({low} to {high})".replace("-", "−") for mean, low, high in cells])
 
 
-def beside(ax: Any, texts: Sequence[str]) -> None:
+def beside(ax: Axes, texts: Sequence[str]) -> None:
     """Write a text to the right of each line."""
     for place, text in enumerate(texts):
         ax.annotate(
@@ -61,7 +62,7 @@ def share_range(low: Any, high: Any) -> tuple[float, float]:
     return (0.0 if first < 0.6 * last else first), min(last, 1.0)
 
 
-def value_lines(ax: Any, names: Sequence[Any], count: int, marker: str, longest: float) -> None:
+def value_lines(ax: Axes, names: Sequence[Any], count: int, marker: str, longest: float) -> None:
     """Finish a picture of bars for the commonest of `count` values of a marker."""
     ax.set_xlim(0, min(1.04 * longest, 1))
     canvas.in_percent(ax.xaxis)
@@ -71,14 +72,14 @@ def value_lines(ax: Any, names: Sequence[Any], count: int, marker: str, longest:
         canvas.footnote(ax, f"The {len(names)} commonest of {count:,} values")
 
 
-def key_above(ax: Any, count: int) -> None:
+def key_above(ax: Axes, count: int) -> None:
     """Put a legend over `count` lines."""
-    if ax.figure.get_gid() == canvas.OURS:
-        ax.figure.set_figheight(ax.figure.get_figheight() + 0.4)
+    if figure := canvas.own_figure(ax):
+        figure.set_figheight(figure.get_figheight() + 0.4)
     canvas.legend_above(ax, count - 0.4, -0.7)
 
 
-def bars(ax: Any, labels: Sequence[Any], table: Any) -> None:
+def bars(ax: Axes, labels: Sequence[Any], table: Any) -> None:
     """Draw one bar a label on each line; `table` has a row for each label."""
     height = 0.76 / len(labels)
     for index, (label, row) in enumerate(zip(labels, table, strict=True)):

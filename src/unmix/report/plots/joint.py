@@ -83,8 +83,8 @@ def corner(
     every = range(min(first.dimensions, _MOST_IN_CORNER))
     places = _places(first, every if columns is None else columns, pair=False)
     windows, count = _windows(list(groups.values()), places, log), len(places)
-    if ax.figure.get_gid() == canvas.OURS:
-        ax.get_figure(root=True).set_size_inches((max(1.7 * count + 0.8, 5),) * 2)  # type: ignore[union-attr]
+    if figure := canvas.own_figure(ax):
+        figure.set_size_inches(side := max(1.7 * count + 0.8, 5), side)
     ax.set_axis_off()
     for i, j in zip(*np.tril_indices(count), strict=True):
         panel = ax.inset_axes((j / count, 1 - (i + 1) / count, 0.94 / count, 0.94 / count))

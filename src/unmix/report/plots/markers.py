@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from unmix._checks import Floats, InputError
 from unmix.density import kde
 from unmix.density.bandwidth.choice import NoSpread
 from unmix.report.plots import canvas, forest, ranges, ticks
+
+if TYPE_CHECKING:
+    from unmix.shares import Estimate
 
 Column = tuple[Floats, Floats]  # values, and each one's share of its sample
 
@@ -32,7 +36,7 @@ class Marker:
     categories: tuple[Any, ...] | None
 
     @classmethod
-    def of(cls, result: Any, marker: Any, xlabel: Any) -> Marker:
+    def of(cls, result: Estimate, marker: Any, xlabel: Any) -> Marker:
         """Take a marker from an estimate; by default, the first."""
         markers = result.markers
         if marker is not None and marker not in markers:
@@ -157,7 +161,7 @@ class Ruler:
             row[:] = weights.sum() * (below[:, 1] - below[:, 0]) / room
         return found
 
-    def finish(self, ax: Any, name: str, top: float) -> None:
+    def finish(self, ax: Axes, name: str, top: float) -> None:
         """Set the axes' scales and names, and add the legend."""
         ax.set_xscale("log" if self.log else "linear")
         ax.set_xlim(*self.value(self.x[[0, -1]]))

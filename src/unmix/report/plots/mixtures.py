@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from unmix._checks import Floats
@@ -13,11 +14,14 @@ from unmix.report.plots import canvas, forest, ranges, ticks
 from unmix.report.plots.canvas import BLUE, COLOURS, GREY, PALE, RED
 from unmix.report.plots.markers import Marker, Ruler
 
+if TYPE_CHECKING:
+    from unmix.shares import Estimate, Fit
+
 _NOTABLE = 2.0  # standard errors
 
 
 def mixture(
-    result: Any, ax: Any, *, xlabel: Any = None, marker: Any = None, log: bool | None = None
+    result: Estimate, ax: Axes, *, xlabel: Any = None, marker: Any = None, log: bool | None = None
 ) -> str:
     """Draw the mixed rows, and the references scaled by their estimated shares."""
     data, shares = Marker.of(result, marker, xlabel), result.shares.mean()
@@ -32,7 +36,7 @@ def mixture(
     curves = shares[:, None] * ruler.curves(data)
     total = curves.sum(axis=0)
     for index, name, curve in _parts(list(data.groups), shares, curves):
-        ax.plot(x, curve, label=name, **canvas.stroke(index) | {"linewidth": 2})
+        ax.plot(x, curve, label=name, **canvas.stroke(index, 2))
     ax.plot(x, total, color=canvas.ink(ax), linewidth=1.1, label="Fitted mixture")
     ax.stairs(bars, ruler.value(ruler.edges), fill=True, color=PALE, label="Mixed sample")
     top = 1.04 * max(bars.max(), total.max())
@@ -40,7 +44,7 @@ def mixture(
     ruler.finish(ax, data.name, top)
     notes = [
         f"Not drawn: {percent(pile[0])} of rows at exactly {value:g} "
-        f"(fitted: {percent(shares @ pile[1:])})"
+        f"(fitted: {percent(float(shares @ pile[1:]))})"
         for value, pile in piles.items()
     ]
     notes.append(ranges.off_axis(data.mixed[1].sum() - mass.sum(), "the mixed rows"))
@@ -51,7 +55,7 @@ def mixture(
     )
 
 
-def _learnt(result: Any) -> str:
+def _learnt(result: Estimate) -> str:
     """Say where the groups' curves come from, if not all are references."""
     sentence = " A group without references is the mixed rows, weighted by their membership."
     return sentence * bool(result.unsampled)
@@ -67,7 +71,7 @@ def _parts(labels: list[Any], shares: Floats, parts: Floats) -> list[tuple[int, 
     return [*((index, names[k], parts[k]) for index, k in enumerate(sorted(kept))), others]
 
 
-def misfit_runs(fit: Any) -> list[tuple[float, float, float, float]]:
+def misfit_runs(fit: Fit) -> list[tuple[float, float, float, float]]:
     """Return (low, high, observed, expected) for each stretch where a failed fit is far out."""
     if fit.ok or fit.edges is None:
         return []
@@ -82,7 +86,7 @@ def misfit_runs(fit: Any) -> list[tuple[float, float, float, float]]:
     ]
 
 
-def _shade_misfit(ax: Any, fit: Any, first: float, last: float, top: float) -> str:
+def _shade_misfit(ax: Axes, fit: Fit, first: float, last: float, top: float) -> str:
     styles = {
         True: {"label": "More rows than expected", "fc": to_rgba("#F0E442", 0.35), "lw": 0},
         False: {"label": "Fewer rows than expected", "fc": "none", "lw": 0, "hatch": "////"},
@@ -96,7 +100,7 @@ def _shade_misfit(ax: Any, fit: Any, first: float, last: float, top: float) -> s
     return " The groups do not explain it in the marked stretches." if runs else ""
 
 
-def _mixture_of_categories(data: Marker, values: Floats, shares: Floats, ax: Any) -> str:
+def _mixture_of_categories(data: Marker, values: Floats, shares: Floats, ax: Axes) -> str:
     names, table = data.frequencies(values)
     places, left = np.arange(len(names)), np.zeros(len(names))
     ax.barh(places - 0.19, table[0], 0.36, color=GREY)[0].set_label("Mixed sample")
@@ -111,7 +115,7 @@ def _mixture_of_categories(data: Marker, values: Floats, shares: Floats, ax: Any
 
 
 def references(
-    result: Any, ax: Any, *, xlabel: Any = None, marker: Any = None, log: bool | None = None
+    result: Estimate, ax: Axes, *, xlabel: Any = None, marker: Any = None, log: bool | None = None
 ) -> str:
     """Draw each group's references, and where two or more overlap."""
     data = Marker.of(result, marker, xlabel)
@@ -134,7 +138,7 @@ def references(
     )
 
 
-def residuals(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+def residuals(result: Estimate, ax: Axes, *, xlabel: Any = None) -> str:
     """Draw how far each cell of the test of fit is from what the references predict."""
     fit = result.fit
     places = np.arange(len(fit.residuals))

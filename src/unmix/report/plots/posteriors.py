@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from unmix._checks import InputError
 from unmix._result import percent
+from unmix._terms import capital
 from unmix.report.plots import canvas, forest, ranges, ticks
 from unmix.report.plots.canvas import BLUE, GREY, RED
 
+if TYPE_CHECKING:
+    from unmix.posterior import Posterior
+    from unmix.shares import Classical, Classification, Difference, Shares
 
-def posterior(result: Any, ax: Any, *, level: float, prior: bool = True) -> str:
+
+def posterior(result: Posterior, ax: Axes, *, level: float, prior: bool = True) -> str:
     """Draw a distribution with its mean and shortest interval, over its prior if it has one."""
     before = result.prior if prior else None
     ends, mean = result.hpd(level), result.mean()
@@ -42,7 +48,7 @@ def posterior(result: Any, ax: Any, *, level: float, prior: bool = True) -> str:
         canvas.in_percent(ax.xaxis)
     title = str(result.name)
     ticks.space(ax)
-    canvas.label_axes(ax, title[:1].upper() + title[1:], "Probability density")
+    canvas.label_axes(ax, capital(title), "Probability density")
     canvas.legend_above(ax, 0, top)
     # A height per unit of share would mislead beside an axis in percent.
     if result.is_fraction:
@@ -54,7 +60,7 @@ def posterior(result: Any, ax: Any, *, level: float, prior: bool = True) -> str:
     )
 
 
-def _view(law: Any, prior: Any) -> tuple[float, float]:
+def _view(law: Posterior, prior: Posterior | None) -> tuple[float, float]:
     """Show the posterior, and as much of the prior as leaves the posterior wide enough to read."""
     low, high = ranges.padded(*law.interval(0.999), share=0.12)
     first, last = law.support()
@@ -69,7 +75,7 @@ def _view(law: Any, prior: Any) -> tuple[float, float]:
     return (first if low < first + near else low), (last if high > last - near else high)
 
 
-def _height(law: Any) -> float:
+def _height(law: Posterior) -> float:
     """Return the peak of a density, or a height that shows its shape if it has no bound."""
     low, high = law.interval(0.999)
     edges = np.linspace(low, high, 201)
@@ -85,12 +91,14 @@ def pick(groups: Mapping[Any, Any], group: Any) -> Any:
     return next(iter(groups)) if group is None else group
 
 
-def one_group(result: Any, ax: Any, *, level: float, group: Any = None, prior: bool = True) -> str:
+def one_group(
+    result: Shares | Difference, ax: Axes, *, level: float, group: Any = None, prior: bool = True
+) -> str:
     """Draw one group's posterior."""
     return posterior(result[pick(result, group)], ax, level=level, prior=prior)
 
 
-def shares(result: Any, ax: Any, *, level: float) -> str:
+def shares(result: Shares, ax: Axes, *, level: float) -> str:
     """Draw every group's posterior, mean and interval."""
     low, high = _ridges(result, ax, level, "%")
     ax.set_xlim(*forest.share_range(low, high))
@@ -101,7 +109,9 @@ def shares(result: Any, ax: Any, *, level: float) -> str:
     )
 
 
-def _ridges(laws: Mapping[Any, Any], ax: Any, level: float, sign: str) -> tuple[float, float]:
+def _ridges(
+    laws: Mapping[Any, Posterior], ax: Axes, level: float, sign: str
+) -> tuple[float, float]:
     """Draw each law on its line, and return the range that they take."""
     rows = np.array([[law.mean(), *law.hpd(level)] for law in laws.values()])
     for index, law in enumerate(laws.values()):
@@ -116,7 +126,7 @@ def _ridges(laws: Mapping[Any, Any], ax: Any, level: float, sign: str) -> tuple[
     return min(np.min(ends), rows.min()), max(np.max(ends), rows.max())
 
 
-def difference(result: Any, ax: Any, *, level: float) -> str:
+def difference(result: Difference, ax: Axes, *, level: float) -> str:
     """Draw how much each group's share differs between two samples."""
     low, high = _ridges(result, ax, level, "")
     ax.axvline(0, color=canvas.ink(ax), linewidth=0.9)
@@ -128,7 +138,7 @@ def difference(result: Any, ax: Any, *, level: float) -> str:
     )
 
 
-def classical(result: Any, ax: Any, *, level: float) -> str:
+def classical(result: Classical, ax: Axes, *, level: float) -> str:
     """Draw the corrected shares beside the raw counts of a cut-off."""
     table, counted = result.shares.table(level), [result.counted[g] for g in result.shares]
     rows, places = [table[key] for key in ("estimate", "low", "high")], range(len(counted))
@@ -142,7 +152,7 @@ def classical(result: Any, ax: Any, *, level: float) -> str:
     return "The share of rows classified as each group, and that share corrected for mistakes."
 
 
-def classification(result: Any, ax: Any) -> str:
+def classification(result: Classification, ax: Axes) -> str:
     """Draw how sure the calls are, and which rows are too close to call."""
     known = ~np.isnan(result.probability)
     probability, called = (

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from unmix._checks import Floats, InputError
@@ -19,7 +19,7 @@ _LEAST_POINTS = 4  # that are joined into a curve
 _LARGEST_RATIO = 1e4  # on the axis
 
 
-def coefficients(result: Coefficients, ax: Any, *, level: float) -> str:
+def coefficients(result: Coefficients, ax: Axes, *, level: float) -> str:
     """Draw each term's odds ratio on a logarithmic axis."""
     from unmix.shares.structure.regression.results import figure
 
@@ -35,7 +35,9 @@ def coefficients(result: Coefficients, ax: Any, *, level: float) -> str:
         forest.intervals(ax, places, shown[k], k, canvas.short(group) if len(groups) > 1 else None)
     ax.axvline(1, color=canvas.ink(ax), linewidth=0.8)
     ax.set_xscale("log")
-    ax.set_xlim(np.exp(ranges.padded(np.log(min(shown.min(), 0.9)), np.log(max(shown.max(), 1.1)))))
+    ax.set_xlim(
+        *np.exp(ranges.padded(np.log(min(shown.min(), 0.9)), np.log(max(shown.max(), 1.1))))
+    )
     canvas.plain_log(ax.xaxis)
     if isinstance(locator := ax.xaxis.get_major_locator(), MaxNLocator):
         locator.set_params(nbins=8, steps=[1, 2, 5, 10])  # so that 1 has a tick
@@ -58,22 +60,21 @@ def _places(values: Sequence[Any]) -> Any:
     return places if places.dtype.kind in "fM" and len(set(values)) >= _LEAST_POINTS else None
 
 
-def _band(ax: Any, places: Any, rows: Floats, index: int, label: str | None) -> None:
+def _band(ax: Axes, places: Any, rows: Floats, index: int, label: str | None) -> None:
     order = np.argsort(places)
     x, (mean, low, high) = places[order], rows[:, order]
     ax.fill_between(x, low, high, color=canvas.colour(index), alpha=0.2, linewidth=0)
     ax.plot(x, mean, label=label, **canvas.stroke(index))
     ax.set_xlim(x[0], x[-1])
     if x.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        canvas.date_ticks(ax.xaxis)
     else:
         ticks.space(ax)
     ax.grid(axis="y", color=canvas.PALE, linewidth=0.5)
     ax.set_axisbelow(True)
 
 
-def predictions(result: Predictions, ax: Any, *, level: float, group: Any = None) -> str:
+def predictions(result: Predictions, ax: Axes, *, level: float, group: Any = None) -> str:
     """Draw shares as a curve if one number or date varies, or else one row a line."""
     groups, figures = list(result.groups), result.summaries[[0, 2, 3]]
     if level != result.level:
@@ -114,7 +115,7 @@ def predictions(result: Predictions, ax: Any, *, level: float, group: Any = None
     return f"{caption}."
 
 
-def force(result: ForceOfInfection, ax: Any, *, level: float) -> str:
+def force(result: ForceOfInfection, ax: Axes, *, level: float) -> str:
     """Draw the rate by age."""
     rows = np.transpose([(law.mean(), *law.hpd(level)) for law in result])
     places = np.array(result.at)
@@ -129,7 +130,7 @@ def force(result: ForceOfInfection, ax: Any, *, level: float) -> str:
 
 
 def margins(
-    result: Estimate, ax: Any, *, level: float, covariate: str | None = None, group: Any = None
+    result: Estimate, ax: Axes, *, level: float, covariate: str | None = None, group: Any = None
 ) -> str:
     """Draw the shares along a covariate: by default the first that has a smooth, or the first."""
     found = result.findings().regression
@@ -138,6 +139,6 @@ def margins(
     return predictions(result.margins(name, at=found.grids.get(name)), ax, level=level, group=group)
 
 
-def odds_ratios(result: Estimate, ax: Any, *, level: float) -> str:
+def odds_ratios(result: Estimate, ax: Axes, *, level: float) -> str:
     """Draw an estimate's coefficients."""
     return coefficients(result.coefficients, ax, level=level)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from unmix.report.plots import canvas
 from unmix.report.plots.canvas import BLUE, GREY
 
+if TYPE_CHECKING:
+    from unmix.risk import Bound, Experiments, PointwiseRisk
 
-def experiments(result: Any, ax: Any) -> str:
+
+def experiments(result: Experiments, ax: Axes) -> str:
     """Draw each kernel's exact and simulated error against the sample size."""
     table = {name: np.asarray(column) for name, column in result.table().items()}
     for index, kernel in enumerate(dict.fromkeys(table["kernel"])):
@@ -33,7 +37,7 @@ def experiments(result: Any, ax: Any) -> str:
     return "Exact errors (lines), and simulated ones with two standard errors (points)."
 
 
-def bound(result: Any, ax: Any) -> str:
+def bound(result: Bound, ax: Axes) -> str:
     """Draw a bound on the risk, at its best bandwidth, against the sample size."""
     table = result.table()
     name = f"{canvas.short(result.name, 40)}, slope {result.rate:.3g}"
@@ -43,7 +47,7 @@ def bound(result: Any, ax: Any) -> str:
     return "The bound at the bandwidth that makes it least."
 
 
-def pointwise(result: Any, ax: Any) -> str:
+def pointwise(result: PointwiseRisk, ax: Axes) -> str:
     """Draw the truth, and the mean and spread of its estimate."""
     order = np.argsort(np.ravel(result.x))
     x, truth, mean, variance = (
@@ -62,13 +66,13 @@ def pointwise(result: Any, ax: Any) -> str:
     return "The gap between the lines is the bias; the band shows the noise."
 
 
-def squared_error(result: Any, ax: Any) -> str:
+def squared_error(result: PointwiseRisk, ax: Axes) -> str:
     """Draw the mean squared error and its two parts."""
     order = np.argsort(np.ravel(result.x))
     parts = {"Total": result.mse, "Squared bias": result.bias**2, "Variance": result.variance}
     for index, (name, part) in enumerate(parts.items()):
-        style = canvas.stroke(index) | {"marker": "o" if len(order) < 10 else ""}
-        ax.plot(np.ravel(result.x)[order], np.ravel(part)[order], label=name, **style)
+        style, dot = canvas.stroke(index), "o" if len(order) < 10 else ""
+        ax.plot(np.ravel(result.x)[order], np.ravel(part)[order], marker=dot, label=name, **style)
     canvas.label_axes(ax, "Value", "Mean squared error")
     canvas.legend_above(ax, 0, 1.04 * np.max(result.mse) or 1)
     return "The mean squared error is the squared bias plus the variance."

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.axes import Axes
+from matplotlib.dates import date2num
 
 from unmix.report.plots import canvas, forest, posteriors, ticks
 
+if TYPE_CHECKING:
+    from unmix.shares import Estimate
 
-def samples(result: Any, ax: Any, *, level: float, group: Any = None, by: str = "Sample") -> str:
+
+def samples(
+    result: Estimate, ax: Axes, *, level: float, group: Any = None, by: str = "Sample"
+) -> str:
     """Draw each sample's shares: along an axis for numbers and dates, or else one a line."""
     groups, labels = list(result.shares), list(result.samples)
     if level == result.level:
@@ -55,8 +61,7 @@ def samples(result: Any, ax: Any, *, level: float, group: Any = None, by: str = 
         ax.vlines(x, low, high, color=colour, linewidth=0.3 * size, alpha=0.7)
         ax.plot(x, mean, marker, color=colour, markersize=size, label=name, clip_on=False)
     if dated:
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        canvas.date_ticks(ax.xaxis)
     else:
         ax.locator_params(axis="x", integer=bool((places % 1 == 0).all()))
         ax.ticklabel_format(axis="x", useOffset=False)

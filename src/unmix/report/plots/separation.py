@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from unmix._checks import Floats, InputError
@@ -15,12 +16,16 @@ from unmix.report.comparisons import oriented
 from unmix.report.plots import canvas, forest, posteriors, ranges
 from unmix.report.plots.canvas import BLUE, PALE, RED
 
+if TYPE_CHECKING:
+    from unmix.report.comparisons import Accuracy
+    from unmix.separation import Comparison, Comparisons, PriorComparison, RandomShare, Roc, Rule
+
 _MOST_PAIRS = 24
 _MOST_CURVES = 5
 _ROC_POINTS = 1000
 
 
-def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None) -> str:
+def overlap(result: Comparison, ax: Axes, *, xlabel: Any = None, log: bool | None = None) -> str:
     """Draw two groups with their overlap shaded and the crossings marked."""
     curves = result.curves()
     heights, masses = np.array(curves[1:3]), np.array(curves[4:])
@@ -75,7 +80,7 @@ def overlap(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None
     return f"The two groups, with the part that they have in common shaded.{marks}{stems}"
 
 
-def _numbers(result: Any, places: Any) -> Floats:
+def _numbers(result: Comparison | Roc | Rule, places: Any) -> Floats:
     """Return places on the marker, which may be times, as numbers."""
     return result.times.encode(places, "places") if result.times else places
 
@@ -87,7 +92,7 @@ def _peak(x: Floats, heights: Floats) -> float:
     return min(heights.max(), 1.5 * usual) or 1.0
 
 
-def _crossings(ax: Any, places: Floats, heights: Floats, write: Callable[[float], str]) -> None:
+def _crossings(ax: Axes, places: Floats, heights: Floats, write: Callable[[float], str]) -> None:
     name = "Crossing" if len(places) == 1 else "Crossings"
     if len(places) < 4:
         name += f" at {'; '.join(map(write, places))}"
@@ -95,7 +100,7 @@ def _crossings(ax: Any, places: Floats, heights: Floats, write: Callable[[float]
     ax.plot(places, heights, "o", color=canvas.ink(ax), markersize=4.5, label=name, clip_on=False)
 
 
-def _stems(ax: Any, values: Floats, masses: Floats, top: float | None, span: float) -> None:
+def _stems(ax: Axes, values: Floats, masses: Floats, top: float | None, span: float) -> None:
     """Draw single values' probabilities. Beside densities up to `top`, give their figures."""
     gap = min(np.diff(values).min(initial=span) * 0.17, 0.006 * span)
     scale = 1.0 if top is None else top / max(masses.max(), 0.5)
@@ -117,21 +122,26 @@ def _stems(ax: Any, values: Floats, masses: Floats, top: float | None, span: flo
             )
 
 
-def _categories(result: Any, ax: Any, curves: Any, name: str) -> str:
+def _categories(result: Comparison, ax: Axes, curves: Any, name: str) -> str:
     masses = np.array(curves[4:])
     kept = np.sort(np.argsort(-masses.sum(axis=0), kind="stable")[: forest.MOST_VALUES])
     shown = masses[:, kept]
     write = result.times.text if result.times else "{:.10g}".format
     names = [write(v) if isinstance(v, float) else v for v in curves.values[kept].tolist()]
     forest.bars(ax, result.labels, shown)
-    shade = {"fc": to_rgba("white", 0.55), "ec": "#333333", "lw": 0, "hatch": "////"}
+    shade: dict[str, Any] = {
+        "fc": to_rgba("white", 0.55),
+        "ec": "#333333",
+        "lw": 0,
+        "hatch": "////",
+    }
     bars = ax.barh(np.arange(len(kept)), shown.min(axis=0), 0.76, **shade)
     bars[0].set_label(f"Overlap {percent(result.overlap)}")
     forest.value_lines(ax, names, len(curves.values), name, shown.max())
     return "How often each value occurs in each group, with the part in common hatched."
 
 
-def bounds(result: Any, ax: Any, *, r: float = 2) -> str:
+def bounds(result: Comparison, ax: Axes, *, r: float = 2) -> str:
     """Draw the Bayes error between its bounds, at every share of the first group."""
     share = np.linspace(0, 1, 201)
     wide, narrow = result.bhattacharyya_bounds(share), result.lissack_fu_bounds(share, r)
@@ -144,14 +154,14 @@ def bounds(result: Any, ax: Any, *, r: float = 2) -> str:
     canvas.in_percent(ax.xaxis)
     canvas.in_percent(ax.yaxis)
     canvas.label_axes(ax, f"Share of {canvas.short(result.labels[0])}", "Rate of mistakes")
-    canvas.legend_above(ax, 0, max(1.04 * max(wide.high.max(), narrow.high.max()), 1e-6))
+    canvas.legend_above(ax, 0, max(1.04 * max(np.max(wide.high), np.max(narrow.high)), 1e-6))
     return (
         "The Bayes error is the least rate of mistakes that any rule can have. It depends on how "
         "common each group is, and lies within both pairs of bounds."
     )
 
 
-def roc(result: Any, ax: Any, *, level: float) -> str:
+def roc(result: Roc, ax: Axes, *, level: float) -> str:
     """Draw sensitivity against the rate of false positives, with the best cut-off."""
     best = result.best_cutoff(level)
     _roc_curve(result, ax, f"AUC {result.describe(level)}", canvas.stroke(0))
@@ -167,7 +177,7 @@ def roc(result: Any, ax: Any, *, level: float) -> str:
     )
 
 
-def cutoffs(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+def cutoffs(result: Roc, ax: Axes, *, xlabel: Any = None) -> str:
     """Draw sensitivity and specificity against the cut-off."""
     rates = np.array([result.sensitivity, result.specificity])
     x = _numbers(result, result.cutoffs)
@@ -187,12 +197,12 @@ def cutoffs(result: Any, ax: Any, *, xlabel: Any = None) -> str:
     return f"Both rates, if rows at or {side} a cut-off are called positive."
 
 
-def asked_cutoffs(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+def asked_cutoffs(result: Accuracy, ax: Axes, *, xlabel: Any = None) -> str:
     """Draw the rates of the curve on which a command was asked for cut-offs."""
     return cutoffs(result.roc, ax, xlabel="score" if result.markers else xlabel)
 
 
-def rocs(result: Any, ax: Any, *, level: float) -> str:
+def rocs(result: Comparison, ax: Axes, *, level: float) -> str:
     """Draw a comparison's ROC curve; with several markers, theirs beside that of the score."""
     if not result.markers:
         return roc(oriented(result), ax, level=level)
@@ -213,12 +223,16 @@ def rocs(result: Any, ax: Any, *, level: float) -> str:
     )
 
 
-def closest_roc(result: Any, ax: Any, *, level: float) -> str:
+def _closest_pair(result: Comparisons) -> Comparison:
+    return max(result.values(), key=lambda pair: pair.overlap)
+
+
+def closest_roc(result: Comparisons, ax: Axes, *, level: float) -> str:
     """Draw the ROC curve of the two groups that overlap most."""
-    return rocs(max(result.values(), key=lambda pair: pair.overlap), ax, level=level)
+    return rocs(_closest_pair(result), ax, level=level)
 
 
-def _roc_curve(result: Any, ax: Any, label: str, line: dict[str, Any]) -> None:
+def _roc_curve(result: Roc, ax: Axes, label: str, line: dict[str, Any]) -> None:
     x, y = 1 - result.specificity, result.sensitivity
     kept = _apart(x + y)
     ax.plot(x[kept], y[kept], label=label, clip_on=False, **line)
@@ -230,7 +244,7 @@ def _apart(progress: Floats) -> Any:
     return np.append(True, moves) | np.append(moves, True)
 
 
-def _roc_axes(result: Any, ax: Any) -> None:
+def _roc_axes(result: Roc, ax: Axes) -> None:
     positive, negative = (canvas.short(label, 14) for label in result.labels)
     ax.plot([0, 1], [0, 1], color=PALE, linewidth=1, zorder=1)
     ax.set_xlim(0, 1)
@@ -240,7 +254,7 @@ def _roc_axes(result: Any, ax: Any) -> None:
     canvas.legend_above(ax, 0, 1)
 
 
-def pairs(result: Any, ax: Any, *, level: float) -> str:
+def pairs(result: Comparisons, ax: Axes, *, level: float) -> str:
     """Draw the overlap of each pair with its interval, from the hardest to tell apart."""
     ranked = sorted(result.values(), key=lambda pair: -pair.overlap)[:_MOST_PAIRS]
     rows = np.transpose([[pair.overlap, *pair.overlap_interval(level)] for pair in ranked])
@@ -256,7 +270,7 @@ def pairs(result: Any, ax: Any, *, level: float) -> str:
     return "The overlap of each pair of groups: 0% if they are separate, 100% if they are alike."
 
 
-def matrix(result: Any, ax: Any) -> str:
+def matrix(result: Comparisons, ax: Axes) -> str:
     """Draw the overlaps of all pairs as a table of shades."""
     table, count = result.overlaps, len(result.labels)
     edges = np.arange(count + 1) - 0.5
@@ -277,17 +291,17 @@ def matrix(result: Any, ax: Any) -> str:
     return "The overlap of each pair of groups; darker pairs are harder to tell apart."
 
 
-def closest(result: Any, ax: Any, *, xlabel: Any = None, log: bool | None = None) -> str:
+def closest(result: Comparisons, ax: Axes, *, xlabel: Any = None, log: bool | None = None) -> str:
     """Draw the two groups that overlap most."""
-    return overlap(max(result.values(), key=lambda pair: pair.overlap), ax, xlabel=xlabel, log=log)
+    return overlap(_closest_pair(result), ax, xlabel=xlabel, log=log)
 
 
-def closest_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
+def closest_bounds(result: Comparisons, ax: Axes, *, r: float = 2) -> str:
     """Draw the Bayes error of the two groups that overlap most."""
-    return bounds(max(result.values(), key=lambda pair: pair.overlap), ax, r=r)
+    return bounds(_closest_pair(result), ax, r=r)
 
 
-def regions(result: Any, ax: Any, *, xlabel: Any = None) -> str:
+def regions(result: Rule, ax: Axes, *, xlabel: Any = None) -> str:
     """Draw which values a rule gives to which group."""
     cuts = _numbers(result, result.crossings)
     low, high = ranges.padded(*(cuts[[0, -1]] if len(cuts) else (0.0, 0.0)), share=0.3)
@@ -301,7 +315,7 @@ def regions(result: Any, ax: Any, *, xlabel: Any = None) -> str:
     return "The group that the rule calls at each value."
 
 
-def errors(result: Any, ax: Any) -> str:
+def errors(result: Rule, ax: Axes) -> str:
     """Draw how often a rule mislabels each group."""
     bars = ax.barh([0, 1], result.error_rates, 0.6, color=[BLUE, RED])
     ax.bar_label(bars, [percent(rate) for rate in result.error_rates], padding=4)
@@ -311,23 +325,23 @@ def errors(result: Any, ax: Any) -> str:
     return "How often the rule mislabels a member of each group."
 
 
-def imbalance(result: Any, ax: Any, *, level: float) -> str:
+def imbalance(result: RandomShare, ax: Axes, *, level: float) -> str:
     """Draw the law of W = |1 − 2p|, before and after the data."""
     law = result.imbalance.labelled("imbalance W = |1 − 2 × share|")
     return posteriors.posterior(law, ax, level=level)
 
 
-def expected_bounds(result: Any, ax: Any, *, r: float = 2) -> str:
+def expected_bounds(result: RandomShare, ax: Axes, *, r: float = 2) -> str:
     """Draw the expected Bayes error within its expected bounds."""
     return _expected({f"Mean {percent(result.share.mean())}": result}, ax, r, "Share")
 
 
-def priors(result: Any, ax: Any) -> str:
+def priors(result: PriorComparison, ax: Axes) -> str:
     """Draw the expected Bayes error and its bounds under each prior."""
     return _expected(result, ax, result.r, "Prior")
 
 
-def _expected(laws: Mapping[Any, Any], ax: Any, r: float, ylabel: str) -> str:
+def _expected(laws: Mapping[Any, RandomShare], ax: Axes, r: float, ylabel: str) -> str:
     places = np.arange(len(laws))
     wide = np.transpose([law.bhattacharyya_bounds() for law in laws.values()])
     narrow = np.transpose([law.lissack_fu_bounds(r) for law in laws.values()])

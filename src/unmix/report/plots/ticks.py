@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import Locator
 
@@ -43,7 +44,7 @@ class _Spaced(Locator):
         return every[anchor : anchor + 1]
 
 
-def space(ax: Any) -> None:
+def space(ax: Axes) -> None:
     """Thin the ticks of the x axis wherever their labels would collide."""
     if not isinstance(base := ax.xaxis.get_major_locator(), _Spaced):
         ax.xaxis.set_major_locator(_Spaced(base))

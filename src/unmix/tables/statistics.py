@@ -55,7 +55,7 @@ def signs() -> set[str]:
     return {sign for sign in found if not any(other in sign for other in found - {sign})}
 
 
-class SummaryRows:
+class StatisticRows:
     """Finds the statistics among the rows of a block.
 
     Parameters
