@@ -22,7 +22,9 @@ _NORMAL_SCORES = np.concatenate([[-np.inf], np.linspace(-3, 3, 19), [np.inf]])
 QUANTILES = ndtr(_NORMAL_SCORES)
 # τ is summed over a geometric grid, from negligible drift to drift that leaves no information.
 _STEP, _STEPS_BELOW, _LARGEST = 1.7, 5, 4.0
-_COARSE, _LONE_REGIMES = np.array([-4, -2, 0, 2]), ((0, 2), (1, 2), (0, 3), (1, 3), (2, 3))
+# Where one group has a larger τ than the rest, every other size stands for its neighbours.
+_COARSE = np.array([-4, -2, 0, 2])
+_BASE, _LARGER = np.array([(0, 2), (1, 2), (0, 3), (1, 3), (2, 3)]).T  # places among those
 
 
 class DriftPrior(NamedTuple):
@@ -34,25 +36,34 @@ class DriftPrior(NamedTuple):
     total: Floats  # (sizes, bins, bins): the covariance of the masses that a group's bins gain
     common: Floats  # (sizes, factors, bins): loadings of the part that groups on one axis share
 
+    @property
+    def excess(self) -> Floats:
+        """For each size, 1 if it is above the typical one, 0 if below, and 1/2 if it is that."""
+        return (1 + np.sign(np.log(self.scales / self.typical).round(9))) / 2
+
     def regimes(self, groups: int) -> tuple[Ints, Floats]:
         """Return the (regimes, groups) places in `scales`, and the regimes' probabilities.
 
-        The groups share one τ, but for one that draws its own and takes the larger.
-        Otherwise a large group that
-        has plainly not drifted would vouch for a small one, whose drift cannot be seen.
+        The groups share one τ, but for one that draws its own and takes the larger. Otherwise a
+        large group that has plainly not drifted would vouch for a small one, whose drift cannot be
+        seen.
         """
-        count, weights = len(self.scales), self.weights.copy()
-        levels, lone = [np.repeat(np.arange(count)[:, None], groups, axis=1)], []
-        # Such regimes use only every other size, each standing for its neighbours.
-        coarse = (_STEPS_BELOW + _COARSE).clip(max=count - 1)
-        nearest = np.abs(np.arange(count)[:, None] - coarse).argmin(axis=1)
-        mass = np.bincount(nearest, self.weights, len(coarse))
-        for base, larger in _LONE_REGIMES:
-            levels.append(np.where(np.eye(groups, dtype=bool), coarse[larger], coarse[base]))
-            chance = constants.LONE_GROUP * mass[larger]
-            lone += [chance * mass[base] / groups] * groups
-            weights[nearest == base] -= chance * self.weights[nearest == base]
-        return np.vstack(levels), np.append(weights, lone) + 1e-300
+        levels, nearest = _levels(len(self.scales), groups)
+        mass = np.bincount(nearest, self.weights, len(_COARSE))
+        chances = constants.LONE_GROUP * mass[_LARGER]
+        shared = self.weights * (1 - np.bincount(_BASE, chances, len(_COARSE))[nearest])
+        lone = (chances * mass[_BASE] / groups).repeat(groups)
+        return levels, np.concatenate([shared, lone]) + 1e-300
+
+
+@lru_cache(maxsize=8)
+def _levels(sizes: int, groups: int) -> tuple[Ints, Ints]:
+    """Return the regimes' places among the sizes, and the place in `_COARSE` nearest each size."""
+    coarse = (_STEPS_BELOW + _COARSE).clip(max=sizes - 1)
+    lone = np.eye(groups, dtype=bool)
+    levels = np.where(lone, coarse[_LARGER, None, None], coarse[_BASE, None, None])
+    shared = np.arange(sizes)[:, None].repeat(groups, axis=1)
+    return np.vstack([shared, *levels]), np.abs(shared[:, :1] - coarse).argmin(axis=1)
 
 
 def drift_prior(typical: float) -> DriftPrior:

@@ -17,7 +17,6 @@ from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_conve
 from unmix.numerics.simplex import centres, contrasts, curvature, precision
 from unmix.shares import priors
 from unmix.shares.analysis import DRAWS, Settings
-from unmix.shares.drift.model import log_density, whiten
 from unmix.shares.inference.model import JointPosterior, Model, States
 from unmix.shares.joint import Shares
 from unmix.shares.likelihoods.moments import Likelihood
@@ -68,7 +67,8 @@ class Chain(JointPosterior):
             )
             residuals = observed - offsets.shift[offset[which]] - rows @ means
             extra = noise + offsets.covariance[offset[which]]
-            importance = _tempered(_exact(model, rows, regime[which], residuals, extra) - used)
+            exact = drift.log_likelihood(rows, regime[which], residuals, extra)
+            importance = _tempered(exact - used)
         # Systematic resampling. Where the references may be of no use, draws come from the prior.
         places = importance.cumsum()[:-1].searchsorted((rng.permutation(DRAWS) + 0.5) / DRAWS)
         draws, which = _population(chain[places], size, rng), which[places]
@@ -194,7 +194,7 @@ def _run(
     """Fill `chain` with q, the concentrations and the likelihood's place; w is q + 1/(2 size)."""
     groups, edge = len(w), 0.5 / size
     table, logs = np.empty((groups, 0)), np.empty(max(len(hessians), len(alphas)))
-    normal = prior = 0
+    q, normal, prior = np.empty(groups), 0, 0
     for sweep in range(-_WARM_UP * thinning, len(chain) * thinning):
         for d in range(sweep % 2, 2 * groups - 2, 2):
             slope = bend = 0.0
@@ -202,12 +202,17 @@ def _run(
                 slope -= bent[normal, d, k] * (w[k] - edge)
                 bend += bent[normal, d, k] * lines[normal, d, k]
             slide(w, lines[normal, d], (slope, bend), alphas[prior], size, table, table, rng)
+        for k in range(groups):
+            q[k] = w[k] - edge
         if len(hessians) > 1:
             for h in range(len(hessians)):
-                logs[h] = log_weights[h]
+                square = 0.0
                 for k in range(groups):
-                    for j in range(groups):
-                        logs[h] -= (w[k] - edge) * hessians[h, k, j] * (w[j] - edge) / 2
+                    half = hessians[h, k, k] * q[k] / 2
+                    for j in range(k):
+                        half += hessians[h, k, j] * q[j]
+                    square += half * q[k]
+                logs[h] = log_weights[h] - square
             normal = _pick(logs, len(hessians), rng)
         if len(alphas) > 1 and sweep % 2 == 1:
             for a in range(len(alphas)):
@@ -218,7 +223,7 @@ def _run(
         if sweep >= 0:
             row = sweep // thinning
             for k in range(groups):
-                chain[row, k], chain[row, groups + k] = w[k] - edge, alphas[prior, k]
+                chain[row, k], chain[row, groups + k] = q[k], alphas[prior, k]
             chain[row, 2 * groups] = normal
 
 
@@ -231,17 +236,6 @@ def _pick(logs: Floats, count: int, rng: np.random.Generator) -> int:
         if height > top:
             best, top = place, height
     return best
-
-
-def _exact(model: Model, rows: Floats, regimes: Ints, residuals: Floats, noise: Floats) -> Floats:
-    """Return each draw's log likelihood with the covariance of drift at its own shares."""
-    ancillary, logs = model.drift.residual, np.empty(len(rows))
-    residuals = np.hstack([np.broadcast_to(ancillary, (len(rows), len(ancillary))), residuals])
-    for block in np.array_split(np.argsort(regimes), len(rows) // 128):
-        covariance = model.drift.covariance(rows[block], regimes[block])
-        covariance[:, len(ancillary) :, len(ancillary) :] += noise[block]
-        logs[block] = log_density(*whiten(covariance, residuals[block]))
-    return logs
 
 
 def _tempered(logs: Floats) -> Floats:

@@ -48,7 +48,8 @@ def draw_means(model: Model, states: States, rng: np.random.Generator) -> Floats
             missed = np.hstack(
                 [drift.residual + rng.standard_normal((count, first)), likelihood.observed - scores]
             ) - np.einsum("nk,nkf->nf", p, moves)
-            covariance = drift.covariance(p, states.regime[block])
+            covariance, loadings = (a.T for a in drift.covariance(p, states.regime[block]))
+            covariance = covariance + loadings @ loadings.swapaxes(1, 2)
             covariance[:, first:, first:] += likelihood.covariance(p) + offsets.covariance[offset]
             gain = np.linalg.solve(covariance, missed[..., None])[..., 0]
             factors = np.einsum("nk,nkr->nr", p, np.einsum("nf,krf->nkr", gain, common))

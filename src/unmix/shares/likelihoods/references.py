@@ -14,6 +14,7 @@ from unmix.data.rows import Rows, totals_by
 from unmix.density import Density
 from unmix.shares import constants
 from unmix.shares.analysis import Analysis, Calibration, Members
+from unmix.shares.drift.features import drift_model
 from unmix.shares.drift.model import DriftModel
 from unmix.shares.drift.prior import DriftPrior, drift_prior
 from unmix.shares.drift.sources import learn_from_sources
@@ -61,7 +62,7 @@ class ReferenceAnalysis(MomentAnalysis):
         if sources := len(self.dataset.sources):
             prior = learn_from_sources(prior, self.scores.references, sources)
         drifts = np.array([float(label not in settings.known) for label in settings.groups])
-        drift = DriftModel.of(prior, self.scores, self.counts, self.readings, drifts)
+        drift = drift_model(prior, self.scores, self.counts, self.readings, drifts)
         return Model(likelihood, drift, exact.labels, self._unsampled(prior), self._useless(drift))
 
     def _useless(self, drift: DriftModel) -> float:

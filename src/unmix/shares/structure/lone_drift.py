@@ -10,7 +10,7 @@ from scipy.special import expit, logsumexp
 from unmix._checks import Floats, Ints
 from unmix.data.rows import totals_by
 from unmix.shares import constants
-from unmix.shares.drift.model import log_density, whiten
+from unmix.shares.drift.conditioning import BLOCK, log_density
 from unmix.shares.structure.hierarchical import Hierarchical
 from unmix.shares.structure.samples import SampleShares, Separate, restricted
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from unmix.shares.likelihoods.references import ReferenceAnalysis
 
 _NEGLIGIBLE = 0.05  # a probability that is not worth an analysis
-_CHUNK = 512
 
 
 class WithLoneDrift(SampleShares):
@@ -70,15 +69,15 @@ class WithLoneDrift(SampleShares):
         nodes = np.flatnonzero(drift.excess > 0)[:4] - 1
         weights = np.exp(drift.log_weights[nodes] - logsumexp(drift.log_weights[nodes]))
         found = np.empty(self.count)
-        for start in range(0, self.count, _CHUNK):
-            j = slice(start, start + _CHUNK)
+        for start in range(0, self.count, BLOCK):
+            j = slice(start, start + BLOCK)
             expected = (table[j] + 3 * shares[j] @ counts.groups + counts.mixed) / 5
             noise = contrasts.T * (expected / sizes[j, None])[:, None] @ contrasts
             noise = noise * (1 + 2 / self.count) + np.tensordot(gaps[j], common, 1)
             noise += 1e-9 * np.eye(count)
             drifted = noise + np.einsum("jk,tkab->tjab", shares[j] ** 2, own[nodes], optimize=True)
-            lone = logsumexp(log_density(*whiten(drifted, residuals[j])), 0, b=weights[:, None])
-            found[j] = lone - log_density(*whiten(noise, residuals[j]))
+            lone = np.array([log_density(each, residuals[j]) for each in drifted])
+            found[j] = logsumexp(lone, 0, b=weights[:, None]) - log_density(noise, residuals[j])
         return expit(found + np.log(constants.LONE_DRIFT_CHANCE))
 
     def _mixed(self, index: int, together: Floats, alone: Floats) -> Floats:
