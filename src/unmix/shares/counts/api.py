@@ -11,7 +11,7 @@ from unmix.shares.counts import rates
 from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.pooling import as_pools
 from unmix.shares.counts.pools import PooledModel
-from unmix.shares.counts.result import CountsPosterior, build
+from unmix.shares.counts.result import CountsPosterior, counts_posterior
 
 if TYPE_CHECKING:
     from unmix.shares.joint import Shares
@@ -96,11 +96,13 @@ def from_counts(
         if pooling.sizes[-1] > 1:
             pooled = PooledModel(model.prior, model.sensitivity, model.specificity, pooling)
             fit = pooled.fit_sizes(by_size, total)
-            return build(pooled, fit, positives, total, sensitivity, specificity)
+            return counts_posterior(pooled, fit, positives, total, sensitivity, specificity)
     if total is None or np.ndim(positives):
         raise InputError(
             "Pass one count of positives and the total, as in from_counts(50, 3330); "
             "or a count for each class, with confusion."
         )
     positives, total = rates.as_counts(positives, total, "positives")
-    return build(model, model.fit(positives, total), positives, total, sensitivity, specificity)
+    return counts_posterior(
+        model, model.fit(positives, total), positives, total, sensitivity, specificity
+    )

@@ -33,6 +33,15 @@ _REFERENCES = ("positive references", "negative references")
 class Plan(Result):
     """The sizes at which the shortest interval is expected to be as narrow as wanted.
 
+    Attributes
+    ----------
+    width, level : float
+        The wanted width of the interval, and its level.
+    share : float or None
+        The true share planned for; None if widths are averaged over the prior.
+    units : str
+        What `total` counts: mixed rows, or pools of some size.
+
     Examples
     --------
     >>> import unmix
@@ -55,29 +64,10 @@ class Plan(Result):
         in_hand: int | None,
         effect: float,
     ) -> None:
-        self._model, self._width, self._share, self._in_hand = model, width, share, in_hand
+        self.width, self.share, self.level, self.units = width, share, level, model.units
+        self._model, self._in_hand = model, in_hand
         self._widths = Widths(model, share, level, effect)
         self._held = references(model.sensitivity), references(model.specificity)
-
-    @property
-    def width(self) -> float:
-        """The wanted width."""
-        return self._width
-
-    @property
-    def level(self) -> float:
-        """The level of the interval."""
-        return self._widths.level
-
-    @property
-    def share(self) -> float | None:
-        """The true share planned for; None if widths are averaged over the prior."""
-        return self._share
-
-    @property
-    def units(self) -> str:
-        """What `total` counts: mixed rows, or pools of some size."""
-        return self._model.units
 
     def expected_width(self, mixed: int, *, positives: int = 0, negatives: int = 0) -> float:
         """Return the expected width with so many mixed rows and added references."""
@@ -98,17 +88,17 @@ class Plan(Result):
     def _needed(self, spread: float, floor: float) -> float:
         """Return the size that a normal interval needs if its variance is spread / size."""
         reach = 2 * NormalDist().inv_cdf((1 + self.level) / 2) / max(abs(self._model.gain), 0.01)
-        return spread * reach**2 / (self._width**2 - floor**2)
+        return spread * reach**2 / (self.width**2 - floor**2)
 
     @cached_property
     def total(self) -> int | None:
         """The mixed rows needed with the references in hand; None if no number is enough."""
-        if self._widths(Design(0)) <= self._width:
+        if self._widths(Design(0)) <= self.width:
             return 0
-        if self.floor >= self._width:
+        if self.floor >= self.width:
             return None
         guess = self._needed(self._widths.variances()[0], self.floor)
-        found = least_size(lambda n: self._widths(Design(n)), self._width, self.floor, guess)
+        found = least_size(lambda n: self._widths(Design(n)), self.width, self.floor, guess)
         return found if found < ENDLESS else None
 
     @property
@@ -140,10 +130,10 @@ class Plan(Result):
         fixed = zip((self._model.true, self._model.false), self._held, strict=True)
         stuck = any(held is None and not factor.known for factor, held in fixed)
         floor = self._widths(design(ENDLESS)) if stuck else 0.0
-        if floor >= self._width:
+        if floor >= self.width:
             return alone
         guess = self._needed(spreads[growing].sum() ** 2, floor)
-        size = least_size(lambda n: self._widths(design(n)), self._width, floor, guess)
+        size = least_size(lambda n: self._widths(design(n)), self.width, floor, guess)
         return (
             alone
             if size == ENDLESS or (alone and sum(alone) <= sum(design(size)))
@@ -188,25 +178,27 @@ class Plan(Result):
         return dict(zip(("mixed", "width"), self.curve(), strict=True))
 
     def _points(self, width: float) -> str:
-        return f"{percent(width, self._width / 20)[:-1]} points"
+        return f"{percent(width, self.width / 20)[:-1]} points"
 
-    def _verdict(self) -> str:
-        unit = "point" if self._width == 0.01 else "points"
-        goal = f"a {100 * self.level:g}% interval {100 * self._width:g} {unit} wide"
+    def verdict(self) -> str:
+        """Say how many tests are needed, or why no number is enough."""
+        unit = "point" if self.width == 0.01 else "points"
+        goal = f"a {100 * self.level:g}% interval {100 * self.width:g} {unit} wide"
         if self.total == 0:
             return f"The prior alone already gives {goal} or less."
         if self.total is not None:
             return f"{self.total:,} {self.units} give {goal}, on average."
         if not self._model.informative:
             cause = "sensitivity and specificity add up to 1, so the data say nothing"
-        elif self.floor < self._width:
+        elif self.floor < self.width:
             cause = f"it would take more than {ENDLESS:,}"
         else:
             cause = f"doubt about the test's rates leaves {self._points(self.floor)}"
         return f"No number of {self.units} can reach {goal}: {cause}."
 
-    def __str__(self) -> str:
-        lines = [self._verdict()]
+    def advice(self) -> list[str]:
+        """Say where more samples would help most, if there is a choice."""
+        lines = []
         design = self.balanced
         if design and (design.positives or design.negatives):
             added = zip(design[1:], _REFERENCES, strict=True)
@@ -220,17 +212,22 @@ class Plan(Result):
                 f"{self._points(now)}. The next hundred samples help most as "
                 f"{kind}: {self._points(after)}."
             )
+        return lines
+
+    def assumptions(self) -> str:
+        """Say what the plan rests on."""
         where = (
             "averaged over the prior"
-            if self._share is None
-            else f"at a share of {100 * self._share:g}%"
+            if self.share is None
+            else f"at a share of {100 * self.share:g}%"
         )
-        lines.append(
+        return (
             f"Widths are those of the shortest interval {design_sentence(self._widths.effect)}, "
-            f"{where}. "
-            f"Prior: {self._model.prior.description}."
+            f"{where}. Prior: {self._model.prior.description}."
         )
-        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return "\n".join([self.verdict(), *self.advice(), self.assumptions()])
 
 
 @overload

@@ -33,6 +33,8 @@ class CountsPosterior(Posterior):
     pool_size : float
         The mean size of the pools; 1 for single tests. The rates, the predictive values and
         `apparent` are about pools, and the share is about their members.
+    basis : str
+        The count and the test's rates, in words.
 
     Examples
     --------
@@ -47,6 +49,7 @@ class CountsPosterior(Posterior):
     positives: int
     total: int
     pool_size: float
+    basis: str
     _model: CountModel
     _fit: CountFit
     _observed: tuple[float, float]  # the sensitivity and specificity
@@ -147,7 +150,7 @@ def _updated(share: Posterior, right: float, wrong: float) -> Posterior:
     )
 
 
-def build(
+def counts_posterior(
     model: CountModel,
     fit: CountFit,
     positives: float,
@@ -159,9 +162,8 @@ def build(
     _require_known_tail(model.prior.earlier, fit.posterior)
     pooling = model.pooling if isinstance(model, PooledModel) else None
     described = describe_rates(model, sensitivity, specificity)
-    notes = [
-        f"From {positives:,} positive of {total:,} independent {pooling or 'tests'}; {described}."
-    ]
+    basis = f"{positives:,} positive of {total:,} independent {pooling or 'tests'}; {described}"
+    notes = [f"From {basis}."]
     if total == 0:
         notes.append("With no tests the data say nothing, so this is the prior.")
     else:
@@ -191,6 +193,7 @@ def build(
         positives=round(positives),
         total=round(total),
         pool_size=pooling.mean_size if pooling else 1,
+        basis=basis,
         _model=model,
         _fit=fit,
         _observed=(

@@ -30,6 +30,17 @@ _ORDER, _BINS = 128, 512  # of the rule for the law of the rate of positives
 class ThresholdPlan(Result):
     """The fewest tests, and the most positives among them, that show a share to be under a limit.
 
+    Attributes
+    ----------
+    below, share : float
+        The threshold, and the true share planned for.
+    level : float
+        The posterior probability of a share under the threshold that counts as showing it.
+    wanted_power : float
+        The least probability of showing it that will do.
+    units : str
+        What `total` counts: mixed rows, or pools of some size.
+
     Examples
     --------
     >>> import unmix
@@ -47,39 +58,14 @@ class ThresholdPlan(Result):
         power: float,
         effect: float,
     ) -> None:
-        self._model, self._below, self._share = model, below, share
-        self._level, self._power, self._effect = level, power, effect
-
-    @property
-    def below(self) -> float:
-        """The threshold."""
-        return self._below
-
-    @property
-    def share(self) -> float:
-        """The true share planned for."""
-        return self._share
-
-    @property
-    def level(self) -> float:
-        """The posterior probability of a share under the threshold that counts as showing it."""
-        return self._level
-
-    @property
-    def wanted_power(self) -> float:
-        """The least probability of showing it that will do."""
-        return self._power
-
-    @property
-    def units(self) -> str:
-        """What is tested: single rows, or pools of some size."""
-        return self._model.units
+        self.below, self.share, self.level, self.wanted_power = below, share, level, power
+        self.units, self._model, self._effect = model.units, model, effect
 
     @cached_property
     def _chances(self) -> tuple[Floats, Floats]:
         """The law of the rate of positives, in bins of about equal mass."""
         f, s, weights = self._model.pairs(_ORDER, depth=12.0)
-        chances = (f + (s - f) * self._model.infected(self._share)).ravel()
+        chances = (f + (s - f) * self._model.infected(self.share)).ravel()
         order = chances.argsort()
         chances, weights = chances[order], weights.ravel()[order]
         bins = (weights.cumsum() * _BINS).astype(np.intp)
@@ -98,11 +84,11 @@ class ThresholdPlan(Result):
             posterior = self._model.fit(positives, tests, rough=True).posterior
         except InputError:  # the count cannot happen
             return False
-        return bool(posterior.cdf(self._below) >= self._level)
+        return bool(posterior.cdf(self.below) >= self.level)
 
     def _most_tests(self, positives: int) -> int:
         """Return the most tests that keep the power, if so many positives are allowed."""
-        too_many = _first(lambda n: self._at_most(positives, n) < self._power, _MOST_TESTS)
+        too_many = _first(lambda n: self._at_most(positives, n) < self.wanted_power, _MOST_TESTS)
         return _MOST_TESTS if too_many is None else too_many - 1
 
     @cached_property
@@ -162,7 +148,7 @@ class ThresholdPlan(Result):
 
     def verdict(self) -> str:
         """Say how many tests are needed, or why no number is enough."""
-        goal = f"a share under {100 * self._below:g}%, with probability {100 * self._level:g}%"
+        goal = f"a share under {100 * self.below:g}%, with probability {100 * self.level:g}%"
         if self.total == 0:
             return f"The prior alone already gives {goal} or more."
         if self.total is not None:
@@ -180,9 +166,9 @@ class ThresholdPlan(Result):
     def assumptions(self) -> str:
         """Say what the plan rests on."""
         chance = f"that happens with probability {percent(self.power or 0)}"
-        outcome = chance if self.total else f"the power wanted is {100 * self._power:g}%"
+        outcome = chance if self.total else f"the power wanted is {100 * self.wanted_power:g}%"
         return (
-            f"If the share is {100 * self._share:g}%, {outcome}, {design_sentence(self._effect)}. "
+            f"If the share is {100 * self.share:g}%, {outcome}, {design_sentence(self._effect)}. "
             f"Prior: {self._model.prior.description}."
         )
 

@@ -17,7 +17,7 @@ from unmix.data.rows import Rows
 from unmix.shares.analysis import DRAWS, Members, Rates, Settings
 from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.nodes import F, P, S
-from unmix.shares.counts.result import build, describe_rates
+from unmix.shares.counts.result import counts_posterior, describe_rates
 from unmix.shares.diagnostic.base import Draws, ResultsAnalysis, rates_by_test, sizes_of
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
@@ -48,7 +48,7 @@ class PublishedRates(ResultsAnalysis):
             for x in (size * min(float(rows.weight @ rows.values[:, 0]), 1), size)
         )
         self._fit = self._model.fit(positives, self._size)
-        self._counts = build(self._model, self._fit, positives, self._size, *self._given)
+        self._counts = counts_posterior(self._model, self._fit, positives, self._size, *self._given)
 
     @cached_property
     def shares(self) -> Shares:
