@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -105,3 +106,10 @@ def percent(share: float, width: float = 0.01) -> str:
     while decimals < 8 and 0 < width * 100 * 10**decimals < 5:
         decimals += 1
     return f"{100 * share:.{decimals}f}%"
+
+
+def with_interval(
+    value: float, ends: Sequence[float], level: float, write: Callable[[float], str]
+) -> str:
+    """Write an estimate and its interval, as in '1.0% (95% interval 0.1% to 1.8%)'."""
+    return f"{write(value)} ({100 * level:g}% interval {write(ends[0])} to {write(ends[1])})"

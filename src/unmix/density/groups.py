@@ -41,6 +41,11 @@ class Densities(Result, Mapping[Hashable, Any]):
     def __len__(self) -> int:
         return len(self._densities)
 
+    @property
+    def rows(self) -> dict[Hashable, int]:
+        """The rows used, by label."""
+        return {label: density.rows for label, density in self.items()}
+
     def table(self) -> dict[str, Any]:
         """Return the groups' tables one below another, after a column ``group``."""
         return stacked({label: density.table() for label, density in self.items()})

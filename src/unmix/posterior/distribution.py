@@ -16,6 +16,7 @@ from unmix._checks import (
     Floats,
     InputError,
     Seed,
+    as_fraction,
     as_level,
     as_number,
     as_numbers,
@@ -23,8 +24,9 @@ from unmix._checks import (
     as_vector,
     as_whole,
 )
-from unmix._result import Result, percent, printable
+from unmix._result import Result, percent, printable, with_interval
 from unmix.posterior import adaptive, loops
+from unmix.posterior.modes import density_modes, draw_modes
 from unmix.posterior.panels import TO_SERIES, WEIGHTS, Panels, normalised
 from unmix.posterior.sampled import as_support, draw_panels, grid_panels
 
@@ -76,7 +78,7 @@ class Posterior(Result):
 
     _panels: Panels
     _logs: Floats | None = None  # the log of the panels' values, which keeps the far tails
-    _exact: tuple[float, float] | None = None  # mean and variance, where known from elsewhere
+    _exact: tuple[float, float] | None = None  # the mean and variance of draws, or of a known value
     name: str = "share"
     prior: Posterior | None = None
     notes: tuple[str, ...] = ()
@@ -216,6 +218,28 @@ class Posterior(Result):
         """Return the value with half of the mass below it."""
         return self.ppf(0.5)
 
+    def modes(self, *, prominence: float = 1e-6) -> Floats:
+        """Return the places of the local maxima of `pdf`, in ascending order; an end may be one.
+
+        Parameters
+        ----------
+        prominence : float
+            Leave out bumps that rise less than this share of the highest peak or, if that is
+            unbounded, of the density at the median. A posterior made from draws has rough modes,
+            and none that rises by less than 0.3, which could be their noise.
+
+        Examples
+        --------
+        >>> import unmix
+        >>> unmix.from_counts(7, 10).modes().round(6)
+        array([0.7])
+        """
+        least = max(as_fraction(prominence, "prominence"), 1e-8)
+        if self._exact:
+            return draw_modes(self.ppf, least)
+        points = np.union1d(self.breaks(), self.quadrature()[0])
+        return density_modes(self.pdf, points, self.median(), least)
+
     def support(self) -> Interval:
         """Return the range outside which there is no mass."""
         return Interval(float(self._panels.edges[0]), float(self._panels.edges[-1]))
@@ -341,20 +365,17 @@ class Posterior(Result):
         points = np.linspace(*ends, as_whole(size, "size", least=2))
         return points, self.pdf(points)
 
-    def table(self) -> dict[str, Any]:
-        """Return one row: the mean, the standard deviation and the shortest 95% interval."""
-        low, high = self.hpd()
-        row = {"estimate": self.mean(), "std": self.std(), "low": low, "high": high, "level": 0.95}
+    def table(self, level: float = 0.95) -> dict[str, Any]:
+        """Return one row: the mean, the standard deviation and the shortest interval."""
+        low, high = self.hpd(level)
+        row = {"estimate": self.mean(), "std": self.std(), "low": low, "high": high, "level": level}
         return {"name": [self.name]} | {key: [value] for key, value in row.items()}
 
     def describe(self, level: float = 0.95) -> str:
         """Write the mean and the shortest interval, as in '1.0% (95% interval 0.1% to 1.8%)'."""
         ends = self.hpd(level)
-        mean, low, high = (
-            percent(value, ends.width) if self.is_fraction else f"{value:.4g}"
-            for value in (self.mean(), *ends)
-        )
-        return f"{mean} ({100 * level:g}% interval {low} to {high})"
+        write = partial(percent, width=ends.width) if self.is_fraction else "{:.4g}".format
+        return with_interval(self.mean(), ends, level, write)
 
     def __str__(self) -> str:
         name = printable(self.name)

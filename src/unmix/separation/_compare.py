@@ -162,6 +162,8 @@ def _compare_two(
     first: Given, second: Given, labels: tuple[Hashable, Hashable], turn: _Turn
 ) -> Comparison:
     a, b, schema = read_pair(first, second)
+    given = zip(labels, (first, second), strict=True)
+    rows = {label: each.rows for label, each in given if each.rows is not None}
     several = isinstance(a, JointLaw) or len(schema.names) > 1
     if turn and (several or schema.categories):
         raise InputError("periodic needs one numeric marker.")
@@ -172,25 +174,19 @@ def _compare_two(
             g.size if isinstance(g, JointLaw) else s.size
             for g, s in zip((a, b), scores, strict=True)
         ]
-        rows = (a, b) if isinstance(a, Observed) and isinstance(b, Observed) else None
-        return Comparison(labels, (sizes[0], sizes[1]), pair, axis, evidence, scores, rows)
+        markers = (a, b) if isinstance(a, Observed) and isinstance(b, Observed) else None
+        return Comparison(labels, rows, (sizes[0], sizes[1]), pair, axis, evidence, scores, markers)
     assert not isinstance(a, JointLaw) and not isinstance(b, JointLaw)
-    return compare_on_marker(a, b, labels, Axis(schema, turn or _own_turn((a, b), schema)))
-
-
-def compare_on_marker(
-    a: Observed | LineLaw, b: Observed | LineLaw, labels: tuple[Hashable, Hashable], axis: Axis
-) -> Comparison:
-    """Compare two groups that have been read, on one marker."""
+    axis = Axis(schema, turn or _own_turn((a, b), schema))
     if axis.turn:
         a, b, window = opened((a, b), axis.turn)
     a, b = (group.at(group.values) if isinstance(group, Observed) else group for group in (a, b))
     if axis.categories:
         pair, evidence = pair_from_counts(a, b, np.arange(1.0 * len(axis.categories)))
-        return Comparison(labels, (a.size, b.size), pair, axis, evidence, (a, b))
+        return Comparison(labels, rows, (a.size, b.size), pair, axis, evidence, (a, b))
     pair, found = pair_on_line(a, b)
     pair = Closed(pair, window, axis.turn) if axis.turn else pair
-    return Comparison(labels, (a.size, b.size), pair, axis, found, (a, b))
+    return Comparison(labels, rows, (a.size, b.size), pair, axis, found, (a, b))
 
 
 def _own_turn(groups: tuple[Observed | LineLaw, Observed | LineLaw], schema: Schema) -> _Turn:

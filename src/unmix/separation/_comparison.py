@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, InputError, as_fraction, as_level, as_numbers, as_positive
-from unmix._result import Result, percent, printable
+from unmix._result import Result, percent, printable, with_interval
 from unmix.data.markers import Schema
 from unmix.data.times import TimeAxis
 from unmix.posterior import Interval
@@ -25,7 +25,7 @@ from unmix.separation._line import unsmoothed
 from unmix.separation._outline import outline
 from unmix.separation._pair import Curves, Pair
 from unmix.separation._random_share import PriorComparison, RandomShare, compare_priors
-from unmix.separation._roc import OperatingPoint, Roc, paired_difference
+from unmix.separation._roc import OperatingPoint, Roc, area_difference
 from unmix.separation._rows import Observed
 from unmix.separation._rule import ErrorRates, Region, Rule
 
@@ -42,6 +42,8 @@ class Comparison(Result):
     ----------
     labels : tuple
         The names of the two groups.
+    rows : dict
+        The rows used, by label, as in `Estimate.rows`. A known distribution has no entry.
     sizes : (float, float)
         Their effective numbers of rows; infinite for a known distribution.
 
@@ -61,6 +63,7 @@ class Comparison(Result):
     """
 
     labels: tuple[Hashable, Hashable]
+    rows: dict[Hashable, int]
     sizes: tuple[float, float]
     _pair: Pair
     _axis: Axis
@@ -279,7 +282,7 @@ class Comparison(Result):
         for name in lower:
             self._column(name)
         rocs = [self.roc(name, lower=name in lower) for name in (first, second)]
-        return paired_difference(rocs[0], rocs[1], level, method)
+        return area_difference(rocs[0], rocs[1], level, method)
 
     def random_share(self, share: Any) -> RandomShare:
         """Average the Bayes error and its bounds over a prior or a `Posterior` of the share."""
@@ -296,6 +299,7 @@ class Comparison(Result):
         return replace(
             self,
             labels=self.labels[::-1],
+            rows=dict(reversed(self.rows.items())),
             sizes=self.sizes[::-1],
             _pair=self._pair.swapped(),
             _evidence=self._evidence and self._evidence.swapped(),
@@ -336,8 +340,7 @@ class Comparison(Result):
         if self._evidence is None:
             return percent(self.overlap, self.overlap if self.overlap > 1e-8 else 0.01)
         ends = self.overlap_interval(level)
-        overlap, low, high = (percent(value, ends.width) for value in (self.overlap, *ends))
-        return f"{overlap} ({100 * level:g}% interval {low} to {high})"
+        return with_interval(self.overlap, ends, level, partial(percent, width=ends.width))
 
     def summary(self, level: float = 0.95) -> str:
         """Write the comparison in words, with intervals of this level."""

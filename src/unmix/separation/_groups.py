@@ -38,7 +38,8 @@ class Given:
     data: Sample | LineLaw | JointLaw
     name: str
     schema: Schema | None = None  # of a summary or a density, which was read when it was made
-    rows: Observed | None = None  # our own copy, which all of its pairs share
+    rows: int | None = None  # how many count; None for a known distribution
+    observed: Observed | None = None  # our own copy, which all of its pairs share
 
     @classmethod
     def of(cls, data: Any, weights: Any, counts: Any, name: str) -> Given:
@@ -57,14 +58,15 @@ class Given:
             raise InputError(
                 f"{name} has no rows to take {' or '.join(options)}; pass None for it."
             )
-        schema = getattr(data, "schema", None)
+        schema, rows = getattr(data, "schema", None), getattr(data, "rows", None)
         if is_summary(data):
-            return cls(_stand_ins(data), name, schema)
+            return cls(_stand_ins(data), name, schema, rows)
         size = getattr(data, "effective_size", math.inf)
         return cls(
             (JointLaw if joint else LineLaw)(data.numeric if schema else data, name, size),
             name,
             schema,
+            rows,
         )
 
 
@@ -102,11 +104,14 @@ def read_pair(first: Given, second: Given) -> tuple[Group, Group, Schema]:
     rows = sum(len(m.values) if m.counts is None else m.counts.sum() for m in read)
     refuse_free_text(schema, rows, "Pass a model's scores or embeddings of it.")
     for each, sample in zip(sampled, read, strict=True):
-        if each.rows is None or len(schema.names) > 1 or schema.categories or schema.precisions:
-            each.rows = _observed(sample)
-    a, b = (each.rows or each.data for each in (first, second))
+        coded_by_pair = len(schema.names) > 1 or schema.categories or schema.precisions
+        if each.observed is None or coded_by_pair:
+            own = each.observed = _observed(sample)
+            if each.rows is None:
+                each.rows = len(own.values) if own.counts is None else round(own.counts.sum())
+    a, b = (each.observed or each.data for each in (first, second))
     if schema.precisions:
-        first.rows = second.rows = None
+        first.observed = second.observed = None
     assert not isinstance(a, Sample) and not isinstance(b, Sample)
     for group, other in ((a, b), (b, a)):
         lone = isinstance(group, LineLaw) or (

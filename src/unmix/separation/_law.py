@@ -46,7 +46,8 @@ class LineLaw:
     def tails(self, x: Floats) -> Floats:
         """Return the mass up to each point, and the mass above it."""
         below = np.asarray(self.source.cdf(x), dtype=float)
-        survival = self._method("sf", "ccdf")
+        # An estimate's own `sf` is no more exact than this, and would repeat the work.
+        survival = self._method("sf", "ccdf") if math.isinf(self.size) else None
         return np.array([below, survival(x) if survival else 1 - below])
 
     @np.errstate(all="ignore")
@@ -110,5 +111,5 @@ class LineLaw:
 
 
 def between(left: Floats, right: Floats) -> Floats:
-    """Return the mass between points from their `Law.tails`, exact in either tail."""
+    """Return the mass between points from their `LineLaw.tails`, exact in either tail."""
     return np.maximum(np.where(right[0] < 0.5, right[0] - left[0], left[1] - right[1]), 0)

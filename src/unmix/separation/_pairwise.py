@@ -54,6 +54,16 @@ class Comparisons(Result, Mapping[tuple[Hashable, Hashable], Comparison]):
         return len(self._pairs)
 
     @property
+    def rows(self) -> dict[Hashable, int]:
+        """The rows used, by label. A known distribution has no entry."""
+        return {label: count for pair in self.values() for label, count in pair.rows.items()}
+
+    @property
+    def overlap(self) -> float:
+        """The overlap of the two groups that overlap most."""
+        return max(pair.overlap for pair in self.values())
+
+    @property
     def overlaps(self) -> Floats:
         """The symmetric matrix of overlaps."""
         matrix = np.zeros((len(self.labels),) * 2)

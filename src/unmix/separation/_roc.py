@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.special import bdtrik, betaincinv, rel_entr
 
 from unmix._checks import Floats, as_fraction, as_level
-from unmix._result import Result, percent, printable
+from unmix._result import Result, percent, printable, with_interval
 from unmix.data.times import TimeAxis
 from unmix.posterior import Interval
 from unmix.separation._auc import Area, AucDifference, difference, normal_point
@@ -202,9 +202,8 @@ class Roc(Result):
 
     def describe(self, level: float = 0.95) -> str:
         """Write the area, as in '0.731 (95% interval 0.623 to 0.816)'."""
-        low, high = self.auc_interval(level)
-        doubt = f" ({100 * level:g}% interval {low:.3f} to {high:.3f})" if high > low else ""
-        return f"{self.auc:.3f}{doubt}"
+        ends, write = self.auc_interval(level), "{:.3f}".format
+        return with_interval(self.auc, ends, level, write) if ends.width > 0 else write(self.auc)
 
     def sentence(self, level: float = 0.95) -> str:
         """Say what the area is, and what it means."""
@@ -223,8 +222,8 @@ class Roc(Result):
         """Write an operating point, whose intervals have this level, as a sentence."""
 
         def rate(value: float, ends: Interval) -> str:
-            found, low, high = (percent(x, ends.width or 0.01) for x in (value, *ends))
-            return f"{found} ({100 * level:g}% interval {low} to {high})" if ends.width else found
+            write = partial(percent, width=ends.width or 0.01)
+            return with_interval(value, ends, level, write) if ends.width else write(value)
 
         cutoff, low, high = map(self.write, (point.cutoff, *point.cutoff_interval))
         return (
@@ -238,7 +237,7 @@ class Roc(Result):
         return f"{self.sentence()}\nBest cut-off: {self.explain(self.best_cutoff())}"
 
 
-def paired_difference(first: Roc, second: Roc, level: float, method: str) -> AucDifference:
+def area_difference(first: Roc, second: Roc, level: float, method: str) -> AucDifference:
     """Return the difference of two areas whose samples are the same rows, in the same order."""
     covariance = np.zeros((2, 2))
     for k in range(2):

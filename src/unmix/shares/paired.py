@@ -43,7 +43,7 @@ def paired_difference(judged: Any, human: Any) -> Posterior:
     -------
     Posterior
         Of the first system's mean label less the second's, in the population of items. It is
-        normal; ``1 - cdf(0)`` is the probability that the first is the better.
+        normal; ``sf(0)`` is the probability that the first is the better.
 
     Examples
     --------

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, betaln, gammaln, logsumexp, xlog1py, xlogy
+from scipy.special import betainc, betaincc, betaln, gammaln, logsumexp, xlog1py, xlogy
 
 from unmix._checks import Floats, InputError, as_numbers, as_whole
 from unmix._result import Result, percent
@@ -54,6 +54,15 @@ class BetaMixture(Result):
         means = self.a / size
         return float(self.weights @ (means * (1 - means) / (size + 1) + (means - self.mean()) ** 2))
 
+    def std(self) -> float:
+        """Return the posterior standard deviation."""
+        return math.sqrt(self.var())
+
+    def modes(self, *, prominence: float = 1e-6) -> Floats:
+        """Return the places of the local maxima of `pdf`; see `Posterior.modes`."""
+        posterior = self._model.fit(self._positives, len(self.a) - 1).posterior
+        return posterior.modes(prominence=prominence)
+
     def pdf(self, t: Any) -> Any:
         """Return the posterior density."""
         points = as_numbers(t, "t")
@@ -68,6 +77,11 @@ class BetaMixture(Result):
         """Return the posterior probability of a share of at most t."""
         x = np.clip(as_numbers(t, "t"), 0, 1)
         return sum(w * betainc(a, b, x) for w, a, b in self._components())
+
+    def sf(self, t: Any) -> Any:
+        """Return the posterior probability of a share above t."""
+        x = np.clip(as_numbers(t, "t"), 0, 1)
+        return sum(w * betaincc(a, b, x) for w, a, b in self._components())
 
     def _components(self) -> Floats:
         return np.column_stack([self.weights, self.a, self.b])[self.weights > 0]
@@ -104,7 +118,7 @@ class BetaMixture(Result):
         return {"members": np.arange(len(self.a)), "weight": self.weights, "a": self.a, "b": self.b}
 
     def __str__(self) -> str:
-        spread = math.sqrt(self.var())
+        spread = self.std()
         return (
             f"A mixture of {len(self.a):,} beta distributions, with mean "
             f"{percent(self.mean(), spread)} and standard deviation {percent(spread, spread)}."
