@@ -104,32 +104,37 @@ def _add_patch(
 
 
 @compiled
-def interpolate(lattice: Floats, corners: Floats, shapes: Ints, z: Floats) -> Floats:
-    """Sum the splines of every window at points given in cells, one a column."""
+def interpolate(lattice: Floats, corners: Floats, shapes: Ints, z: Floats, steps: Floats) -> Floats:
+    """Sum the splines of every window at points, one a column, moved by steps along the last axis.
+
+    Both are given in cells. The result has the shape (points, steps).
+    """
     solid, last = z.shape[0] == 3, z.shape[0] - 1
-    values = np.zeros(z.shape[1])
+    values = np.zeros((z.shape[1], steps.size))
     for k in range(shapes.shape[0]):
         layers, lines, length = shapes[k, 0], shapes[k, 1], shapes[k, 2]
-        for i in range(values.size):
-            p = z[0, i] - corners[k, 0]
-            q, r = z[last - 1, i] - corners[k, 1], z[last, i] - corners[k, 2]
-            if not (3 <= q < lines - 4 and 3 <= r < length - 4):
+        for i in range(z.shape[1]):
+            p, q = z[0, i] - corners[k, 0], z[last - 1, i] - corners[k, 1]
+            if not 3 <= q < lines - 4 or (solid and not 3 <= p < layers - 4):
                 continue
-            if solid and not 3 <= p < layers - 4:
-                continue
-            across, along = _spline(q - np.floor(q)), _spline(r - np.floor(r))
-            at = shapes[k, 3] + (int(q) - 3) * length + int(r) - 3
-            if solid:
-                deep, sums = _spline(p - np.floor(p)), zeros()
-                for layer in range(8):
-                    start = at + (int(p) - 3 + layer) * lines * length
-                    sums = fma(_sum_patch(lattice, start, length, across), lane(deep, layer), sums)
-            else:
-                sums = _sum_patch(lattice, at, length, across)
-            total = 0.0
-            for j in range(8):
-                total += lane(sums, j) * lane(along, j)
-            values[i] += total
+            across = _spline(q - np.floor(q))
+            for step in range(steps.size):
+                r = z[last, i] + steps[step] - corners[k, 2]
+                if not 3 <= r < length - 4:
+                    continue
+                at = shapes[k, 3] + (int(q) - 3) * length + int(r) - 3
+                if solid:
+                    deep, sums = _spline(p - np.floor(p)), zeros()
+                    for layer in range(8):
+                        start = at + (int(p) - 3 + layer) * lines * length
+                        patch = _sum_patch(lattice, start, length, across)
+                        sums = fma(patch, lane(deep, layer), sums)
+                else:
+                    sums = _sum_patch(lattice, at, length, across)
+                along, total = _spline(r - np.floor(r)), 0.0
+                for j in range(8):
+                    total += lane(sums, j) * lane(along, j)
+                values[i, step] += total
     return values
 
 

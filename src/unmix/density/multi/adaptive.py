@@ -11,8 +11,8 @@ from unmix._checks import Floats
 from unmix.density.bandwidth import Points
 from unmix.density.bandwidth.ties import untie
 from unmix.density.multi.rescaled import forward
-from unmix.density.multi.rules import covariance_root
-from unmix.density.multi.table import Table, moments
+from unmix.density.multi.roots import covariance_root
+from unmix.density.multi.table import Table, in_bulk, moments
 from unmix.density.scales import Scale, choose_scale
 
 MOST_ADAPTIVE = 3  # columns; beyond, the default is made for outlier scores
@@ -46,9 +46,7 @@ def survey_columns(
 
 def _refuse_flat(table: Table, rows: Floats, mass: Floats) -> None:
     """Refuse collinear columns before their scales bend the line that they lie on."""
-    low, high = np.quantile(rows, [0.1, 0.9], axis=0)
-    room = np.where(high > low, 10 * (high - low), np.inf)
-    bulk = ((rows >= low - room) & (rows <= high + room)).all(axis=1)
+    bulk = in_bulk(rows, *np.quantile(rows, [0.1, 0.9], axis=0))
     if bulk.sum() > 2 * table.dimensions:
         covariance_root(moments(rows[bulk], mass[bulk], table.centre)[1], table, full=True)
 

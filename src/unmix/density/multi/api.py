@@ -1,4 +1,4 @@
-"""`kde` for several columns: check the request, choose the bandwidth, and pick the algorithm."""
+"""`kde` for several columns: choose the scales and the bandwidth, and pick the algorithm."""
 
 from __future__ import annotations
 
@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix._checks import Floats, InputError, as_numbers, as_positive, plural, require_finite
+from unmix._checks import Floats, InputError
 from unmix.data.markers import Schema
-from unmix.density.bandwidth import Like
 from unmix.density.chain import autocorrelation_time
 from unmix.density.curves.curve import LINE
-from unmix.density.domain import coded_bound
 from unmix.density.multi.adaptive import MOST_ADAPTIVE, on_scales, outlier_root, survey_columns
+from unmix.density.multi.checks import as_bandwidth, as_bounds, check_bounded
 from unmix.density.multi.field import Field
 from unmix.density.multi.joint import JointDensity
 from unmix.density.multi.law import Law
 from unmix.density.multi.normal import NormalField
 from unmix.density.multi.positive import Positive
-from unmix.density.multi.rescaled import Rescaled, forward
-from unmix.density.multi.rules import MOST_ROWS, SINGULAR, choose_matrix
+from unmix.density.multi.rescaled import RescaledLaw, forward
+from unmix.density.multi.rules import MOST_ROWS, choose_matrix
 from unmix.density.multi.table import Table
 from unmix.density.multi.varying import VaryingSum
 from unmix.density.request import Request
@@ -47,15 +46,15 @@ def fit_joint(
             "observation, (n, d); if this is scipy's (d, n) layout, pass x.T."
         )
     table = Table(x, weights, counts)
-    given = _as_bounds(request.bounds, schema)
+    given = as_bounds(request.bounds, schema)
     if request.bounds is not None and np.isfinite(given).any():
-        _check_bounded(table, request.kernel, given)
+        check_bounded(table, request.kernel, given)
     named, bounds = _named_scales(table, request, given)
     slowness = _chain_time(table) if request.chain else 1.0
     varies = request.adaptive and table.dimensions <= MOST_ADAPTIVE
     scales = [scale or Scale() for scale in named]
     if varies:
-        _require_finite(table)
+        table.require_finite()
         if request.bounds is None:
             bounds = _with_implied(bounds, table, schema, implied)
         scales, floors = survey_columns(table, bounds, named)
@@ -76,7 +75,7 @@ def fit_joint(
         )
         chosen, law = _kernel_sum(placed, request, limits, slowness)
     if rescaled:
-        law = Rescaled(law, scales, bounds)
+        law = RescaledLaw(law, scales, bounds)
     chosen.flags.writeable = bounds.flags.writeable = False
     rule = request.bandwidth if isinstance(request.bandwidth, str) else None
     sizes = table.rows, table.effective_size / slowness
@@ -93,7 +92,7 @@ def _named_scales(
     scales: list[Scale | None] = [None] * table.dimensions
     if request.scale is None:
         return scales, bounds
-    _require_finite(table)
+    table.require_finite()
     bounds = bounds.copy()
     for k, name in enumerate(request.scales(table.dimensions)):
         if name:
@@ -112,7 +111,7 @@ def _with_implied(
 
 
 def _chain_time(table: Table) -> float:
-    _require_finite(table)
+    table.require_finite()
     return max(autocorrelation_time(column, table.mass) for column in table.x.T)
 
 
@@ -129,7 +128,7 @@ def _typical_kernel(
 ) -> tuple[Floats, Floats]:
     """Return the bandwidth about which an adaptive estimate's kernels vary, and its root."""
     if not isinstance(bandwidth, str):
-        return _as_bandwidth(bandwidth, table.dimensions)
+        return as_bandwidth(bandwidth, table.dimensions)
     rows, mass = table.pick(MOST_ROWS)
     read = Table(forward(scales, rows), None if table.mass is None else mass)
     root = choose_matrix(read, bandwidth, gaussian, np.array([LINE] * len(scales)), full=True)
@@ -148,16 +147,16 @@ def _kernel_sum(
         chosen = root @ root.T
     elif isinstance(bandwidth, str):
         root = choose_matrix(table, bandwidth, kernel, limits, full=round_kernel)
-        root = root * _widening(table, slowness)
+        root *= _widening(table, slowness)
         chosen = root @ root.T if round_kernel else root.diagonal().copy()
     else:
-        chosen, root = _as_bandwidth(bandwidth, table.dimensions)
+        chosen, root = as_bandwidth(bandwidth, table.dimensions)
         if chosen.ndim == 2 and (kernel is not gaussian or (bounded and np.tril(root, -1).any())):
             raise InputError(
                 "bandwidth can be a matrix only with the gaussian kernel and no bounds; "
                 "pass one number a column."
             )
-    if abs(np.log10(root.diagonal()).sum()) > 290:
+    if abs(sum(map(math.log10, root.diagonal().tolist()))) > 290:
         raise InputError("bandwidths multiply to a volume beyond floating point; rescale x.")
     sample = table.sample
     if round_kernel:
@@ -167,84 +166,3 @@ def _kernel_sum(
 
         field = ProductField(table, kernel, root.diagonal(), limits)
     return chosen, Positive(field, root, kernel, limits, sample)
-
-
-def _as_bandwidth(bandwidth: Any, dimensions: int) -> tuple[Floats, Floats]:
-    """Return the bandwidth as a vector or a matrix, and its lower triangular root."""
-    if isinstance(bandwidth, Like):
-        raise InputError(
-            "bandwidth=like(...) is for one column; scipy's rules are 'scott' and 'silverman' "
-            "here, and its number f is the matrix f**2 * numpy.cov(x.T)."
-        )
-    if np.isscalar(bandwidth):
-        widths = np.full(dimensions, as_positive(bandwidth, "bandwidth"))
-        return widths, np.diag(widths)
-    given = as_numbers(bandwidth, "bandwidth").astype(np.float64)
-    require_finite(given, "bandwidth")
-    if given.shape in ((), (dimensions,)):
-        as_positive(given.min(), "bandwidth")
-        widths = np.full(dimensions, given)
-        return widths, np.diag(widths)
-    if given.shape != (dimensions, dimensions):
-        raise InputError(
-            f"bandwidth must be a rule, a number, {dimensions} numbers or a {dimensions} x "
-            f"{dimensions} matrix, but has shape {given.shape}."
-        )
-    if given.diagonal().min() > 0:
-        widths = np.sqrt(given.diagonal())
-        correlation = given / widths / widths[:, None]
-        if np.abs(correlation - correlation.T).max() > 1e-6:
-            raise InputError("bandwidth must be symmetric: it is the covariance of the kernel.")
-        if np.linalg.eigvalsh(correlation)[0] > SINGULAR:
-            return given, widths[:, None] * np.linalg.cholesky(correlation)
-    raise InputError(
-        "bandwidth is singular or not positive definite, so the kernel has no density; "
-        "pass a covariance matrix of full rank, or one number a column."
-    )
-
-
-def _as_bounds(bounds: Any, schema: Schema) -> Floats:
-    dimensions = len(schema.names)
-    limits = np.array([[-math.inf, math.inf]] * dimensions)
-    if bounds is None:
-        return limits
-    try:
-        pairs = [(None, None) if pair is None else tuple(pair) for pair in bounds]
-    except TypeError:
-        pairs = []
-    if len(pairs) != dimensions or any(len(pair) != 2 for pair in pairs):
-        raise InputError(
-            f"bounds must hold one (low, high) for each of {dimensions} columns, with None for "
-            "an open side, as in [(0, None), (0, 1)]."
-        )
-    for k, axis in schema.times.items():
-        pairs[k] = tuple(None if end is None else coded_bound(end, axis) for end in pairs[k])
-    given = as_numbers(pairs, "bounds")
-    limits = np.where([[end is None for end in pair] for pair in pairs], limits, given)
-    if not (limits[:, 0] < limits[:, 1]).all():
-        raise InputError(f"bounds must each have low below high, unlike {limits.tolist()}.")
-    return limits
-
-
-def _require_finite(table: Table) -> None:
-    if not np.isfinite(table.extent).all():
-        require_finite(table.x, "x")
-
-
-def _check_bounded(table: Table, kernel: Any, limits: Floats) -> None:
-    if table.dimensions > 3:
-        raise InputError("bounds work in up to three dimensions; transform the bounded columns.")
-    if kernel.goes_negative or kernel.decay < math.inf:
-        raise InputError(
-            "bounds in several dimensions need a non-negative kernel with short tails, such as "
-            f"gaussian or epanechnikov; not {kernel.name}."
-        )
-    _require_finite(table)
-    for k, (low, high) in enumerate(limits):
-        if table.extent[0, k] < low or table.extent[1, k] > high:
-            column = table.x[:, k].astype(np.float64)
-            outside = plural(((column < low) | (column > high)).sum(), "value")
-            raise InputError(
-                f"x has {outside} outside bounds ({low:g}, {high:g}) in column {k}; "
-                "widen the bounds or remove those rows."
-            )

@@ -13,7 +13,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled
-from unmix.density.multi.tree import decay, total_of
+from unmix.density.multi._loops import decay, total_of
 
 _CELLS = {2: 256, 3: 64}
 
@@ -114,14 +114,12 @@ class Binned:
             else:
                 size, centre = _CELLS[len(cell)], np.median(x)
                 start = max(start, min(centre - size * widths[k] / 2, stop - size * widths[k]))
-            at = np.floor(np.clip((x - start) / widths[k], -1e15, 1e15)).astype(np.intp) % (
-                2 * size
-            )
+            at = np.floor(np.clip((x - start) / widths[k], -1e15, 1e15)).astype(np.intp)
+            at %= 2 * size
             places.append(np.minimum(at, 2 * size - 1 - at))
             shape.append(size)
-        power = dctn(self._histogram(places, shape), norm="ortho") ** 2 - self.own / math.prod(
-            shape
-        )
+        power = dctn(self._histogram(places, shape), norm="ortho") ** 2
+        power -= self.own / math.prod(shape)
         return np.diag(widths), power, [np.arange(size) / (2 * size) for size in shape]
 
     def _lay(self, cell: Floats) -> None:
@@ -136,7 +134,7 @@ class Binned:
         self._cell, self._w, self._power = cell, w[:, kept], power.ravel()[kept]
 
     def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
-        """Return the curvature."""
+        """Return the curvature, and None: a histogram does not show near pairs."""
         if self._cell is not None:
             widths = np.linalg.svd(np.linalg.solve(self._cell, pilot), compute_uv=False)
         if self._cell is None or widths[-1] < 1.6 or widths[0] > 5:

@@ -1,16 +1,14 @@
-"""What a kernel sum must offer to stand behind a `JointDensity`."""
+"""What a kernel sum of several columns must offer, for a `Law` to be made of it."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
 from unmix._threads import map_threads
 
 
@@ -46,6 +44,11 @@ class Field(ABC):
     def noise(self, size: int, rng: np.random.Generator) -> Floats:
         """Draw from one kernel."""
 
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw from the sum, without any correction at bounds."""
+        x, mass = self.rows
+        return x[rng.choice(len(x), count, p=mass)] + self.noise(count, rng)
+
     def log(self, t: Floats) -> Floats:
         """Return the logarithm of the positive part of `signed`."""
         with np.errstate(divide="ignore"):
@@ -73,25 +76,22 @@ class Field(ABC):
         return np.concatenate(map_threads(work, range(0, len(t), step)))
 
 
+def grid_points(axes: Sequence[Floats]) -> Floats:
+    """Return every combination of the axes' values as a row."""
+    points = np.empty([*map(len, axes), len(axes)])
+    for k, axis in enumerate(np.ix_(*axes)):
+        points[..., k] = axis
+    return points.reshape(-1, len(axes))
+
+
 def by_slabs(axes: Sequence[Floats], function: Callable[[list[Floats]], Floats]) -> Floats:
-    """Fill a grid a slab at a time, from a function of coordinates that broadcast together."""
+    """Fill a grid a slab at a time, from a function of the slab's axes."""
     values = np.empty([axis.size for axis in axes])
     step = max(2**14 // math.prod(values.shape[1:]), 1)
 
     def work(first: int) -> None:
         slab = values[first : first + step]
-        slab[...] = function(list(np.ix_(axes[0][first : first + step], *axes[1:]))).reshape(
-            slab.shape
-        )
+        slab[...] = function([axes[0][first : first + step], *axes[1:]]).reshape(slab.shape)
 
     map_threads(work, range(0, len(values), step))
     return values
-
-
-@compiled
-def count_below(values: Floats, limit: float, low: Any, high: int) -> int:
-    """Count the ascending values up to `limit`, knowing that the answer is in [low, high]."""
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] <= limit else (low, middle)
-    return low

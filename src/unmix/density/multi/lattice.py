@@ -59,9 +59,8 @@ def find_windows(sample: Floats, rows: int) -> Windows:
             seeds = columns[:, :: len(places) // 16 + 1]
             distances = np.abs(columns[:, None] - seeds[..., None]).max(axis=0)
             nearby = len(places) // 32
-            ordered = places[
-                distances[np.partition(distances, nearby)[:, nearby].argmin()].argsort()
-            ]
+            densest = np.partition(distances, nearby)[:, nearby].argmin()
+            ordered = places[distances[densest].argsort()]
             lows, highs = np.minimum.accumulate(ordered), np.maximum.accumulate(ordered)
             shapes = np.minimum(_shape(lows, highs), _LONGEST + 1)
             cells = shapes.prod(axis=1)
@@ -78,7 +77,7 @@ def find_windows(sample: Floats, rows: int) -> Windows:
     return windows if 2 * len(places) <= len(sample) else []
 
 
-class Lattice:
+class SplineLattice:
     """The sum of a standard normal kernel over the rows of a table, whitened by `turn`.
 
     It reads the table once and borrows nothing. Rows in a window are kept as 32-bit places, true
@@ -137,9 +136,13 @@ class Lattice:
             extent = np.array([np.minimum(extent[0], ends[0]), np.maximum(extent[1], ends[1])])
         return cells, extent[:, idle:]
 
-    def __call__(self, z: Floats) -> Floats:
-        """Return the sum over all but the strays, at whitened points, one a column."""
-        return _splines.interpolate(self._cells, self._corners, self._shapes, _CELLS * z)
+    def along(self, z: Floats, steps: Floats) -> Floats:
+        """Return the (points, steps) sums over all but the strays.
+
+        `z` holds whitened points, one a column. Each step is added to their last coordinate.
+        """
+        where = self._corners, self._shapes, _CELLS * z, _CELLS * steps
+        return _splines.interpolate(self._cells, *where)
 
     def rows(self) -> tuple[Floats, Floats | None]:
         """Unpack the rows, and return them with their shares of the mass unless these are equal."""

@@ -13,7 +13,7 @@ from unmix._checks import Floats, InputError
 from unmix.density.multi.layout import Layout
 from unmix.density.multi.table import moments, spread_picks
 
-DRAWS = 20_000  # that stand in for a mesh where none is fine enough
+_DRAWS = 20_000  # that stand in for a mesh where none is fine enough
 _MANY_DRAWS = 2**18
 _MOST_POINTS = 2**22  # to which a grid grows by itself
 _FAIR_MISS, _WORST_MISS = 0.02, 0.1  # of the mass, by a grid's trapezoid sum
@@ -79,7 +79,7 @@ class Law(ABC):
     @cached_property
     def draws(self) -> Floats:
         """The same random points every time."""
-        return self.draw(DRAWS, np.random.default_rng(0))
+        return self.draw(_DRAWS, np.random.default_rng(0))
 
     @cached_property
     def _at_draws(self) -> Floats:
@@ -87,8 +87,7 @@ class Law(ABC):
 
     def drawn_moments(self) -> tuple[Floats, Floats]:
         """Return `moments` from draws, with an error of about 0.2% of a standard deviation."""
-        draws = self.draw(_MANY_DRAWS, np.random.default_rng(0))
-        return moments(draws, None, draws[0])
+        return moments(self.draw(_MANY_DRAWS, np.random.default_rng(0)))
 
     def starts(self) -> Floats:
         """Return some rows from all over the data."""

@@ -11,11 +11,13 @@ import numpy as np
 from unmix._checks import Floats
 from unmix._compiled import compiled
 from unmix._threads import map_threads
-from unmix.density.multi.field import Field, by_slabs, count_below
-from unmix.density.multi.lattice import Lattice, Windows, find_windows
+from unmix.density.multi._loops import count_below, decay
+from unmix.density.multi.field import Field, by_slabs, grid_points
+from unmix.density.multi.lattice import SplineLattice, Windows, find_windows
+from unmix.density.multi.normal_cdf import normal_cdf
+from unmix.density.multi.roots import inverse_root
 from unmix.density.multi.table import Table
-from unmix.density.multi.tree import Tree, decay
-from unmix.kernels import gaussian
+from unmix.density.multi.tree import Tree
 
 _FEW_ROWS = {2: 1024, 3: 4096}  # up to here a direct sum at points is as quick as cells
 _MANY_ROWS = 2**16  # from here on, rows are packed and not copied
@@ -30,9 +32,10 @@ class NormalField(Field):
     def __init__(self, table: Table, root: Floats) -> None:
         self._root, self._centre = root, table.centre
         self._dimensions, self._size = table.dimensions, len(table.x)
-        widths = root.diagonal()
-        self._turn = np.linalg.inv(root / widths[:, None]) / widths
-        self._log_volume = float(np.log(widths).sum())
+        self._turn, widths = inverse_root(root), root.diagonal().tolist()
+        self._log_volume = sum(map(math.log, widths))
+        far = np.array([[_FARTHEST * min(width, 1e150)] for width in widths])
+        self._limits = -far, far
         self._log_height = -self._log_volume - self._dimensions / 2 * math.log(2 * math.pi)
         self._table: Table | None = table
         if self._size >= _MANY_ROWS and self._lattice:
@@ -43,16 +46,16 @@ class NormalField(Field):
     def _whiten(self, t: Floats) -> Floats:
         """Return coordinates in which the kernel is a standard normal, one point a column."""
         offsets = np.subtract(t.T, self._centre[:, None], order="C")
-        far = _FARTHEST * np.minimum(self._root.diagonal()[:, None], 1e150)
-        return self._turn @ np.minimum(np.maximum(offsets, -far, out=offsets), far, out=offsets)
+        low, high = self._limits
+        return self._turn @ np.minimum(np.maximum(offsets, low, out=offsets), high, out=offsets)
 
     @cached_property
-    def _lattice(self) -> Lattice | None:
+    def _lattice(self) -> SplineLattice | None:
         assert self._table is not None
         windows: Windows = []
         if self._dimensions <= 3:
             windows = find_windows(self._whiten(self._table.sample[0]).T, self._size)
-        return Lattice(self._table, self._turn, windows) if windows else None
+        return SplineLattice(self._table, self._turn, windows) if windows else None
 
     @cached_property
     def rows(self) -> tuple[Floats, Floats | None]:
@@ -69,7 +72,7 @@ class NormalField(Field):
         assert source is not None
         return source.extent
 
-    def _plant(self, x: Floats, mass: Floats | None) -> Tree:
+    def _make_tree(self, x: Floats, mass: Floats | None) -> Tree:
         columns = np.empty((self._dimensions + 1, len(x)))
         columns[:-1] = self._whiten(x)
         columns[-1] = math.log(len(x)) if mass is None else -np.log(np.maximum(mass, 1e-320))
@@ -77,12 +80,12 @@ class NormalField(Field):
 
     @cached_property
     def _tree(self) -> Tree:
-        return self._plant(*self.rows)
+        return self._make_tree(*self.rows)
 
     @cached_property
     def _stray_tree(self) -> Tree:
         assert self._lattice is not None
-        return self._plant(self._lattice.strays, self._lattice.stray_mass)
+        return self._make_tree(self._lattice.strays, self._lattice.stray_mass)
 
     def signed(self, t: Floats) -> Floats:
         """Return the sum, with a small relative error in the tails too."""
@@ -93,7 +96,7 @@ class NormalField(Field):
         z = self._whiten(t)
         if self._size <= _FEW_ROWS.get(self._dimensions, 0) or not self._lattice:
             return self._tree.log_gaussian(z.T.copy()) + self._log_height
-        values = self._lattice(z)
+        values = self._lattice.along(z, np.zeros(1))[:, 0]
         if self._lattice.strays.size:
             strays = self._stray_tree.log_gaussian(z.T.copy(), _REACH + 1)
             values += np.exp(strays) / (2 * math.pi) ** (self._dimensions / 2)
@@ -107,15 +110,12 @@ class NormalField(Field):
     def on_grid(self, axes: Sequence[Floats]) -> Floats:
         """Return the sum on a grid."""
         if self._dimensions > 3:
-            return by_slabs(
-                axes,
-                lambda t: self.signed(np.stack(np.broadcast_arrays(*t), -1).reshape(-1, len(t))),
-            )
+            return by_slabs(axes, lambda slab: self.signed(grid_points(slab)))
         # Each row reaches much of a small grid, so a few rows are quicker than a solid lattice.
         few = self._dimensions == 3 and self._size * math.prod(map(len, axes)) < 2**26
         lattice = None if few and self._table else self._lattice
         if lattice:
-            values = by_slabs(axes, lambda t: self._from_lattice(lattice, t))
+            values = by_slabs(axes, lambda slab: self._from_lattice(lattice, slab))
             x, mass = lattice.strays, lattice.stray_mass
         else:
             values = np.zeros([axis.size for axis in axes])
@@ -138,54 +138,21 @@ class NormalField(Field):
 
         map_threads(work, range(0, len(values), step))
 
-    def _from_lattice(self, lattice: Lattice, t: list[Floats]) -> Floats:
-        z = np.empty((len(t), *np.broadcast_shapes(*(axis.shape for axis in t))))
-        offsets = [axis - middle for axis, middle in zip(t, self._centre, strict=True)]
-        for k in range(len(t)):
-            z[k] = sum(self._turn[k, j] * offsets[j] for j in range(k + 1))
-        return lattice(z.reshape(len(t), -1)) * math.exp(-self._log_volume)
+    def _from_lattice(self, lattice: SplineLattice, axes: list[Floats]) -> Floats:
+        # The root is triangular, so the last axis moves only the last whitened coordinate.
+        starts = self._whiten(grid_points([*axes[:-1], self._centre[-1:]]))
+        steps = self._whiten(grid_points([*self._centre[:-1, None], axes[-1]]))[-1]
+        values = lattice.along(starts, steps)
+        values *= math.exp(-self._log_volume)
+        return values
 
     def noise(self, size: int, rng: np.random.Generator) -> Floats:
         """Draw from the kernel."""
         return rng.standard_normal((size, self._dimensions)) @ self._root.T
 
     def below(self, offsets: Floats) -> Floats:
-        """Return the normal distribution function; exactly, unless three columns are coupled."""
-        scales = np.hypot.reduce(self._root, axis=1)
-        root, limits = self._root / scales[:, None], np.clip(offsets / scales, -38, 38)
-        if not np.tril(root, -1).any():
-            return gaussian.cdf(limits).prod(axis=-1)
-        if self._dimensions == 2:
-            return _bivariate_cdf(limits[..., 0], limits[..., 1], root[1, 0], root[1, 1])
-        return np.array([_sampled_cdf(line, root) for line in limits])
-
-
-def _bivariate_cdf(a: Floats, b: Floats, correlation: float, rest: float) -> Floats:
-    """Apply Owen's formula; `rest` is √(1 − correlation²)."""
-    from scipy.special import ndtr, owens_t
-
-    a, b = (np.where(np.abs(limit) < 1e-100, 1e-100, limit) for limit in (a, b))
-    halves = (ndtr(p) / 2 - owens_t(p, (q / p - correlation) / rest) for p, q in ((a, b), (b, a)))
-    return sum(halves) - 0.5 * (a * b < 0)
-
-
-def _sampled_cdf(limits: Floats, root: Floats) -> Floats:
-    """Apply Genz's conditioning, sharing about 2¹⁶ evenly spread points among the rows."""
-    from scipy.special import ndtr, ndtri
-
-    size, dimensions = limits.shape
-    each = -(-(2**16) // size)
-    ratio = 2.0  # becomes the root of r^d = r + 1, whose powers step most evenly
-    for _ in range(40):
-        ratio = (1 + ratio) ** (1 / dimensions)
-    steps = np.arange(1.0, size * each + 1).reshape(size, each)
-    draws, mass = np.zeros((size, each, dimensions)), np.ones((size, each))
-    for k in range(dimensions):
-        share = ndtr((limits[:, k, None] - draws @ root[k]) / root[k, k])
-        mass *= share
-        uniform = np.abs(2 * (steps / ratio ** (k + 1) % 1) - 1)
-        draws[..., k] = ndtri(np.clip(uniform * share, 1e-300, 1 - 1e-16))
-    return mass.mean(axis=1)
+        """Return the normal distribution function."""
+        return normal_cdf(offsets, self._root)
 
 
 @compiled

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError
+from unmix.density.curves.curve import LINE
 from unmix.density.multi.field import Field
 from unmix.density.multi.law import Law
 from unmix.density.multi.layout import Layout
-from unmix.density.multi.mesh import Mesh, climb
+from unmix.density.multi.mesh import Mesh
+from unmix.density.multi.modes import climb
 from unmix.density.multi.table import Table, moments
 from unmix.kernels import Kernel
 
@@ -57,7 +59,7 @@ class Positive(Law):
         return values if self._field.proper else values * self._counted(t) / self._mass
 
     def log(self, t: Floats) -> Floats:
-        """Return its logarithm."""
+        """Return the logarithm of the density."""
         logs = self._field.log(t)
         if self._field.proper:
             return logs
@@ -85,7 +87,7 @@ class Positive(Law):
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Return random points as rows."""
         if self._field.proper:
-            return self._around_rows(count, rng)
+            return self._field.draw(count, rng)
         if self._resolved:
             return self._mesh.rvs(count, rng)
         if self._kernel.goes_negative:
@@ -111,9 +113,7 @@ class Positive(Law):
         starts = self._mesh.peaks(least / 2)
         if not self._resolved:
             starts = np.vstack([starts, self.starts()])
-        tops = climb(self._field.signed, starts, self.root / self._kernel.scale)
-        values = self._field.signed(tops)
-        return tops[values >= least * values[0]]
+        return climb(self._field.signed, starts, self.root / self._kernel.scale, least)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -121,25 +121,20 @@ class Positive(Law):
         if not self._field.proper:
             if self._resolved:
                 return self._mesh.moments()
-            return moments(self.draws, None, self.draws[0])
-        x, mass = self._field.rows
-        mean, covariance = moments(x, mass, moments(x, mass, x[0])[0])
+            return moments(self.draws)
+        mean, covariance = moments(*self._field.rows)
         own = self.root @ self.root.T
         return mean, covariance + np.where(own, self._kernel.variance, 0.0) * own
-
-    def _around_rows(self, count: int, rng: np.random.Generator) -> Floats:
-        x, mass = self._field.rows
-        return x[rng.choice(len(x), count, p=mass)] + self._field.noise(count, rng)
 
     def _by_rejection(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw from the sum without bounds, and keep points as the correction weighs them."""
         from unmix.density.multi.product import ProductField
 
-        line = np.array([[-math.inf, math.inf]] * self._dimensions)
+        line = np.array([LINE] * self._dimensions)
         plain = ProductField(Table(*self._field.rows), self._kernel, self.layout.widths, line)
         kept, ceiling = [np.empty((0, self._dimensions))], 1.0
         while sum(map(len, kept)) < count:
-            points = self._around_rows(min(max(count, 2**12), 2**18), rng)
+            points = self._field.draw(min(max(count, 2**12), 2**18), rng)
             ratio = self._field.signed(points) / np.maximum(plain.signed(points), 1e-300)
             # The greatest ratios belong to a corner that holds next to no mass.
             ceiling = max(ceiling, float(np.quantile(ratio, 0.999)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix.density.multi.law import Law
-from unmix.density.multi.mesh import climb
+from unmix.density.multi.modes import climb
 from unmix.density.scales import Scale
 
 _FARTHEST = 1e100  # stands for the infinite u of a point on or beyond the end of a scale
@@ -20,7 +20,7 @@ def forward(scales: Sequence[Scale], x: Floats) -> Floats:
     return np.column_stack(columns)
 
 
-class Rescaled(Law):
+class RescaledLaw(Law):
     """The density of x within `bounds`, given that of u."""
 
     def __init__(self, inner: Law, scales: Sequence[Scale], bounds: Floats) -> None:
@@ -79,11 +79,8 @@ class Rescaled(Law):
         root, rows = self.root / self.layout.kernel.scale, self.layout.sample[0]
         # The highest peak may stand on a few rows near the end of a scale.
         starts = np.vstack([self.starts(), rows[self.pdf(self._backward(rows)).argsort()[-8:]]])
-        tops = self._backward(
-            climb(lambda u: self.pdf(self._backward(u)), starts, root, self.layout.bounds)
-        )
-        values = self.pdf(tops)
-        return tops[values >= least * values[0]]
+        tops = climb(lambda u: self.pdf(self._backward(u)), starts, root, least, self.layout.bounds)
+        return self._backward(tops)
 
     def axes(self, sizes: list[int]) -> list[Floats]:
         """Return axes that are laid out on the scales."""

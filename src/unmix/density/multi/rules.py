@@ -16,11 +16,11 @@ from unmix._checks import Floats, InputError, as_choice, plural
 from unmix.density.bandwidth import Points, choose
 from unmix.density.multi.curvature import Binned, Pairs
 from unmix.density.multi.normal import NormalField
-from unmix.density.multi.table import Table, moments, spread_picks
+from unmix.density.multi.roots import covariance_root, inverse_root, triangular_root
+from unmix.density.multi.table import Table, in_bulk, moments, spread_picks
 from unmix.kernels import Kernel, gaussian
 
-RULES = ("auto", "cv", "scott", "silverman")
-SINGULAR = 1e-13  # the least eigenvalue of a correlation matrix that is not rounding
+_RULES = ("auto", "cv", "scott", "silverman")
 MOST_ROWS = 2**16  # that `auto` and `cv` read
 _ROUNDS = 16
 _THIN = 0.1  # of the pilot's variance: near pairs that differ by less lie in a sheet
@@ -33,7 +33,7 @@ def choose_matrix(table: Table, rule: str, kernel: Kernel, bounds: Floats, *, fu
             f"bandwidth {rule!r} is defined for one column; for {table.dimensions}, use 'auto', "
             "which is a plug-in rule of the same kind."
         )
-    as_choice(rule, RULES, "bandwidth")
+    as_choice(rule, _RULES, "bandwidth")
     second_order = 0 < kernel.variance < math.inf
     if (rule == "cv" and kernel is not gaussian) or not (second_order or rule == "auto"):
         raise InputError(
@@ -54,32 +54,12 @@ def choose_matrix(table: Table, rule: str, kernel: Kernel, bounds: Floats, *, fu
         covariance = moments(table.x, table.mass, table.centre)[1] * n / max(n - 1, 1e-9)
         factor = (1 if rule == "scott" else 4 / (d + 2)) / n
         root = covariance_root(covariance, table, full=full) * factor ** (1 / (d + 4))
+    if kernel is gaussian:
+        return root
     if not second_order:
         return root * kernel.scale
     gain = (kernel.roughness / gaussian.roughness) ** d / kernel.variance**2
     return root * gain ** (1 / (d + 4))
-
-
-def covariance_root(covariance: Floats, table: Table, *, full: bool) -> Floats:
-    """Return a covariance's root, refusing columns that are constant or collinear."""
-    widths = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    # The values themselves are rounded, and that must not pass for spread.
-    precision = np.finfo(table.x.dtype if table.x.dtype == np.float32 else np.float64).eps
-    rounding = precision * (np.abs(table.centre) + widths)
-    if (widths <= rounding).any():
-        raise InputError(
-            f"column {np.argmax(widths <= rounding)} of x holds one repeated value, so no "
-            "bandwidth can be chosen; drop the column, or pass the bandwidth as a number."
-        )
-    correlation = covariance / widths / widths[:, None]
-    values, vectors = np.linalg.eigh(correlation)
-    if values[0] <= 10 * SINGULAR + (np.abs(vectors[:, 0]) @ (rounding / widths)) ** 2:
-        involved = ", ".join(map(str, np.flatnonzero(np.abs(vectors[:, 0]) > 1e-4)))
-        raise InputError(
-            f"columns {involved} of x are collinear, so they have no joint density; drop one of "
-            "them, or pass the bandwidth as a number."
-        )
-    return widths[:, None] * np.linalg.cholesky(correlation) if full else np.diag(widths)
 
 
 def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate: bool) -> Floats:
@@ -89,13 +69,11 @@ def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate:
     ordered = np.sort(x, axis=1)
     # Work in units of the bulk's covariance, which rows far outside it do not enter.
     cut = max(mass.size // 10, int(mass.size > 5))
-    low, high = ordered[:, cut, None], ordered[:, -1 - cut, None]
-    room = np.where(high > low, 10 * (high - low), np.inf)
-    bulk = ((x >= low - room) & (x <= high + room)).all(axis=0)
+    bulk = in_bulk(x.T, ordered[:, cut], ordered[:, -1 - cut])
     bulk |= bulk.sum() <= 2 * d
     unit = covariance_root(moments(x.T[bulk], mass[bulk], np.zeros(d))[1], table, full=full)
     widths, middle = unit.diagonal(), ordered[:, len(mass) // 2, None]
-    inverse = np.linalg.inv(unit / widths[:, None]) / widths
+    inverse = inverse_root(unit)
     floors, steps = _ties(x, ordered, mass)
     if steps.any():
         x, mass = _unround(x, mass, steps, min(read * table.effective_size, MOST_ROWS))
@@ -117,9 +95,7 @@ def _from_curvature(table: Table, bounds: Floats, full: bool, *, cross_validate:
         trial = root * _normal_best(float(shares @ shares), d)
         root = root * _cross_validated(z[:, few].T @ np.linalg.inv(trial).T, shares)
     root = root * _normal_best(read * float(mass @ mass), d)
-    # A QR decomposition gives the triangular root without squaring the condition number.
-    upper = np.linalg.qr((unit @ _at_least(root, floor)).T).R
-    lower = upper.T * np.sign(upper.diagonal())
+    lower = triangular_root(unit @ _at_least(root, floor))
     return lower if full else np.diag(np.hypot.reduce(lower, axis=1))
 
 

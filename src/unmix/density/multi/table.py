@@ -55,6 +55,11 @@ class Table:
         mass = np.ones(picks.size) if self.mass is None else self.mass[picks]
         return rows.astype(np.float64, copy=False), mass
 
+    def require_finite(self) -> None:
+        """Refuse NaN and infinity."""
+        if not np.isfinite(self.extent).all():
+            require_finite(self.x, "x")
+
     @cached_property
     def sample(self) -> tuple[Floats, Floats]:
         """Enough rows, with their masses, to show where the data lie."""
@@ -87,8 +92,21 @@ class Table:
         return np.array([low.min(axis=0), high.max(axis=0)], dtype=np.float64)
 
 
-def moments(x: NDArray[Any], mass: Floats | None, centre: Floats) -> tuple[Floats, Floats]:
-    """Return the mean and covariance of weighted rows, reading a part at a time."""
+def in_bulk(x: Floats, low: Floats, high: Floats) -> Any:
+    """Tell which rows are no gross outliers, given a low and a high quantile of each column."""
+    room = np.where(high > low, 10 * (high - low), np.inf)
+    return ((x >= low - room) & (x <= high + room)).all(axis=1)
+
+
+def moments(
+    x: NDArray[Any], mass: Floats | None = None, centre: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Return the mean and covariance of weighted rows, reading a part at a time.
+
+    Without a `centre` near the mean, from which to measure, a first pass finds one.
+    """
+    if centre is None:
+        centre = moments(x, mass, x[0])[0]
     total, first, second = 0.0, np.zeros(centre.size), np.zeros((centre.size, centre.size))
     for start in range(0, len(x), 2**14):
         part = slice(start, start + 2**14)

@@ -17,7 +17,7 @@ import numpy as np
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled, read_only
 from unmix._threads import map_threads
-from unmix.density.multi.field import count_below
+from unmix.density.multi._loops import count_below
 from unmix.density.multi.table import spread_picks
 from unmix.kernels import gaussian
 

@@ -10,6 +10,7 @@ import numpy as np
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled
 from unmix._threads import map_threads
+from unmix.density.multi._loops import decay, total_of
 
 _LEAF = 128
 _LOG_TOLERANCE = math.log(1e8)  # what is skipped is under 1e-8 of the sum
@@ -44,29 +45,6 @@ class Tree:
 
 
 @compiled
-def decay(x: float) -> float:
-    """Return exp(-x) for x >= 0, or 0 past 40, in arithmetic that the compiler can vectorise."""
-    y = min(x, 40.0) * (-1 / 128)
-    value = 1 / 720 + y * (1 / 5040 + y * (1 / 40320 + y * (1 / 362880)))
-    value = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * value)))))
-    for _ in range(7):
-        value *= value
-    return value if x < 40 else 0.0
-
-
-@compiled
-def total_of(values: Floats, size: int) -> float:
-    """Add the first values in four chains, which run side by side."""
-    a = b = c = d = 0.0
-    for i in range(size // 4):
-        a, b = a + values[4 * i], b + values[4 * i + 1]
-        c, d = c + values[4 * i + 2], d + values[4 * i + 3]
-    for i in range(size // 4 * 4, size):
-        a += values[i]
-    return (a + b) + (c + d)
-
-
-@compiled
 def _split(columns: Floats, scales: Floats, depth: int) -> tuple[Ints, Floats]:
     """Order the rows so that node k, with children 2k and 2k + 1, has a range and a box."""
     ranges, boxes = np.empty((2 << depth, 2), np.intp), np.empty((2 << depth, scales.size, 2))
@@ -88,9 +66,8 @@ def _split(columns: Floats, scales: Floats, depth: int) -> tuple[Ints, Floats]:
         ranges[2 * node + 1, 0], ranges[2 * node + 1, 1] = middle, stop
         first, last = start, stop - 1
         while first < last:  # Hoare's selection, with a scrambled choice of pivot
-            pivot = keys[
-                first + (first * 7919 + last * 104729) % 1000003 * (last - first) // 1000003
-            ]
+            scrambled = (first * 7919 + last * 104729) % 1000003
+            pivot = keys[first + scrambled * (last - first) // 1000003]
             i, j = first, last
             while i <= j:
                 while keys[i] < pivot:
@@ -166,12 +143,8 @@ def _product(
     shape: Floats,
 ) -> Floats:
     sums, dimensions = np.zeros(t.shape[0]), t.shape[1]
-    stack, terms, u, values = (
-        np.empty(64, np.intp),
-        np.empty(_LEAF),
-        np.empty(_LEAF),
-        np.empty(_LEAF),
-    )
+    stack = np.empty(64, np.intp)
+    terms, u, values = np.empty(_LEAF), np.empty(_LEAF), np.empty(_LEAF)
     for i in range(t.shape[0]):
         stack[0], waiting = 1, 1
         while waiting:

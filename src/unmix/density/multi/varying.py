@@ -16,8 +16,9 @@ import numpy as np
 from unmix._checks import Floats
 from unmix.density.multi.law import Law
 from unmix.density.multi.layout import Layout
-from unmix.density.multi.mesh import climb
+from unmix.density.multi.modes import climb
 from unmix.density.multi.normal import NormalField
+from unmix.density.multi.roots import triangular_root
 from unmix.density.multi.table import Table, moments
 from unmix.kernels import gaussian
 
@@ -89,9 +90,11 @@ class VaryingSum(Law):
             order = tuple(slice(None, None, int(sign)) for sign in signs)
             images = [(t * s + c)[o] for t, s, c, o in zip(axes, signs, shifts, order, strict=True)]
             for share, _, field in self._parts:
-                values += share * field.on_grid(images)[order]
+                part = field.on_grid(images)
+                values += np.multiply(part, share, out=part)[order]
         for axis, (low, high) in zip(np.ix_(*axes), self.walls, strict=True):
-            values *= (axis >= low) & (axis <= high)
+            if axis.min() < low or axis.max() > high:
+                values *= (axis >= low) & (axis <= high)
         return np.maximum(values, 0.0, out=values)
 
     def cdf(self, t: Floats) -> Floats:
@@ -117,25 +120,21 @@ class VaryingSum(Law):
         which = rng.choice(shares.size, count, p=shares / shares.sum())
         points = np.empty((count, len(self.root)))
         for k, (_, _, field) in enumerate(self._parts):
-            (x, mass), size = field.rows, int((which == k).sum())
-            points[which == k] = x[rng.choice(len(x), size, p=mass)] + field.noise(size, rng)
+            points[which == k] = field.draw(int((which == k).sum()), rng)
         low, high = self._bounds.T
         points = np.where(points < low, 2 * low - points, points)
         return np.where(points > high, 2 * high - points, points).clip(low, high)
 
     def modes(self, least: float) -> Floats:
         """Return the local maxima over `least` of the highest, highest first."""
-        tops = climb(self.pdf, self.starts(), self.root, self._bounds)
-        values = self.pdf(tops)
-        return tops[values >= least * values[0]]
+        return climb(self.pdf, self.starts(), self.root, least, self._bounds)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean and the covariance; exact, unless kernels are folded."""
         if np.isfinite(self.walls).any():
             return self.drawn_moments()
-        x, mass = self._rows
-        mean, covariance = moments(x, mass, moments(x, mass, x[0])[0])
+        mean, covariance = moments(*self._rows)
         return mean, covariance + sum(share * root @ root.T for share, root, _ in self._parts)
 
 
@@ -155,8 +154,7 @@ def _widened(root: Floats, factor: float, covariance: Floats) -> Floats:
     for k in range(len(root)):
         caps[k] = min(caps[k], math.exp(volume / (len(root) - k)))
         volume -= math.log(caps[k])
-    upper = np.linalg.qr((root @ (directions * caps)).T).R
-    return upper.T * np.sign(upper.diagonal())
+    return triangular_root(root @ (directions * caps))
 
 
 def _where_sparse(x: Floats, mass: Floats, logs: Floats, root: Floats) -> Floats:
