@@ -28,7 +28,7 @@ def holds(share, truth, widest):
 @settings(max_examples=40, derandomize=True, deadline=None)
 def test_every_shape_is_a_distribution_without_a_valley(left, right):
     z = np.linspace(-12, 12, 241, dtype=np.float32)[None, :, None]
-    masses = np.diff(distribution(z, np.float32([[left]]), np.float32([[right]])).ravel())
+    masses = np.diff(distribution(z, np.float32([[[left]], [[right]]])).ravel())
     rim = np.minimum(np.maximum.accumulate(masses), np.maximum.accumulate(masses[::-1])[::-1])
     assert masses.min() > -1e-6
     assert (rim - masses).max() < 0.1 * masses.max()

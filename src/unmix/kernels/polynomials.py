@@ -14,7 +14,7 @@ from unmix.kernels.base import ROUNDING, Kernel
 from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import TERMS, gauss_nodes, gauss_rule
 
-HIGHEST = 60  # order, and exponent of the weight
+_HIGHEST = 60  # order, and exponent of the weight
 
 
 class Piecewise(Kernel):
@@ -145,10 +145,10 @@ def gegenbauer(order: int, gamma: float = 1) -> Kernel:
     array([1.40625 , 0.439453])
     """
     order, gamma = as_whole(order, "order"), as_number(gamma, "gamma")
-    if order > HIGHEST:
-        raise InputError(f"order must be at most {HIGHEST}, not {order}; sinc has every order.")
-    if not 0 <= gamma <= HIGHEST:
-        raise InputError(f"gamma must be between 0 and {HIGHEST}, not {gamma:g}.")
+    if order > _HIGHEST:
+        raise InputError(f"order must be at most {_HIGHEST}, not {order}; sinc has every order.")
+    if not 0 <= gamma <= _HIGHEST:
+        raise InputError(f"gamma must be between 0 and {_HIGHEST}, not {gamma:g}.")
     return _gegenbauer(order - order % 2, gamma)
 
 

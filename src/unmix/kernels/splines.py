@@ -14,7 +14,7 @@ from unmix.numerics.piecewise.legendre import Series
 from unmix.numerics.quadrature import doublings
 
 
-class Spline(Kernel):
+class SplineKernel(Kernel):
     """K̂(w) = 1/(1 + |w|**index).
 
     Subclasses give K and its tail. Differentiating K̂ shows that K∗K = K − (uK)′/index.
@@ -46,7 +46,7 @@ class Spline(Kernel):
         return 0.0 if rest else (-1.0) ** (times + power // 2) * math.factorial(power)
 
 
-class EvenSpline(Spline):
+class EvenSpline(SplineKernel):
     """With an even index, K is a sum of damped waves, one for each pole of the transform."""
 
     exponentials: Any
@@ -73,7 +73,7 @@ class EvenSpline(Spline):
         return -self._derivative(u, -1)
 
 
-class FractionalSpline(Spline):
+class FractionalSpline(SplineKernel):
     """Any other index gives tails like a power, and K is tabulated from its transform."""
 
     _power_law_from = 2.0**14

@@ -1,1 +1,1 @@
-"""Numerical tools that know nothing of samples or shares."""
+"""Numerical tools that know nothing of data, densities or designs."""

@@ -1,4 +1,4 @@
-"""Slice sampling of shares, and a check that a chain has run long enough.
+"""Slice sampling on the simplex, and a check that a chain has run long enough.
 
 References
 ----------

@@ -21,9 +21,8 @@ LogLikelihood = Callable[[Singles], Singles]  # (parameters, particles) -> (part
 
 _KEPT = 0.5  # the effective share of the particles that a rise in power leaves
 _ACCEPTED = 0.3  # the acceptance rate at which the step's length aims
-_RISES = np.geomspace(1e-6, 1, 48, dtype=np.float32)[
-    :, None
-]  # tried, as parts of the power that remains
+# The rises that are tried, as parts of the power that remains.
+_RISES = np.geomspace(1e-6, 1, 48, dtype=np.float32)[:, None]
 _MOST_STAGES = 200
 
 
@@ -40,16 +39,16 @@ def sample(
     log_likelihood: LogLikelihood, parameters: int, effort: Effort, rng: np.random.Generator
 ) -> Singles:
     """Return posterior draws of shape (parameters, particles * sweeps)."""
-    swarm = _Swarm(log_likelihood, parameters, effort, rng)
+    particles = _Particles(log_likelihood, parameters, effort, rng)
     for _ in range(_MOST_STAGES):
-        if swarm.power > 1 - 1e-6:
+        if particles.power > 1 - 1e-6:
             break
-        swarm.cool()
-        swarm.move()
+        particles.temper()
+        particles.move()
     draws = []
     for _ in range(effort.sweeps):
-        swarm.move()
-        draws.append(swarm.points.copy())
+        particles.move()
+        draws.append(particles.points.copy())
     return np.concatenate(draws, axis=1)
 
 
@@ -59,7 +58,7 @@ def resampled(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     return np.searchsorted(total, (np.arange(count) + rng.random()) / count * total[-1])
 
 
-class _Swarm:
+class _Particles:
     """Particles that follow the prior times a power of the likelihood."""
 
     def __init__(
@@ -74,7 +73,7 @@ class _Swarm:
         with np.errstate(all="ignore"):  # a point so extreme that it overflows is rejected
             return np.fmax(self._target(points), np.float32(-1e30))
 
-    def cool(self) -> None:
+    def temper(self) -> None:
         """Raise the power as far as leaves enough of the particles, and resample them."""
         rises = _RISES * (1 - self.power)
         weights = np.exp(np.maximum(rises * (self._logs - self._logs.max()), -40))

@@ -27,7 +27,7 @@ from unmix.shares.mixtures.model import effective_size
 if TYPE_CHECKING:
     from unmix.density import Density
 
-MOST_GROUPS = 12  # on one numeric marker; beyond, the sampler's time grows and the peaks are lost
+_MOST_GROUPS = 12  # on one numeric marker; beyond, the sampler's time grows and the peaks are lost
 _STEPS = 16  # of the table of memberships, from one bin to the next
 _BOUNDED = 0.2  # the posterior probability of much overlap from which a share is called a bound
 _FEWEST_APART = 200  # draws from which the share of a group that lies apart is quoted
@@ -214,15 +214,17 @@ def _check(dataset: Dataset, settings: Settings) -> None:
             "numeric marker. Pass one marker, such as the mean of several, and no classifier, or "
             "list those groups as one."
         )
-    if one_number and len(settings.groups) > MOST_GROUPS:
+    if not one_number:
+        return
+    if len(settings.groups) > _MOST_GROUPS:
         raise InputError(
             f"references has {len(settings.groups)} groups, but where some have no references at "
-            f"most {MOST_GROUPS} can be told apart on one marker; list the rarest as one."
+            f"most {_MOST_GROUPS} can be told apart on one marker; list the rarest as one."
         )
     ends = [
         f(rows.values) for rows in (dataset.mixed, *dataset.references) for f in (np.min, np.max)
     ]
-    if one_number and min(ends) == max(ends):
+    if min(ends) == max(ends):
         raise InputError(
             f"Every row has the value {ends[0]:g}, which shows nothing of a group without "
             "references; check the marker and its detection limits."

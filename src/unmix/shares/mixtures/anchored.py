@@ -19,7 +19,7 @@ from unmix.shares.constants import COMMON_SHIFT, STRETCH
 from unmix.shares.mixtures import constants
 from unmix.shares.mixtures.bins import Bins
 from unmix.shares.mixtures.model import Tally, drift_size, shoulder, uniform_shares
-from unmix.shares.mixtures.shapes import bin_masses, binned, box_cox, distribution
+from unmix.shares.mixtures.shapes import bin_masses, binned_log_likelihood, box_cox, distribution
 
 _COMMON = 3  # parameters that do not belong to one group: the power, τ and the common shift
 _PLACE_SD = 0.8  # of a group without references, where the rows run from -1 to 1
@@ -29,7 +29,7 @@ _SHOULDER_WIDTH = 0.12  # its logistic scale, as a part of the way between the t
 _SCORING_STEPS = 12
 
 
-def moments(bins: Bins, tally: Tally) -> tuple[float, float]:
+def _moments(bins: Bins, tally: Tally) -> tuple[float, float]:
     """Return the mean and standard deviation of rows that are spread evenly over each bin."""
     centres = bins.centres()
     mean = tally.proportions @ centres
@@ -37,13 +37,13 @@ def moments(bins: Bins, tally: Tally) -> tuple[float, float]:
     return float(mean), float(np.sqrt(tally.proportions @ squares))
 
 
-def normal_scores(bins: Bins, tally: Tally) -> Floats:
+def _normal_scores(bins: Bins, tally: Tally) -> Floats:
     """Return Φ⁻¹ of the references' distribution function at the edges, smoothed.
 
     They maximise the multinomial likelihood less a penalty on their second derivative, by Fisher
     scoring. Beyond the references they therefore go on in a straight line.
     """
-    mean, spread = moments(bins, tally)
+    mean, spread = _moments(bins, tally)
     z, (observed, size) = (bins.edges - mean) / spread, tally
     identity, widths = np.eye(len(z)), np.diff(z)[:, None]
     bends = np.diff(np.diff(identity, axis=0) / widths, axis=0)
@@ -77,32 +77,30 @@ class AnchoredMixture:
         self,
         bins: Bins,
         mixed: Tally,
-        known: list[Tally],
+        references: list[Tally],
         groups: int,
         drift: Floats,
         sizes: Floats,
     ) -> None:
-        self._known, self._groups, self._drift, self._sizes = (
-            len(known),
-            groups,
-            drift,
-            sizes.astype(np.float32),
-        )
+        self._sampled, self._groups, self._drift = len(references), groups, drift
+        self._sizes = sizes.astype(np.float32)
         self.parameters = _COMMON + 5 * groups - 1
         self.effort = Effort(256 * groups, 1 + 2 * groups, 4)
         self._proportions = mixed.proportions.astype(np.float32)
         low, high = bins.centres()[[0, -1]]
         middle, self._reach, self._power = (low + high) / 2, float(high - low) / 2, bins.scale.power
         self._edges = ((bins.edges - middle) / self._reach).astype(np.float32)[:, None]
-        self._scores = np.array([normal_scores(bins, t) for t in known], np.float32)[..., None]
-        self._noise = np.array([[1 / tally.size] for tally in known], np.float32)
-        found = (np.array([moments(bins, tally) for tally in known]) - [middle, 0]) / self._reach
+        scores = [_normal_scores(bins, tally) for tally in references]
+        self._scores = np.array(scores, np.float32)[..., None]
+        self._noise = np.array([[1 / tally.size] for tally in references], np.float32)
+        found = np.array([_moments(bins, tally) for tally in references])
+        found = (found - [middle, 0]) / self._reach
         self._places, self._spreads = found.astype(np.float32).T[:, :, None]
         typical = float(np.exp(np.log(self._spreads).mean()))
         self._range = max(_PLACE_SD, constants.FAR * typical)
         self._typical = (typical * max(typical, _NARROWEST)) ** 0.5
 
-    def _sampled(self, common: Singles, own: Singles, places: Singles) -> _Sampled:
+    def _sampled_groups(self, common: Singles, own: Singles, places: Singles) -> _Sampled:
         """Return the groups with references."""
         shift, stretch, bend, moved = own
         tau = drift_size(common[1], self._drift)
@@ -117,7 +115,7 @@ class AnchoredMixture:
         way = np.take_along_axis(ways, nearest[None], axis=0)[0]
         width = (_SHOULDER_WIDTH * np.abs(way) + 0.2 * self._spreads)[:, None]
         between = expit((self._edges - (self._places + way / 2)[:, None]) / width)
-        return _Sampled(ndtr(z), between, shoulder(moved, tau, noise), self._known + nearest)
+        return _Sampled(ndtr(z), between, shoulder(moved, tau, noise), self._sampled + nearest)
 
     def _distributions(self, theta: Singles) -> tuple[Singles, Singles, Ints, Singles]:
         """Return the weights and distribution functions of the groups and then the shoulders.
@@ -126,31 +124,31 @@ class AnchoredMixture:
         """
         first = _COMMON + self._groups - 1
         own = theta[first:].reshape(4, self._groups, -1)
-        place, spread, left, right = own[:, self._known :]
+        (place, spread), tails = own[:2, self._sampled :], own[2:, self._sampled :]
         places = self._range * np.sort(place, axis=0)
         spreads = self._typical * np.exp(constants.UNSAMPLED_SPREAD_LOG_SD * spread)
         power = (self._power + constants.POWER_SD * theta[0]) * self._reach
         z = box_cox(self._edges - places[:, None], power) / spreads[:, None]
-        sampled = self._sampled(theta[:_COMMON], own[:, : self._known], places)
+        sampled = self._sampled_groups(theta[:_COMMON], own[:, : self._sampled], places)
         distances = 2 * (places[:, None] - self._places) / (spreads[:, None] + self._spreads)
-        below = np.concatenate([sampled.below, distribution(z, left, right), sampled.between])
+        below = np.concatenate([sampled.below, distribution(z, tails), sampled.between])
         shares = uniform_shares(theta[_COMMON:first])
-        moved = shares[: self._known] * sampled.part
-        shares[: self._known] -= moved
+        moved = shares[: self._sampled] * sampled.part
+        shares[: self._sampled] -= moved
         return np.concatenate([shares, moved]), below, sampled.nearest, distances
 
     def log_likelihood(self, theta: Singles) -> Singles:
         """Return that of the bins, times the prior's factor that keeps groups apart."""
         weights, below, _, distances = self._distributions(theta)
         apart: Singles = np.log(1 + (constants.NEAR / distances) ** 4).sum(axis=(0, 1))
-        return binned(self._proportions, self._sizes, weights, below) - apart
+        return binned_log_likelihood(self._proportions, self._sizes, weights, below) - apart
 
     def masses(self, theta: Singles, rng: np.random.Generator) -> tuple[Singles, Singles]:
         """Return the shares and each group's bins."""
         weights, below, nearest, _ = self._distributions(theta)
-        parts = weights[self._groups :] / (weights[self._groups :] + weights[: self._known])
+        parts = weights[self._groups :] / (weights[self._groups :] + weights[: self._sampled])
         peak = rng.random(parts.shape) < parts / (parts + constants.SECOND_PEAK)
-        owners = np.where(peak, nearest, np.arange(self._known)[:, None])
+        owners = np.where(peak, nearest, np.arange(self._sampled)[:, None])
         joint, shoulders = np.split(weights[:, None] * bin_masses(below), [self._groups])
         for owner, rows in zip(owners, shoulders, strict=True):
             joint += (owner == np.arange(self._groups)[:, None])[:, None] * rows

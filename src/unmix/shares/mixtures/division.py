@@ -32,27 +32,25 @@ class Division:
         proportions: Floats,
         shares: Singles,
         masses: Singles,
-        known: int,
+        sampled_groups: int,
         rng: np.random.Generator,
     ) -> Division:
         """Divide the cells as the draws of a model do, and allow for the model being wrong.
 
         Each group's odds get an error. And a group without references that overlaps much with one
-        of the `known` groups cannot be told from it by shape: any part of the rows that seem to be
-        the known group's may then be its own.
+        of the first `sampled_groups`, which have them, cannot be told from it by shape: any part
+        of the rows that seem to be that group's may then be its own.
         """
         errors = rng.standard_normal(shares.shape, np.float32) * (constants.ODDS_SD / 2**0.5)
         joint = (shares * np.exp(errors))[:, None] * masses
         bounded = np.zeros(shares.shape[1])
-        for sampled, other in product(range(known), range(known, len(shares))):
+        for sampled, other in product(range(sampled_groups), range(sampled_groups, len(shares))):
             overlap = np.minimum(masses[sampled], masses[other]).sum(axis=0)
             doubt = np.interp(overlap, constants.BOUND_OVERLAPS, [0, 1])
-            gain = shares[other] * np.expm1(
-                constants.HIDDEN * doubt * rng.exponential(size=len(doubt))
-            )
-            moved = joint[sampled] * (gain / (gain + shares[other] + shares[sampled])).astype(
-                np.float32
-            )
+            rise = constants.HIDDEN * doubt * rng.exponential(size=len(doubt))
+            gain = shares[other] * np.expm1(rise)
+            part = gain / (gain + shares[other] + shares[sampled])
+            moved = joint[sampled] * part.astype(np.float32)
             joint[sampled] -= moved
             joint[other] += moved
             bounded = np.maximum(bounded, doubt)

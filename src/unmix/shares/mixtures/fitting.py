@@ -72,9 +72,9 @@ def _fit_cells(
     complete = ~np.isnan(dataset.mixed.values).any(axis=1)
     whole = _complete_rows(dataset) if dataset.has_missing else dataset
     cells = cells or make_cells(whole, classifier)
-    mixed, *known = _tallies(whole, [cells.mixed, *cells.references], len(cells.novelty))
-    model = FrequencyMixture(mixed, known, cells.novelty, drifts)
-    division = _draw(model, mixed, len(known), rng)[0]
+    mixed, *references = _tallies(whole, [cells.mixed, *cells.references], len(cells.novelty))
+    model = FrequencyMixture(mixed, references, cells.novelty, drifts)
+    division = _draw(model, mixed, len(references), rng)[0]
     cell = np.full(len(dataset.mixed), len(cells.novelty))
     cell[complete] = cells.mixed
     unread = float(1 - whole.mixed.weight.sum() / dataset.mixed.weight.sum())
@@ -103,31 +103,34 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
     groups = len(dataset.references) + len(dataset.unsampled)
     bins = Bins.of(samples, _BINS + _BINS_A_GROUP * groups)
     cells = [bins.index(rows.values[:, 0]) for rows in samples]
-    mixed, *known = _tallies(dataset, cells, len(bins))
+    mixed, *references = _tallies(dataset, cells, len(bins))
     # The likelihood is raised to a power below 1, so that it never counts more than MOST_ROWS.
     variance = np.full(len(bins), 1 / mixed.size + 1 / constants.MOST_ROWS)
-    for tally in known:
+    for tally in references:
         own = (tally.proportions + 0.1 / tally.size) / (mixed.proportions + 1 / mixed.size)
-        variance += _REFERENCE_NOISE / len(known) / tally.size * np.minimum(own, 1) ** 2
-    sizes = 1 / variance
+        variance += _REFERENCE_NOISE / len(references) / tally.size * np.minimum(own, 1) ** 2
+    sizes, evened = 1 / variance, bins.evened()
 
     def attempt(kind: Kind, trust: float = 1.0) -> FittedMixture:
         model: Mixture
         if kind == "anchored":
-            model = AnchoredMixture(bins.evened(), mixed, known, groups, drifts, trust * sizes)
+            model = AnchoredMixture(evened, mixed, references, groups, drifts, trust * sizes)
         elif kind == "frequencies":
-            model = FrequencyMixture(mixed, known, np.zeros(len(bins)), drifts)
+            model = FrequencyMixture(mixed, references, np.zeros(len(bins)), drifts)
         else:
             family = SeriesMixture if kind == "series" else OrderedMixture
-            model = family(bins.evened(), mixed, groups, trust * sizes)
-        division, expected = _draw(model, mixed, len(known), rng)
+            model = family(evened, mixed, groups, trust * sizes)
+        division, expected = _draw(model, mixed, len(references), rng)
         return FittedMixture(
             kind, division, cells[0], _test(mixed, expected, sizes, bins, groups), bins
         )
 
     if len(dataset.unsampled) == 1 and len(bins) < _FEW_BINS:
         return replace(attempt("frequencies"), fit=Fit())
-    fitted = attempt("anchored" if known else "series" if groups >= _SHORTEST_SERIES else "ordered")
+    if references:
+        fitted = attempt("anchored")
+    else:
+        fitted = attempt("series" if groups >= _SHORTEST_SERIES else "ordered")
     if fitted.kind == "series" and fitted.fit.pvalue is not None and fitted.fit.pvalue < _IRREGULAR:
         fitted = min(fitted, attempt("ordered"), key=lambda each: each.fit.statistic)
     fit = fitted.fit
@@ -139,13 +142,14 @@ def _fit_bins(dataset: Dataset, drifts: Floats, rng: np.random.Generator) -> Fit
 
 
 def _draw(
-    model: Mixture, mixed: Tally, known: int, rng: np.random.Generator
+    model: Mixture, mixed: Tally, sampled_groups: int, rng: np.random.Generator
 ) -> tuple[Division, Floats]:
     """Sample a model; also return the proportions that it expects of the cells."""
     theta = sample(model.log_likelihood, model.parameters, model.effort, rng)
     shares, masses = model.masses(theta, rng)
     expected = (masses @ shares[:, :, None]).sum(axis=(0, 2), dtype=np.float64)
-    return Division.of(mixed.proportions, shares, masses, known, rng), expected / expected.sum()
+    division = Division.of(mixed.proportions, shares, masses, sampled_groups, rng)
+    return division, expected / expected.sum()
 
 
 def _test(mixed: Tally, expected: Floats, sizes: Floats, bins: Bins, groups: int) -> Fit:

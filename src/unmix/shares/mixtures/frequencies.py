@@ -27,21 +27,23 @@ class FrequencyMixture:
     rows differ from them, or 0 for cells that have no order.
     """
 
-    def __init__(self, mixed: Tally, known: list[Tally], novelty: Floats, drift: Floats) -> None:
-        self._known, self._drift, self._size = len(known), drift, mixed.size
-        self.parameters = _COMMON + 3 * len(known) + len(novelty)
+    def __init__(
+        self, mixed: Tally, references: list[Tally], novelty: Floats, drift: Floats
+    ) -> None:
+        self._sampled, self._drift, self._size = len(references), drift, mixed.size
+        self.parameters = _COMMON + 3 * len(references) + len(novelty)
         self.effort = Effort(768, 8 + self.parameters // 3, 3)
         self._observed = mixed.proportions.astype(np.float32)[:, None]
         self._novelty = novelty.astype(np.float32)[:, None]
-        self._references = np.array([t.proportions for t in known], np.float32)[..., None]
-        self._noise = np.array([1 / t.size for t in known], np.float32)[:, None, None]
+        self._references = np.array([t.proportions for t in references], np.float32)[..., None]
+        self._noise = np.array([1 / t.size for t in references], np.float32)[:, None, None]
         self._centre = np.log(self._references.mean(axis=0) + _EVEN / len(novelty))
         self._ordered = bool(novelty.any())
         self._spread = constants.SCORE_SPREAD if self._ordered else constants.CATEGORY_SPREAD
 
     def _frequencies(self, theta: Singles) -> tuple[Singles, Singles, Singles]:
         """Return the shares, every group's frequencies, and the variances of the references'."""
-        shares, shifts, moved, cells = np.split(theta[_COMMON:], self._known * np.arange(1, 4))
+        shares, shifts, moved, cells = np.split(theta[_COMMON:], self._sampled * np.arange(1, 4))
         tau = drift_size(theta[0], self._drift)
         spread, trend = np.exp(constants.CELL_LOG_SD * theta[1:_COMMON])
         logs = self._centre + self._spread * spread * cells
@@ -87,8 +89,7 @@ class FrequencyMixture:
         errors = np.sqrt(variances) * rng.standard_normal(variances.shape, np.float32)
         residual = self._observed - expected - np.einsum("kn,kcn->cn", shares[:-1], errors)
         residual -= np.sqrt(sampling) * rng.standard_normal(sampling.shape, np.float32)
-        frequencies[:-1] += errors + shares[:-1, None] * variances * residual / (
-            variance + sampling
-        )
+        pull = shares[:-1, None] * variances * residual / (variance + sampling)
+        frequencies[:-1] += errors + pull
         frequencies = np.maximum(frequencies, np.float32(1e-9))
         return shares, frequencies / frequencies.sum(axis=1, keepdims=True)

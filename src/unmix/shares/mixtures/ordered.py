@@ -14,7 +14,7 @@ from unmix.numerics.smc import Effort, Singles
 from unmix.shares.mixtures import constants
 from unmix.shares.mixtures.bins import Bins
 from unmix.shares.mixtures.model import Tally, uniform_shares
-from unmix.shares.mixtures.shapes import bin_masses, binned, box_cox, distribution
+from unmix.shares.mixtures.shapes import bin_masses, binned_log_likelihood, box_cox, distribution
 
 _COMMON = 3  # parameters of the whole mixture: its place and size, and the power
 _PLACE_SD, _SIZE_LOG_SD = 0.5, 0.4  # wide enough for rows of which most are censored
@@ -88,12 +88,12 @@ class OrderedMixture:
         slope = total * np.exp(_SIZE_LOG_SD * size) / (spread * spreads)
         z = box_cox(self._edges, self._powers(power)) * slope[:, None]
         z -= ((mean + _PLACE_SD * place * spread) * slope + places / spreads)[:, None]
-        left, right = self._tails @ theta[_COMMON : self._first].reshape(2, -1, len(place))
-        return shares, distribution(z, left, right)
+        tails = self._tails @ theta[_COMMON : self._first].reshape(2, -1, len(place))
+        return shares, distribution(z, tails)
 
     def log_likelihood(self, theta: Singles) -> Singles:
         """Return that of the bins."""
-        return binned(self._proportions, self._sizes, *self._distributions(theta))
+        return binned_log_likelihood(self._proportions, self._sizes, *self._distributions(theta))
 
     def masses(self, theta: Singles, rng: np.random.Generator) -> tuple[Singles, Singles]:
         """Return the shares and each group's bins."""
@@ -126,4 +126,4 @@ class SeriesMixture(OrderedMixture):
         shares, below = self._distributions(theta)
         steps = np.log(shares[1:] / shares[:-1]) / constants.SHARE_STEP
         student: Singles = 2.5 * np.log(1 + steps * steps / 4).sum(axis=0)  # 4 degrees of freedom
-        return binned(self._proportions, self._sizes, shares, below) - student
+        return binned_log_likelihood(self._proportions, self._sizes, shares, below) - student

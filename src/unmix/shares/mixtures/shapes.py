@@ -24,17 +24,14 @@ _MEAN = 0.4  # lies about this times b / a below the median
 _STRAY = 0.002  # the share of rows that may lie in any bin, such as errors of measurement
 
 
-def distribution(z: Singles, left: Singles, right: Singles) -> Singles:
-    """Return the distribution functions at (groups, edges, draws), which `z` is overwritten by.
+def distribution(z: Singles, tails: Singles) -> Singles:
+    """Overwrite `z`, of shape (groups, edges, draws), with the distribution functions there.
 
-    `left` and `right` are (groups, draws): standard normals that set the tails' slopes. The mean,
+    `tails` is (2, groups, draws): standard normals that set the left and right slopes. The mean,
     and not the median, is near z = 0, so that a change of shape leaves the group in its place.
     """
-    low, high = (
-        constants.TAIL_SLOPE / 2 * np.exp(constants.TAIL_LOG_SD * side[:, None])
-        for side in (left, right)
-    )
-    a, b = high + low, high - low
+    slopes = constants.TAIL_SLOPE / 2 * np.exp(constants.TAIL_LOG_SD * tails[:, :, None])
+    a, b = slopes[1] + slopes[0], slopes[1] - slopes[0]
     skew = b / a
     z -= _MEAN * skew
     v = z * z
@@ -70,7 +67,9 @@ def bin_masses(below: Singles, least: float = 1e-9) -> Singles:
     return masses
 
 
-def binned(observed: Singles, sizes: Singles, shares: Singles, below: Singles) -> Singles:
+def binned_log_likelihood(
+    observed: Singles, sizes: Singles, shares: Singles, below: Singles
+) -> Singles:
     """Return the log likelihood of the bins' proportions, each as if from its own number of rows.
 
     It is Poisson's, which is the multinomial where the sizes are equal.
