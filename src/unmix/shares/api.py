@@ -205,7 +205,7 @@ def estimate(
         known=known,
         design=tuple(used),
     )
-    terms = None if request is None else regression.Design.of(request, dataset, sampling)
+    terms = None if request is None else regression.RegressionDesign.of(request, dataset, sampling)
     results = analyse_results(dataset, settings, sensitivity, specificity)
     return Estimate(results or _analyse(prepared, settings), terms=terms)
 

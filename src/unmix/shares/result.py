@@ -24,7 +24,7 @@ from unmix.shares.structure.regression.answers import RegressionAnswers
 
 if TYPE_CHECKING:
     from unmix.density import Density
-    from unmix.shares.structure.regression.model import Design
+    from unmix.shares.structure.regression.model import RegressionDesign
 
 _FEW_ROWS = 10
 
@@ -52,7 +52,7 @@ class Estimate(Result, RegressionAnswers):
     """
 
     def __init__(
-        self, analysis: Analysis, index: int | None = None, terms: Design | None = None
+        self, analysis: Analysis, index: int | None = None, terms: RegressionDesign | None = None
     ) -> None:
         self._analysis, self._index = analysis, index
         self._dataset, self._settings = analysis.dataset, analysis.settings

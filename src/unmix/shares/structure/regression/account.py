@@ -12,7 +12,7 @@ from unmix._terms import term
 from unmix.shares.structure.regression.results import Coefficients
 
 if TYPE_CHECKING:
-    from unmix.shares.structure.regression.model import Regression
+    from unmix.shares.structure.regression.fitted import FittedRegression
 
 _POINTS, _MOST_CODES, _SEEN = 50, 12, 1000
 
@@ -34,7 +34,7 @@ class RegressionFindings(NamedTuple):
         return [f"Regression on {printable(self.formula)}.", *table, *map(printable, self.notes)]
 
 
-def findings(model: Regression, coefficients: Coefficients) -> RegressionFindings:
+def findings(model: FittedRegression, coefficients: Coefficients) -> RegressionFindings:
     """Word a fitted regression."""
     basis, settings = model.basis, model.analysis.settings
     notes = [
@@ -73,7 +73,7 @@ def _grid(values: Floats) -> Floats:
     return np.linspace(values.min(), values.max(), _POINTS)
 
 
-def _shift_sentences(model: Regression) -> list[str]:
+def _shift_sentences(model: FittedRegression) -> list[str]:
     found, groups = model.shifts, model.analysis.settings.groups
     if not model.checks_shifts:
         return [
@@ -95,7 +95,7 @@ def _shift_sentences(model: Regression) -> list[str]:
     return [f"The marker changes within a group, which is allowed for: {'; '.join(parts)}."]
 
 
-def methods(model: Regression) -> list[str]:
+def methods(model: FittedRegression) -> list[str]:
     """Describe the regression for a paper."""
     basis = model.basis
     kind = "logistic" if len(model.analysis.settings.groups) == 2 else "multinomial logistic"

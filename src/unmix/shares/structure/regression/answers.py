@@ -17,15 +17,15 @@ from unmix.shares.structure.regression.results import (
 )
 
 if TYPE_CHECKING:
-    from unmix.shares.structure.regression.model import Regression
+    from unmix.shares.structure.regression.fitted import FittedRegression
 
 
 class RegressionAnswers:
     """The part of `Estimate` that needs covariates."""
 
-    _regression: Regression | None
+    _regression: FittedRegression | None
 
-    def _fitted(self, what: str) -> Regression:
+    def _fitted(self, what: str) -> FittedRegression:
         if self._regression is None:
             how = either("pass covariates=, and ask the estimate of all rows", "add --formula")
             raise InputError(f"{what} needs a regression; {how}.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_weights, plural
+from unmix._codes import combinations
 from unmix._result import percent
 from unmix.shares.joint import Shares
 from unmix.shares.structure.regression.covariates import Coded, as_columns, listed
@@ -21,15 +22,15 @@ from unmix.shares.structure.regression.results import (
 )
 
 if TYPE_CHECKING:
-    from unmix.shares.structure.regression.model import Regression
+    from unmix.shares.structure.regression.fitted import FittedRegression
 
 _MOST_CELLS = 256  # that stand for the rows in a margin
 _MOST_VALUES = 25
 _STEP = 1e-4  # of a numerical slope, as a part of the covariate's range
 
 
-def coefficients(model: Regression) -> Coefficients:
-    """Return those of the linear terms."""
+def coefficients(model: FittedRegression) -> Coefficients:
+    """Return the coefficients of the linear terms."""
     settings = model.analysis.settings
     logs = model.basis.in_users_units(model.contrasts.T @ model.draws)
     draws = logs.transpose(1, 2, 0)[settings.order]
@@ -40,12 +41,12 @@ def _take(coded: Coded, rows: Ints) -> Coded:
     return {name: column[rows] for name, column in coded.items()}
 
 
-def _row_draws(model: Regression, coded: Coded, rows: Ints) -> Floats:
+def _row_draws(model: FittedRegression, coded: Coded, rows: Ints) -> Floats:
     blocks = [block for _, block in model.shares(_take(coded, rows), "frame")]
     return np.concatenate(blocks, axis=2).transpose(2, 0, 1)[..., model.analysis.settings.order]
 
 
-def predict(model: Regression, frame: Any) -> Predictions:
+def predict(model: FittedRegression, frame: Any) -> Predictions:
     """Return the shares at each row."""
     coded, settings = model.read(frame, "frame"), model.analysis.settings
     model.basis.matrix(coded, "frame")  # so that a bad row is refused now
@@ -65,21 +66,18 @@ def _distinct(coded: Coded, weight: Floats) -> tuple[Coded, Floats]:
 
 def _keys(coded: Coded) -> Ints:
     """Give each combination of values a number."""
-    keys = np.zeros(len(next(iter(coded.values()))), dtype=np.intp)
-    for column in coded.values():
-        values, codes = np.unique(column, return_inverse=True)
-        keys = np.unique(keys * len(values) + codes, return_inverse=True)[1]
-    return keys
+    codes = [np.unique(column, return_inverse=True)[1] for column in coded.values()]
+    return combinations(codes, len(codes[0]))[0]
 
 
-def _average(model: Regression, coded: Coded, weight: Floats, argument: str) -> Floats:
+def _average(model: FittedRegression, coded: Coded, weight: Floats, argument: str) -> Floats:
     """Return (draws, groups) shares, in the user's order."""
     total = np.sum([block @ weight[rows] for rows, block in model.shares(coded, argument)], axis=0)
     return total[:, model.analysis.settings.order]
 
 
 def _census(
-    model: Regression, census: Any, weights: Any, without: str | None = None
+    model: FittedRegression, census: Any, weights: Any, without: str | None = None
 ) -> tuple[Coded, Floats, list[str]]:
     """Return a census' distinct cells, their weights, and notes on those without mixed rows."""
     columns = as_columns(census, "census")
@@ -106,14 +104,14 @@ def _census(
     return coded, weight, notes
 
 
-def standardise(model: Regression, census: Any, weights: Any) -> Shares:
+def standardise(model: FittedRegression, census: Any, weights: Any) -> Shares:
     """Return the shares in a census."""
     coded, weight, notes = _census(model, census, weights)
     labels, draws = model.analysis.settings.labels, _average(model, coded, weight, "census")
     return Shares.from_draws(labels, draws, description=PRIOR, notes=notes)
 
 
-def _values(model: Regression, covariate: str, at: Any) -> Floats:
+def _values(model: FittedRegression, covariate: str, at: Any) -> Floats:
     """Return the coded values at which to show a covariate."""
     if covariate not in model.basis.kinds:
         raise InputError(
@@ -135,7 +133,7 @@ def _values(model: Regression, covariate: str, at: Any) -> Floats:
 
 
 def _margin_draws(
-    model: Regression, covariate: str, values: Floats, others: Coded, weight: Floats
+    model: FittedRegression, covariate: str, values: Floats, others: Coded, weight: Floats
 ) -> Floats:
     """Return the (values, draws, groups) shares, averaged over weighted rows of other covariates.
 
@@ -143,24 +141,24 @@ def _margin_draws(
     """
     if len(weight) > _MOST_CELLS:
         middle = np.full(len(weight), np.sort(values)[len(values) // 2])
-        logs = model.basis.matrix(others | {covariate: middle}, "at").times(
-            model.draws.mean(axis=0)
-        )
+        matrix = model.basis.matrix(others | {covariate: middle}, "at")
+        logs = matrix.times(model.draws.mean(axis=0))
         order = np.argsort(logs[logs.var(axis=1).argmax()], kind="stable")
-        rows = order[
-            weight[order].cumsum().searchsorted((np.arange(_MOST_CELLS) + 0.5) / _MOST_CELLS)
-        ]
+        levels = (np.arange(_MOST_CELLS) + 0.5) / _MOST_CELLS
+        rows = order[weight[order].cumsum().searchsorted(levels)]
         others, weight = _distinct(_take(others, rows), np.ones(_MOST_CELLS))
     every = (others | {covariate: np.full(len(weight), value)} for value in values)
     return np.array([_average(model, coded, weight, "at") for coded in every])
 
 
-def _other_covariates(model: Regression, covariate: str) -> tuple[Coded, Floats]:
+def _other_covariates(model: FittedRegression, covariate: str) -> tuple[Coded, Floats]:
     others = {name: column for name, column in model.design.coded.items() if name != covariate}
     return _distinct(others, model.analysis.dataset.mixed.weight)
 
 
-def margins(model: Regression, covariate: str, at: Any, census: Any, weights: Any) -> Predictions:
+def margins(
+    model: FittedRegression, covariate: str, at: Any, census: Any, weights: Any
+) -> Predictions:
     """Return the predictive margins of one covariate."""
     values, settings, notes = _values(model, covariate, at), model.analysis.settings, list[str]()
     if census is not None:
@@ -180,7 +178,7 @@ def margins(model: Regression, covariate: str, at: Any, census: Any, weights: An
 
 
 def force_of_infection(
-    model: Regression, group: Hashable, covariate: str, at: Any
+    model: FittedRegression, group: Hashable, covariate: str, at: Any
 ) -> ForceOfInfection:
     """Return -d log(1 - p) / d age."""
     values, settings = _values(model, covariate, at), model.analysis.settings

@@ -14,7 +14,7 @@ from unmix._checks import Floats, InputError, Ints, plural
 from unmix.shares.structure.regression import constants
 from unmix.shares.structure.regression.covariates import Coded, Covariate, listed
 from unmix.shares.structure.regression.formula import Smooth, Terms
-from unmix.shares.structure.regression.matrix import Matrix
+from unmix.shares.structure.regression.matrix import ModelMatrix
 from unmix.shares.structure.regression.smooths import Spline
 
 MOST_COEFFICIENTS = 2000
@@ -22,7 +22,7 @@ _MOST_LEVELS = 300  # of a term that is not random
 _COLLINEAR = 1e-10  # the part of a column's variance that the earlier ones leave
 
 
-class Curve(NamedTuple):
+class FittedSmooth(NamedTuple):
     """A smooth, or its part at one level of `by`."""
 
     term: Smooth
@@ -50,7 +50,7 @@ class Basis:
         spread = np.sqrt((linear - self._centre[:, None]) ** 2 @ weight)
         self._scale = np.where(binary | (spread == 0), 1.0, spread)
 
-        self.curves: list[Curve] = []
+        self.curves: list[FittedSmooth] = []
         first = len(self.names)
         for term in terms.smooths:
             self._add_curves(term, coded, weight, first)
@@ -69,7 +69,9 @@ class Basis:
 
     def _require_few_levels(self) -> None:
         for name, kind in self.kinds.items():
-            count = len(kind.levels or "12")
+            if not kind.levels:
+                continue
+            count = len(kind.levels)
             if count < 2:
                 raise InputError(f"formula uses {name!r}, which is the same in every row; drop it.")
             if count > _MOST_LEVELS and name not in self.terms.random:
@@ -130,7 +132,7 @@ class Basis:
                 raise InputError(f"formula has {name}, with under 3 values; use a plain term.")
             spline = Spline.of(values[rows], weight[rows], term.size)
             columns = first + np.arange(spline.transform.shape[1])
-            self.curves.append(Curve(term, name, level, spline, columns))
+            self.curves.append(FittedSmooth(term, name, level, spline, columns))
             first += len(columns)
 
     @property
@@ -144,7 +146,7 @@ class Basis:
         return [curve.columns[1:] for curve in self.curves] + list(self.random.values())
 
     def _prior_precision(self, weight: Floats) -> Floats:
-        """Return that of each column of `lines`, and refuse collinear ones.
+        """Return the prior precision of each column of `lines`, and refuse collinear ones.
 
         Correlated columns, such as x and x², need large coefficients for a modest effect. So each
         prior is widened by the column's variance inflation factor.
@@ -174,7 +176,7 @@ class Basis:
         precision[np.flatnonzero(self._is_intercept)] = constants.INTERCEPT_SCALE**-2
         return precision
 
-    def matrix(self, coded: Coded, argument: str, linear: Floats | None = None) -> Matrix:
+    def matrix(self, coded: Coded, argument: str, linear: Floats | None = None) -> ModelMatrix:
         """Return the model matrix. Random intercepts whose column is absent are left out."""
         linear = self._evaluate("", coded, argument) if linear is None else linear
         parts = [(linear - self._centre[:, None]) / self._scale[:, None]]
@@ -184,7 +186,8 @@ class Basis:
         dense = np.ascontiguousarray(np.vstack(parts))
         codes = [coded[k] + c[0] - len(dense) for k, c in self.random.items() if k in coded]
         levels = sum(map(len, self.random.values()))
-        return Matrix(dense, np.array(codes, dtype=np.intp).reshape(-1, dense.shape[1]), levels)
+        places = np.array(codes, dtype=np.intp).reshape(-1, dense.shape[1])
+        return ModelMatrix(dense, places, levels)
 
     def beyond(self, coded: Coded, argument: str) -> list[str]:
         """Return sentences on rows that lie beyond the ends of a smooth."""

@@ -97,13 +97,9 @@ def parse(text: Any, groups: Sequence[Hashable] | None = None) -> Terms:
 
 def _factor_columns(factor: Any) -> set[str]:
     method = factor.eval_method.value
-    return (
-        _variables(factor.expr)
-        if method == "python"
-        else {factor.expr}
-        if method == "lookup"
-        else set()
-    )
+    if method == "python":
+        return _variables(factor.expr)
+    return {factor.expr} if method == "lookup" else set()
 
 
 def _variables(code: str) -> set[str]:

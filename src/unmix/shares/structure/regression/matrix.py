@@ -14,7 +14,7 @@ _BLOCK = 8192  # rows that stay in the cache
 
 
 @dataclass(frozen=True)
-class Matrix:
+class ModelMatrix:
     """X, stored with one column to a row of `dense`."""
 
     dense: Floats  # (columns, rows)
@@ -32,9 +32,9 @@ class Matrix:
         places = (self.codes.ravel(), np.tile(np.arange(rows), terms))
         return sparse.csr_array((np.ones(terms * rows), places), shape=(self.levels, rows))
 
-    def take(self, rows: Ints | slice) -> Matrix:
+    def take(self, rows: Ints | slice) -> ModelMatrix:
         """Return some rows."""
-        return Matrix(self.dense[:, rows], self.codes[:, rows], self.levels)
+        return ModelMatrix(self.dense[:, rows], self.codes[:, rows], self.levels)
 
     def times(self, coefficients: Floats) -> Floats:
         """Return Xβ for (..., columns) coefficients, as (..., rows)."""

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from unmix._checks import Floats
-from unmix.shares.structure.regression.matrix import Matrix
+from unmix.shares.structure.regression.matrix import ModelMatrix
 
 _TOLERANCE, _MOST_STEPS, _MOST_HALVINGS = 4e-3, 50, 20
 
@@ -43,7 +43,7 @@ def shares_at(predictors: Floats) -> Floats:
 class QuasiLikelihood:
     """Rows with results. After the first `mixed` come labelled rows, whose test is perfect."""
 
-    matrix: Matrix
+    matrix: ModelMatrix
     results: Floats  # (results, rows)
     size: Floats  # how many independent rows each is worth
     floor: Floats  # (results, 1): δ

@@ -21,6 +21,7 @@ from unmix.scores.reading import margins, softmax
 from unmix.shares.analysis import Analysis, Members
 from unmix.shares.structure.regression import constants
 from unmix.shares.structure.regression.quasi import Point, group_contrasts
+from unmix.shares.structure.regression.variance import effective_rows
 
 _LEAST_VALUES = 10  # a marker with fewer distinct values cannot show a shift
 _MOST_ROWS = 50_000  # more would only resolve shifts below SPURIOUS_SHIFT
@@ -191,8 +192,7 @@ def find_shifts(
     used = np.arange(len(mixed))
     if len(used) > _MOST_ROWS:
         used = analysis.settings.generator("shifts").choice(used, _MOST_ROWS, replace=False)
-    rows, logits = mixed.take(used), analysis.reading.by_row().logits[used]
-    rows = rows.scaled(rows.weight.sum() / rows.square.sum())
+    rows, logits = effective_rows(mixed.take(used)), analysis.reading.by_row().logits[used]
     dense = likelihood.matrix.dense[:, used]
     mass = rows.weight / rows.weight.sum()
     x = dense[columns] - dense[columns] @ mass[:, None]

@@ -15,6 +15,11 @@ _LEAST_DISPERSION = 0.5
 _LEAST_STRATIFIED = 0.1  # the part of a variance that strata are taken to leave at the least
 
 
+def effective_rows(rows: Rows) -> Rows:
+    """Return rows whose weights sum to their effective number, were they independent."""
+    return rows.scaled(rows.weight.sum() / rows.square.sum())
+
+
 def dispersion(mode: Point, weight: Floats) -> float:
     """Return how much more the weighted results vary than those of a real test.
 
