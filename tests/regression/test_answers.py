@@ -152,3 +152,18 @@ def test_rows_must_pair_up(survey):
         unmix.estimate(pd.Series(x), references, covariates=pd.DataFrame(frame).sort_values("age"))
     with pytest.raises(InputError, match="needs a regression"):
         unmix.estimate(x, references).predict(frame)
+
+
+def test_random_intercepts_alone_average_over_all_units():
+    rng = np.random.default_rng(0)
+    village, z = np.arange(1200) % 30, rng.normal(size=(3, 1200))
+    yes = rng.random(1200) < rng.beta(3, 7, 30)[village]
+    references, covariates = {"yes": z[1] + 6, "no": z[2]}, {"village": village}
+    result = unmix.estimate(
+        z[0] + 6 * yes, references, covariates=covariates, formula="(1 | village)"
+    )
+    census = {"size": [10, 30]}
+    overall, rows = result.standardise(census, weights="size")["yes"], result.predict(census)
+    assert overall.mean() == pytest.approx(yes.mean(), abs=0.02)
+    assert overall.std() > result.shares["yes"].std()
+    assert rows.table()["estimate"][::2] == pytest.approx([overall.mean()] * 2, abs=1e-3)

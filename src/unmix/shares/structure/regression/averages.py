@@ -43,7 +43,8 @@ def _take(coded: Coded, rows: Ints) -> Coded:
 
 def _row_draws(model: FittedRegression, coded: Coded, rows: Ints) -> Floats:
     blocks = [block for _, block in model.shares(_take(coded, rows), "frame")]
-    return np.concatenate(blocks, axis=2).transpose(2, 0, 1)[..., model.analysis.settings.order]
+    draws = np.concatenate(blocks, axis=2).transpose(2, 0, 1)[..., model.analysis.settings.order]
+    return draws if coded else draws.repeat(len(rows), axis=0)
 
 
 def predict(model: FittedRegression, frame: Any) -> Predictions:
@@ -52,6 +53,8 @@ def predict(model: FittedRegression, frame: Any) -> Predictions:
     model.basis.matrix(coded, "frame")  # so that a bad row is refused now
     draws = partial(_row_draws, model, coded)
     shown = {name: model.basis.kinds[name].decode(column) for name, column in coded.items()}
+    if not shown:  # the formula has only random intercepts, and the frame none of them
+        shown = {"row": list(range(len(next(iter(as_columns(frame, "frame").values())))))}
     notes = model.basis.beyond(coded, "frame")
     return Predictions("Predicted shares", shown, settings.labels, draws, settings.level, notes)
 

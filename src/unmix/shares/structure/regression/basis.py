@@ -90,14 +90,14 @@ class Basis:
 
     def _evaluate(self, key: str, coded: Coded, argument: str) -> Floats:
         """Return the (columns, rows) of a part of the formula; the first call fixes its state."""
-        frame = {name: self._column(name, values) for name, values in coded.items()}
+        frame = pd.DataFrame({name: self._column(name, values) for name, values in coded.items()})
+        if not coded:  # all rows are alike, and one stands for them
+            frame = pd.DataFrame(index=[0])
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 # formulaic only warns of a level that C(x) has not seen.
                 warnings.filterwarnings("error", module="formulaic", message=".*categories outside")
-                found = self._specs[key].get_model_matrix(
-                    pd.DataFrame(frame), context={}, na_action="ignore"
-                )
+                found = self._specs[key].get_model_matrix(frame, context={}, na_action="ignore")
                 columns = np.array(np.asarray(found).T, dtype=np.float64, order="C")
         except (FormulaicError, ValueError, TypeError, Warning) as error:
             reason = str(error).splitlines()[0].split(". They are")[0].rstrip(".")
