@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from unmix._checks import InputError
-from unmix._result import percent, printable
+from unmix._result import percent, printable, with_interval
 
 if TYPE_CHECKING:
     from unmix.posterior import Interval
@@ -88,8 +88,8 @@ class Accuracy:
             for name, roc in self.markers.items()
         ]
         areas += [
-            f"{printable(a)} less {printable(b)}: {gap:.3f} ({100 * self.level:g}% interval "
-            f"{ends.low:.3f} to {ends.high:.3f}), p = {pvalue:.2g}"
+            f"{printable(a)} less {printable(b)}: "
+            f"{with_interval(gap, ends, self.level, '{:.3f}'.format)}, p = {pvalue:.2g}"
             for (a, b), (gap, ends, pvalue) in self.differences.items()
         ]
         return ["\n".join(lines) for lines in (cuts, areas) if lines]

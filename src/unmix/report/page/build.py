@@ -18,8 +18,9 @@ from unmix._terms import capital, listed
 from unmix.density import Density
 from unmix.posterior import Posterior
 from unmix.report.page import counted, measured, regression, separation, shapes
-from unmix.report.page.story import Drawable, Drawing, Further, PageTable, Section, Story
+from unmix.report.page.story import Drawing, Further, PageTable, Section, Story
 from unmix.report.plots.api import render
+from unmix.report.plots.catalogue import Drawable
 from unmix.shares import Estimate, ForceOfInfection, Predictions
 from unmix.shares.joint import Shares
 

@@ -68,7 +68,7 @@ def counts(result: CountsPosterior, level: float) -> Story:
             Section("Tests used", [source]),
         ],
         [
-            f"The share was estimated f{source[1:]}",
+            f"The share was estimated from {result.basis}.",
             f"The number of positives was modelled as binomial, with probability {chance} × "
             f"sensitivity + (1 − {chance}) × (1 − specificity)"
             + ", where q = 1 − (1 − share)ᵐ for pools of size m" * pooled
@@ -99,7 +99,7 @@ def classes(result: Shares, level: float) -> Story:
 
 def plan(result: Plan, level: float) -> Story:
     """Tell a `Plan`."""
-    verdict, *advice, assumptions = str(result).splitlines()
+    verdict, advice = result.verdict(), result.advice()
     sizes, widths = result.curve()
     rows = [[f"{n:,}", f"{100 * w:.3g}"] for n, w in zip(sizes[::2], widths[::2], strict=True)]
     sections = [
@@ -121,7 +121,7 @@ def plan(result: Plan, level: float) -> Story:
             f"with an expected width of {100 * result.width:g} percentage points.",
             "The number of positives was modelled as binomial, allowing for the test's sensitivity "
             "and specificity and for any uncertainty in them.",
-            assumptions,
+            result.assumptions(),
             verdict,
             "A single study's interval may be wider or narrower than this average.",
         ],

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from unmix._result import Result, percent
-from unmix.report.comparisons import Accuracy
+from unmix._result import percent
+from unmix.report.plots.catalogue import Drawable
 
-# What a picture can be drawn of, and a further result of a report, perhaps with its heading.
-Drawable: TypeAlias = Result | Accuracy
+# A further result of a report, perhaps with its heading.
 Further: TypeAlias = Drawable | tuple[str, Drawable]
 
 

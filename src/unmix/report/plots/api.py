@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from unmix._checks import InputError, as_choice, as_level
 from unmix.report.plots import canvas
-from unmix.report.plots.catalogue import pictures
+from unmix.report.plots.catalogue import Drawable, pictures
 
 # Without a date, the same result gives the same file.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -30,7 +30,7 @@ _RANDOM_ID = re.compile(rb'(?:(?<= id=")|(?<=url\(#)|(?<=href="#))\w*[0-9a-f]{10
 _DRAWING = threading.Lock()
 
 
-def kinds(result: Any) -> tuple[str, ...]:
+def kinds(result: Drawable) -> tuple[str, ...]:
     """Return the names of a result's pictures, the default first.
 
     Examples
@@ -43,8 +43,8 @@ def kinds(result: Any) -> tuple[str, ...]:
 
 
 def _prepare(
-    result: Any, kind: str | None, level: float | None, xlabel: Any, options: dict[str, Any]
-) -> tuple[Callable[[Any], str], bool]:
+    result: Drawable, kind: str | None, level: float | None, xlabel: Any, options: dict[str, Any]
+) -> tuple[Callable[[Axes], str], bool]:
     """Return a function that draws on axes, and whether its picture names a measured column."""
     available = pictures(result)
     kind = next(iter(available)) if kind is None else as_choice(kind, available, "kind")
@@ -63,7 +63,7 @@ def _prepare(
 
 
 def plot(
-    result: Any,
+    result: Drawable,
     ax: Axes | None = None,
     *,
     kind: str | None = None,
@@ -118,7 +118,7 @@ def plot(
 
 
 def figure_bytes(
-    result: Any,
+    result: Drawable,
     format: str,
     *,
     kind: str | None = None,
@@ -141,7 +141,7 @@ def figure_bytes(
 
 
 def render(
-    result: Any,
+    result: Drawable,
     format: str,
     size: tuple[float, float],
     /,

@@ -7,11 +7,13 @@ listed by the name of their class, so that drawing one imports no other.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from matplotlib.axes import Axes
 
 from unmix._checks import InputError
+from unmix._result import Result
+from unmix.report.comparisons import Accuracy
 from unmix.report.plots import (
     counts,
     densities,
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from unmix.density import Densities
     from unmix.shares import Estimate
 
+Drawable = Result | Accuracy
 Picture = Callable[..., str]
 
 
@@ -123,11 +126,11 @@ _NEEDS: dict[Picture, Callable[[Any], Any]] = {
 }
 
 
-def pictures(result: Any) -> dict[str, Picture]:
+def pictures(result: Drawable) -> dict[str, Picture]:
     """Return the pictures that can be drawn of this result, by kind."""
     for cls in type(result).__mro__:
         if listed := _PICTURES.get(cls.__name__):
-            if "ridges" in listed and not densities.are_few(result):
+            if "ridges" in listed and not densities.are_few(cast("Densities", result)):
                 listed = {"ridges": listed["ridges"]} | listed
             return {
                 kind: picture
