@@ -104,13 +104,14 @@ def _add_patch(
 
 
 @compiled
-def interpolate(lattice: Floats, corners: Floats, shapes: Ints, z: Floats, steps: Floats) -> Floats:
-    """Sum the splines of every window at points, one a column, moved by steps along the last axis.
+def interpolate(
+    lattice: Floats, corners: Floats, shapes: Ints, z: Floats, steps: Floats, values: Floats
+) -> None:
+    """Add the splines of every window to the (points, steps) `values`.
 
-    Both are given in cells. The result has the shape (points, steps).
+    Points are the columns of `z`, and steps move them along the last axis. Both are in cells.
     """
     solid, last = z.shape[0] == 3, z.shape[0] - 1
-    values = np.zeros((z.shape[1], steps.size))
     for k in range(shapes.shape[0]):
         layers, lines, length = shapes[k, 0], shapes[k, 1], shapes[k, 2]
         for i in range(z.shape[1]):
@@ -135,7 +136,6 @@ def interpolate(lattice: Floats, corners: Floats, shapes: Ints, z: Floats, steps
                 for j in range(8):
                     total += lane(sums, j) * lane(along, j)
                 values[i, step] += total
-    return values
 
 
 @compiled

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -74,24 +73,3 @@ class Field(ABC):
             return total
 
         return np.concatenate(map_threads(work, range(0, len(t), step)))
-
-
-def grid_points(axes: Sequence[Floats]) -> Floats:
-    """Return every combination of the axes' values as a row."""
-    points = np.empty([*map(len, axes), len(axes)])
-    for k, axis in enumerate(np.ix_(*axes)):
-        points[..., k] = axis
-    return points.reshape(-1, len(axes))
-
-
-def by_slabs(axes: Sequence[Floats], function: Callable[[list[Floats]], Floats]) -> Floats:
-    """Fill a grid a slab at a time, from a function of the slab's axes."""
-    values = np.empty([axis.size for axis in axes])
-    step = max(2**14 // math.prod(values.shape[1:]), 1)
-
-    def work(first: int) -> None:
-        slab = values[first : first + step]
-        slab[...] = function([axes[0][first : first + step], *axes[1:]]).reshape(slab.shape)
-
-    map_threads(work, range(0, len(values), step))
-    return values

@@ -23,7 +23,7 @@ from unmix.density.multi.table import Table
 _CELLS = 3.4  # a bandwidth
 _LONGEST = 2048  # cells along an axis, which sets the precision of packed rows
 _MOST_WINDOWS = 32
-_CHUNK = 2**15  # rows converted at a time
+_CHUNK = 2**15  # rows converted, or points read, at a time
 
 Windows = list[tuple[Floats, Floats]]
 
@@ -141,8 +141,16 @@ class SplineLattice:
 
         `z` holds whitened points, one a column. Each step is added to their last coordinate.
         """
-        where = self._corners, self._shapes, _CELLS * z, _CELLS * steps
-        return _splines.interpolate(self._cells, *where)
+        values, in_cells = np.zeros((z.shape[1], steps.size)), _CELLS * steps
+        size = max(_CHUNK // steps.size, 1)
+
+        def work(first: int) -> None:
+            part = slice(first, first + size)
+            where = self._corners, self._shapes, _CELLS * z[:, part], in_cells
+            _splines.interpolate(self._cells, *where, values[part])
+
+        map_threads(work, range(0, len(values), size))
+        return values
 
     def rows(self) -> tuple[Floats, Floats | None]:
         """Unpack the rows, and return them with their shares of the mass unless these are equal."""

@@ -12,7 +12,7 @@ from unmix._checks import Floats
 from unmix._compiled import compiled
 from unmix._threads import map_threads
 from unmix.density.multi._loops import count_below, decay
-from unmix.density.multi.field import Field, by_slabs, grid_points
+from unmix.density.multi.field import Field
 from unmix.density.multi.lattice import SplineLattice, Windows, find_windows
 from unmix.density.multi.normal_cdf import normal_cdf
 from unmix.density.multi.roots import inverse_root
@@ -110,12 +110,12 @@ class NormalField(Field):
     def on_grid(self, axes: Sequence[Floats]) -> Floats:
         """Return the sum on a grid."""
         if self._dimensions > 3:
-            return by_slabs(axes, lambda slab: self.signed(grid_points(slab)))
+            return self._by_slabs(axes)
         # Each row reaches much of a small grid, so a few rows are quicker than a solid lattice.
         few = self._dimensions == 3 and self._size * math.prod(map(len, axes)) < 2**26
         lattice = None if few and self._table else self._lattice
         if lattice:
-            values = by_slabs(axes, lambda slab: self._from_lattice(lattice, slab))
+            values = self._from_lattice(lattice, axes)
             x, mass = lattice.strays, lattice.stray_mass
         else:
             values = np.zeros([axis.size for axis in axes])
@@ -123,6 +123,19 @@ class NormalField(Field):
             mass = np.full(len(x), 1 / len(x)) if shares is None else shares
         if len(x):
             self._add_rows(np.ascontiguousarray(x), mass, axes, values)
+        return values
+
+    def _by_slabs(self, axes: Sequence[Floats]) -> Floats:
+        """Sum at the grid's points, a slab at a time, which bounds the memory."""
+        values = np.empty([axis.size for axis in axes])
+        step = max(2**14 // math.prod(values.shape[1:]), 1)
+
+        def work(first: int) -> None:
+            slab = values[first : first + step]
+            points = _grid_points([axes[0][first : first + step], *axes[1:]])
+            slab[...] = self.signed(points).reshape(slab.shape)
+
+        map_threads(work, range(0, len(values), step))
         return values
 
     def _add_rows(self, x: Floats, mass: Floats, axes: Sequence[Floats], values: Floats) -> None:
@@ -138,13 +151,13 @@ class NormalField(Field):
 
         map_threads(work, range(0, len(values), step))
 
-    def _from_lattice(self, lattice: SplineLattice, axes: list[Floats]) -> Floats:
+    def _from_lattice(self, lattice: SplineLattice, axes: Sequence[Floats]) -> Floats:
         # The root is triangular, so the last axis moves only the last whitened coordinate.
-        starts = self._whiten(grid_points([*axes[:-1], self._centre[-1:]]))
-        steps = self._whiten(grid_points([*self._centre[:-1, None], axes[-1]]))[-1]
+        starts = self._whiten(_grid_points([*axes[:-1], self._centre[-1:]]))
+        steps = self._whiten(_grid_points([*self._centre[:-1, None], axes[-1]]))[-1]
         values = lattice.along(starts, steps)
         values *= math.exp(-self._log_volume)
-        return values
+        return values.reshape([axis.size for axis in axes])
 
     def noise(self, size: int, rng: np.random.Generator) -> Floats:
         """Draw from the kernel."""
@@ -153,6 +166,14 @@ class NormalField(Field):
     def below(self, offsets: Floats) -> Floats:
         """Return the normal distribution function."""
         return normal_cdf(offsets, self._root)
+
+
+def _grid_points(axes: Sequence[Floats]) -> Floats:
+    """Return every combination of the axes' values as a row."""
+    points = np.empty([*map(len, axes), len(axes)])
+    for k, axis in enumerate(np.ix_(*axes)):
+        points[..., k] = axis
+    return points.reshape(-1, len(axes))
 
 
 @compiled
