@@ -166,3 +166,14 @@ def test_a_binary_marker_cannot_tell_three_groups_apart(seed):
     rng = np.random.default_rng(seed)
     references = {k: rng.random(3000) < p for k, p in zip("abc", (0.1, 0.5, 0.9), strict=True)}
     assert estimate(rng.random(3000) < 0.4, references).shares["b"].hpd().width > 0.6
+
+
+@pytest.mark.parametrize("first", [0, np.int64(0), np.array([0]), (0,)])
+def test_the_first_marker_can_be_declared_categorical_by_its_place(first):
+    r = estimate([1, 2, 3] * 5, {0: [1, 1, 2] * 5, 1: [3, 3, 2] * 5}, categorical=first, drift=0)
+    assert r.categories == {0: (1, 2, 3)}
+    assert r.shares.sum(1) is r.shares[1]
+    with pytest.raises(unmix.InputError, match="the markers are"):
+        r.column("x")
+    with pytest.raises(unmix.InputError, match="the groups are"):
+        r.column(0, "x")

@@ -189,10 +189,9 @@ def _in_order(
 def _declared(categorical: Any, names: Sequence[Hashable]) -> list[Hashable]:
     if categorical is None or isinstance(categorical, bool):
         return list(names) if categorical else []
-    declared = [categorical] if isinstance(categorical, str | int) else list(categorical)
-    if unknown := [name for name in declared if name not in names]:
+    if unknown := [name for name in categorical if name not in names]:
         raise InputError(f"categorical names {unknown[0]!r}, but the markers are {list(names)}.")
-    return declared
+    return list(categorical)
 
 
 def _code_marker(

@@ -81,13 +81,12 @@ def read_samples(
     names: Sequence[str],
     *,
     categorical: Any = None,
-    recorded: bool = True,
     empty: bool = False,
 ) -> list[Measurements]:
     """Read samples of the same markers, with one schema and checked values, weights and counts.
 
-    With `recorded`, they are brought to one precision. With `empty`, all but the first may have no
-    rows. With several markers, values may be NaN.
+    They are brought to one precision. With `empty`, all but the first may have no rows.
+    With several markers, values may be NaN.
     """
     given = [each if isinstance(each, Sample) else Sample(each) for each in samples]
     tables = [
@@ -103,10 +102,9 @@ def read_samples(
             whole = key == "counts" and not (isinstance(sample, Reduced) and sample.is_uneven)
             design[key] = as_weights(design[key], len(rows), f"{key} of {name}", whole=whole)
     schema = _titled(schema, [sample.values for sample in given])
-    if recorded:
-        numeric = [j for j in range(len(schema.names)) if j not in schema.categories]
-        if found := common_precision(values, list(map(_counted, designs)), numeric):
-            schema = replace(schema, precisions=found)
+    numeric = [j for j in range(len(schema.names)) if j not in schema.categories]
+    if found := common_precision(values, list(map(_counted, designs)), numeric):
+        schema = replace(schema, precisions=found)
     read = []
     for place, (rows, design, name) in enumerate(zip(values, designs, names, strict=True)):
         origin: Ints | slice = slice(None)

@@ -44,9 +44,7 @@ class Rows:
         codes = np.concatenate(
             [np.full(len(p), -1) if p.cluster is None else p.cluster for p in pieces]
         )
-        return replace(
-            rows, cluster=np.where(codes < 0, codes.max(initial=-1) + np.cumsum(codes < 0), codes)
-        )
+        return replace(rows, cluster=own_codes(codes, codes.max(initial=-1) + 1))
 
     def take(self, index: Any) -> Rows:
         """Return the rows that an index or a mask picks."""
@@ -87,6 +85,11 @@ class Rows:
             return float(self.weight.sum() ** 2 / self.square.sum())
         totals = np.bincount(self.cluster, self.weight)
         return float(totals.sum() ** 2 / (totals @ totals))
+
+
+def own_codes(codes: Ints, first: int) -> Ints:
+    """Give each row without a label a code of its own, from `first` on."""
+    return np.where(codes < 0, first + np.cumsum(codes < 0) - 1, codes)
 
 
 def totals_by(codes: Ints, weights: Floats | None, size: int = 0) -> Floats:

@@ -12,7 +12,7 @@ SPLITS = ("strata", "by")
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Measurements together with how they were sampled, for use as a group's references.
+    """Measurements together with how they were sampled: a group's references, or any sample.
 
     Each option holds one entry a row, or names a column of `values`.
 
@@ -85,14 +85,12 @@ class Study:
     references: dict[Hashable, Sample]  # values are None for a group that has none
     totals: Any
     limits: Any
-    categorical: Any
+    categorical: bool | list[Hashable] | None  # True for every marker
     classifier: Any
     sampling: str
 
     def declaring(self, markers: list[Hashable]) -> Study:
-        """Return the plan with further markers taken as categorical."""
-        given = self.categorical
-        if given is True or not markers:
+        """Return the study with further markers taken as categorical."""
+        if self.categorical is True or not markers:
             return self
-        named = [given] if type(given) in (str, int) else list(given or ())
-        return replace(self, categorical=[*named, *markers])
+        return replace(self, categorical=[*(self.categorical or ()), *markers])

@@ -1,4 +1,6 @@
 from .api import estimate
+from .classical import Classical
+from .classification import Classification
 from .counts.api import from_counts
 from .counts.closed_forms import BetaMixture, beta_mixture
 from .counts.elicit import beta_prior, truncated_exponential, truncated_normal
@@ -13,7 +15,6 @@ from .fit import Fit
 from .joint import Shares
 from .paired import paired_difference
 from .result import Estimate
-from .rules import Classical, Classification
 from .structure.regression.results import Coefficients, ForceOfInfection, Predictions
 
 __all__ = [

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from unmix._checks import InputError, Seed, as_choice, as_level, as_number, plural
+from unmix._checks import InputError, Seed, as_choice, as_level
 from unmix._chunks import is_lazy, is_summary
 from unmix._terms import setting
-from unmix.data.dataset import MOST_GROUPS, make_dataset
-from unmix.data.sample import Known, Sample, Study
+from unmix.data.dataset import make_dataset
+from unmix.data.sample import Study
 from unmix.posterior.priors import is_random
 from unmix.scores.untouched import ClassifierScores, needs_classifier, refuse_free_text
-from unmix.shares import constants, priors
+from unmix.shares import priors
 from unmix.shares.analysis import Analysis, Settings
+from unmix.shares.arguments import as_categorical, as_drift, as_sample, group_labels, is_known
 from unmix.shares.diagnostic.dispatch import analyse_results
 from unmix.shares.likelihoods.parts import Prepared
 from unmix.shares.quotas import refuse_quotas
 from unmix.shares.result import Estimate
 
-_QUANTILES = 1 << 15  # that stand for a known distribution wherever rows are needed
 _SAMPLINGS = ("by_group", "random", "by_score")
-_DRIFTS = (1e-6, 10.0)  # below these drift is none, and above them it leaves nothing to learn
 _TEXT_ADVICE = (
     "Pass a model's scores or embeddings of it or, in Python, a classifier that reads text, such "
     "as make_pipeline(TfidfVectorizer(), LogisticRegression())."
@@ -135,19 +134,20 @@ def estimate(
     """
     level, stated = as_level(level), sampling is not None
     sampling = as_choice(sampling, _SAMPLINGS, "sampling") if stated else "by_group"
+    categorical = as_categorical(categorical)
     rated = sensitivity is not None or specificity is not None
     if references is None and rated:
         references = {"positive": None, "negative": None}
         prior = {"positive": prior} if is_random(prior) else prior
-    labels = _labels(references)
+    labels = group_labels(references)
     assert references is not None
     (priors.as_pair_prior if len(labels) == 2 else priors.as_concentrations)(prior, labels)
-    known = {label: law for label, law in references.items() if _is_known(law, label)}
+    known = {label: law for label, law in references.items() if is_known(law, label)}
     if known and sampling != "by_group":
         raise InputError(f"{setting('sampling', sampling)} needs labelled rows, not distributions.")
     exact = len(known) == len(labels)
     sampled = any(rows is not None and label not in known for label, rows in references.items())
-    drift = _as_drift(drift, may_drift=sampling == "by_group" and sampled)
+    drift = as_drift(drift, may_drift=sampling == "by_group" and sampled)
     design = {
         "weights": weights,
         "counts": counts,
@@ -155,8 +155,8 @@ def estimate(
         "individuals": individuals,
         "batches": batches,
     }
-    sample = replace(_as_sample(mixed), **{k: v for k, v in design.items() if v is not None})
-    groups = {label: _as_sample(rows, label in known) for label, rows in references.items()}
+    sample = replace(as_sample(mixed), **{k: v for k, v in design.items() if v is not None})
+    groups = {label: as_sample(rows, label in known) for label, rows in references.items()}
     request = None
     if covariates is not None or formula is not None:
         from unmix.shares.structure.regression import model as regression
@@ -179,13 +179,13 @@ def estimate(
         scorer = ClassifierScores(replace(sample, **given), groups, classifier, subset=subset)
         sample, groups, classifier = scorer.mixed, scorer.references, None
         splits = {key: getattr(sample, key) for key in splits}
-    plan = Study(groups, totals, limits, categorical, classifier, sampling)
+    study = Study(groups, totals, limits, categorical, classifier, sampling)
     if any(is_summary(each.values) or is_lazy(each.values) for each in (sample, *groups.values())):
         from unmix.shares.likelihoods.streamed import prepare
 
-        prepared = prepare(sample, splits, plan, exact)
+        prepared = prepare(sample, splits, study, exact)
     else:
-        prepared = Prepared(make_dataset(sample, splits, plan))
+        prepared = Prepared(make_dataset(sample, splits, study))
     dataset = prepared.dataset
     if not stated and not known:
         refuse_quotas(dataset)
@@ -232,52 +232,3 @@ def _analyse(prepared: Prepared, settings: Settings) -> Analysis:
     from unmix.shares.likelihoods.references import ReferenceAnalysis
 
     return ReferenceAnalysis(dataset, settings, readings, pilot)
-
-
-def _as_drift(drift: float | str, may_drift: bool) -> float:
-    if isinstance(drift, str) and drift.lower() == "usual":
-        return constants.USUAL_DRIFT * may_drift
-    if isinstance(drift, str | bool) or not 0 <= (size := as_number(drift, "drift")) <= _DRIFTS[1]:
-        raise InputError(
-            f"drift must be 'usual', or a group's typical shift from 0 to {_DRIFTS[1]:g} standard "
-            f"deviations; not {drift!r}."
-        )
-    if size and not may_drift:
-        raise InputError(
-            "drift applies to references that were sampled group by group; known distributions, "
-            "labelled subsets and groups without references do not drift, so leave it out."
-        )
-    return size * (size >= _DRIFTS[0])
-
-
-def _labels(references: Any) -> list[Hashable]:
-    if not isinstance(references, Mapping):
-        raise InputError(
-            "references must map each group's label to its rows, as in "
-            f"{{'infected': x1, 'control': x0}}; not a {type(references).__name__}."
-        )
-    if not 2 <= len(references) <= MOST_GROUPS:
-        raise InputError(
-            f"references has {plural(len(references), 'group')}; pass from 2 to {MOST_GROUPS}."
-        )
-    if None in references:
-        raise InputError("references has a group labelled None; give it a name.")
-    return list(references)
-
-
-def _is_known(reference: Any, label: Hashable) -> bool:
-    if hasattr(reference, "bandwidth") and not is_summary(reference):
-        raise InputError(
-            f"references[{label!r}] is a kernel estimate, whose own error could not be counted; "
-            "pass the rows instead."
-        )
-    return any(callable(getattr(reference, name, None)) for name in ("ppf", "icdf"))
-
-
-def _as_sample(rows: Any, known: bool = False) -> Sample:
-    if known:
-        quantiles = (getattr(rows, "ppf", None) or rows.icdf)(
-            (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-        )
-        return Known(quantiles, counts=np.full(_QUANTILES, 1e8))
-    return rows if isinstance(rows, Sample) else Sample(rows)

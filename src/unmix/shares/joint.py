@@ -71,7 +71,7 @@ class Shares(Result, Mapping[Any, Posterior]):
     ) -> None:
         if len(set(labels)) != len(labels):
             raise InputError("labels holds a repeat; give each group its own.")
-        self._labels, self._marginals, self._notes = tuple(labels), marginals, tuple(notes)
+        self.labels, self._marginals, self.notes = tuple(labels), marginals, tuple(notes)
         self._draws, self._weights = draws, weights
         self._description, self._rows = description, rows
         self._alpha = np.ones(len(labels)) if concentrations is None else np.array(concentrations)
@@ -118,37 +118,27 @@ class Shares(Result, Mapping[Any, Posterior]):
         return cls(labels, {index: marginal}, None, None, None, notes, None, rows)
 
     @property
-    def labels(self) -> tuple[Hashable, ...]:
-        """The groups, in order."""
-        return self._labels
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """Sentences that the summary adds."""
-        return self._notes
-
-    @property
     def prior_description(self) -> str:
         """The prior in a few words."""
         if self._draws is not None:
             return self._description or describe_dirichlet(self._alpha)
         index, given = next(iter(self._marginals.items()))
         name = "uniform" if given.prior is None else given.prior.name
-        return name if name == "uniform" else f"{name} for {printable(self._labels[index])}"
+        return name if name == "uniform" else f"{name} for {printable(self.labels[index])}"
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._labels)
+        return iter(self.labels)
 
     def __len__(self) -> int:
-        return len(self._labels)
+        return len(self.labels)
 
     def __contains__(self, label: object) -> bool:
-        return label in self._labels
+        return label in self.labels
 
     def __getitem__(self, label: Any) -> Posterior:
-        if label not in self._labels:
-            raise KeyError(f"{label!r} is not among the groups {list(self._labels)}")
-        index = self._labels.index(label)
+        if label not in self.labels:
+            raise KeyError(f"{label!r} is not among the groups {list(self.labels)}")
+        index = self.labels.index(label)
         if index not in self._marginals:
             if self._draws is None:
                 other = self._marginals[1 - index].affine(1, -1)
@@ -160,17 +150,19 @@ class Shares(Result, Mapping[Any, Posterior]):
 
     def _total(self, draws: Floats, chosen: list[int]) -> Posterior:
         inside = float(self._alpha[chosen].sum())
-        name = "share of " + " + ".join(str(self._labels[index]) for index in chosen)
+        name = "share of " + " + ".join(str(self.labels[index]) for index in chosen)
         total = Posterior.from_draws(draws[:, chosen].sum(axis=1), weights=self._weights)
         return total.labelled(name, prior=beta(inside, self._alpha.sum() - inside).law)
 
-    def sum(self, labels: Iterable[Hashable]) -> Posterior:
-        """Return the posterior of the total share of some groups."""
-        wanted = [labels] if isinstance(labels, str) else list(labels)
+    def sum(self, labels: Iterable[Hashable] | Hashable) -> Posterior:
+        """Return the posterior of the total share of some groups, or of one."""
+        wanted = (
+            [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else [*labels]
+        )
         for label in wanted:
-            if label not in self._labels:
-                raise InputError(f"labels names {label!r}; the groups are {list(self._labels)}.")
-        chosen = [index for index, label in enumerate(self._labels) if label in wanted]
+            if label not in self.labels:
+                raise InputError(f"labels names {label!r}; the groups are {list(self.labels)}.")
+        chosen = [index for index, label in enumerate(self.labels) if label in wanted]
         if len(chosen) in (0, len(self)):
             return Posterior.certain(len(chosen) / len(self))
         if self._draws is None or len(chosen) == 1:
@@ -186,14 +178,14 @@ class Shares(Result, Mapping[Any, Posterior]):
     def cov(self) -> Floats:
         """Return the covariance matrix of the shares."""
         if self._draws is None:
-            return self[self._labels[0]].var() * np.array([[1.0, -1.0], [-1.0, 1.0]])
+            return self[self.labels[0]].var() * np.array([[1.0, -1.0], [-1.0, 1.0]])
         return np.cov(self._draws.T, aweights=self._weights, bias=True)
 
     def rvs(self, size: int = 1, *, rng: Seed = None) -> Floats:
         """Return joint draws of shape (size, groups)."""
         size = as_whole(size, "size")
         if self._draws is None:
-            first = self[self._labels[0]].rvs(size, rng=rng)
+            first = self[self.labels[0]].rvs(size, rng=rng)
             return np.column_stack([first, 1 - first])
         rows = np.random.default_rng(rng).choice(len(self._draws), size, p=self._weights)
         return self._draws[rows]
@@ -202,8 +194,8 @@ class Shares(Result, Mapping[Any, Posterior]):
     def indistinguishable(self) -> tuple[tuple[Hashable, ...], ...]:
         """Sets of groups that the data cannot tell apart; `sum` gives each set's total.
 
-        Groups are joined, the most entangled first, while the split of their total keeps 40% of its
-        the prior variance that knowing every row's group would remove. Groups that are merely both
+        Groups are joined, the most entangled first, while the split of their total keeps 40% of the
+        prior variance that knowing every row's group would remove. Groups that are merely both
         rare are not joined.
         """
         if self._draws is None:
@@ -211,7 +203,7 @@ class Shares(Result, Mapping[Any, Posterior]):
             before = 1 / 12 if given.prior is None else given.prior.var()
             unmoved = abs(given.mean() - (given.prior.mean() if given.prior else 0.5)) ** 2
             kept = _confused(1 / (4 * before) - 1, self._rows) if before > 8 * _NARROW else 0.999
-            return (self._labels,) if given.var() > kept * before > unmoved else ()
+            return (self.labels,) if given.var() > kept * before > unmoved else ()
         sets = [[index] for index in range(len(self))]
         totals, alpha = self._draws.T.copy(), self._alpha.copy()
         while len(sets) > 1 and (pair := _most_confused(totals, alpha, self._weights, self._rows)):
@@ -219,7 +211,7 @@ class Shares(Result, Mapping[Any, Posterior]):
             sets[i] += sets.pop(j)
             totals[i], alpha[i] = totals[i] + totals[j], alpha[i] + alpha[j]
             totals, alpha = np.delete(totals, j, axis=0), np.delete(alpha, j)
-        return tuple(tuple(self._labels[i] for i in sorted(each)) for each in sets if len(each) > 1)
+        return tuple(tuple(self.labels[i] for i in sorted(each)) for each in sets if len(each) > 1)
 
     def table(self, level: float = 0.95) -> dict[str, Any]:
         """Return one row a group: its mean, standard deviation and shortest interval."""
@@ -227,7 +219,7 @@ class Shares(Result, Mapping[Any, Posterior]):
             return table_of(self, level)
         found = summarise_draws(self._draws.T, weights=self._weights, level=level)
         columns = zip(("estimate", "std", "low", "high"), found, strict=True)
-        return {"group": list(map(str, self._labels)), **{k: v.tolist() for k, v in columns}}
+        return {"group": list(map(str, self.labels)), **{k: v.tolist() for k, v in columns}}
 
     def lines(self, level: float = 0.95) -> list[str]:
         """Return a line for each share, and one for each set that cannot be told apart."""
@@ -235,7 +227,7 @@ class Shares(Result, Mapping[Any, Posterior]):
 
     def share_lines(self, level: float = 0.95) -> list[str]:
         """Return a line for each share."""
-        names = [printable(label) for label in self._labels]
+        names = [printable(label) for label in self.labels]
         pad = max(map(len, names))
         return [
             f"{name:<{pad}}  {share.describe(level)}"
@@ -256,9 +248,7 @@ class Shares(Result, Mapping[Any, Posterior]):
 
     def __str__(self) -> str:
         method = "Estimates are means and intervals the shortest."
-        return "\n".join(
-            [*self.lines(), *self._notes, f"{method} Prior: {self.prior_description}."]
-        )
+        return "\n".join([*self.lines(), *self.notes, f"{method} Prior: {self.prior_description}."])
 
 
 def _confused(concentration: float, rows: float) -> float:

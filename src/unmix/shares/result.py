@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unmix._checks import Floats, InputError, Ints, as_fraction, plural, require_finite
+from unmix._checks import Floats, InputError, Ints, as_fraction, plural
 from unmix._result import Result
-from unmix.data.columns import factorise
 from unmix.data.rows import Rows
 from unmix.scores.reading import softmax
-from unmix.shares import rules
 from unmix.shares.analysis import Analysis, Rates, density_of
+from unmix.shares.classical import Classical, classify_and_count
+from unmix.shares.classification import Classification, classify
 from unmix.shares.difference import Difference
 from unmix.shares.findings import Findings, SampleTable
 from unmix.shares.fit import Fit
@@ -112,6 +112,10 @@ class Estimate(Result, RegressionAnswers):
 
         A category is given as its place in `categories`, and a known distribution as quantiles.
         """
+        if marker not in self.markers:
+            raise InputError(f"marker is {marker!r}, but the markers are {list(self.markers)}.")
+        if group is not None and group not in self.shares:
+            raise InputError(f"group is {group!r}, but the groups are {list(self.shares)}.")
         rows = self._shown() if group is None else self._analysis.rows_of(group)
         values = rows.values[:, self.markers.index(marker)]
         held = ~np.isnan(values)
@@ -262,25 +266,9 @@ class Estimate(Result, RegressionAnswers):
 
     def _new_logits(self, rows: Any, batches: Any) -> tuple[Floats, Floats]:
         """Return new rows as numbers, and the groups' log densities there."""
-        dataset, batch = self._dataset, None
-        rows = rows if self._settings.scorer is None else self._settings.scorer(rows)
-        values = np.array(dataset.schema.encode(rows, "rows"), dtype=np.float64)
-        if values.ndim > 2 or (len(self.markers) > 1 and values.shape[-1] != len(self.markers)):
-            raise InputError(
-                f"rows must have shape (rows, {len(self.markers)}), not {values.shape}."
-            )
-        values = dataset.schema.recorded(values.reshape(-1, len(self.markers)))
-        require_finite(values[np.isinf(values)], "rows")
-        for j, (low, high) in dataset.limits.items():
-            values[:, j] = values[:, j].clip(low, high)
-        if dataset.batches or batches is not None:
-            codes, labels = factorise([] if batches is None else batches, "batches")
-            if len(codes) != len(values) or codes.min() < 0 or set(labels) - set(dataset.batches):
-                raise InputError(
-                    "batches must give each new row one of the batches of the references, which "
-                    f"are {dataset.batches[:20]}."
-                )
-            batch = np.array([dataset.batches.index(label) for label in labels])[codes]
+        scorer = self._settings.scorer
+        values = self._dataset.encode_rows(rows if scorer is None else scorer(rows))
+        batch = self._dataset.encode_batches(batches, len(values))
         return values, self._analysis.logits(values, batch)
 
     def training_weights(self) -> dict[Hashable, float]:
@@ -301,7 +289,7 @@ class Estimate(Result, RegressionAnswers):
         total = sum(rows.values())
         return {group: share.mean() * total / rows[group] for group, share in self.shares.items()}
 
-    def classify(self, error: float = 0.05) -> rules.Classification:
+    def classify(self, error: float = 0.05) -> Classification:
         """Assign the mixed rows to groups, leaving out those too close to call.
 
         Parameters
@@ -318,9 +306,9 @@ class Estimate(Result, RegressionAnswers):
         """
         error = as_fraction(error, "error", strict=True)
         probabilities = self.membership()[:, np.argsort(self._settings.order)]
-        return rules.classify(probabilities, self._analysis, self._log_shares(), error)
+        return classify(probabilities, self._analysis, self._log_shares(), error)
 
-    def classical(self, cutoff: float | None = None) -> rules.Classical:
+    def classical(self, cutoff: float | None = None) -> Classical:
         """Classify, count and correct with `from_counts`, to see what a cut-off loses.
 
         Parameters
@@ -346,7 +334,7 @@ class Estimate(Result, RegressionAnswers):
                 "rows in memory."
             )
         exact = Estimate(self._analysis.without_drift, self._index)
-        return rules.classical(self._analysis, *self._mixed(), cutoff, exact.shares)
+        return classify_and_count(self._analysis, *self._mixed(), cutoff, exact.shares)
 
     @cached_property
     def samples(self) -> Mapping[Any, Estimate]:

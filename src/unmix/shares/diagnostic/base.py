@@ -54,6 +54,12 @@ class ResultsAnalysis(Analysis):
         """`DRAWS` draws of the share and the rates."""
 
     @property
+    def effective_size(self) -> float:
+        """How many independent, equally weighted rows would be as precise."""
+        rows = self.dataset.mixed.normalised()
+        return float(sizes_of(rows, np.zeros(len(rows), dtype=np.intp))[0])
+
+    @property
     def mean_rates(self) -> tuple[Floats, Floats]:
         """Each test's chance of a positive result in the positive group, and in the other."""
         return self.draws.true.mean(axis=0), self.draws.false.mean(axis=0)

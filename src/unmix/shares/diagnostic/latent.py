@@ -103,12 +103,6 @@ class LatentClasses(ResultsAnalysis):
         self._data = Patterns.of(rows.values[:, self._order], population, counts)
         self._masses = totals_by(population, pooled.weight)
 
-    @property
-    def effective_size(self) -> float:
-        """How many independent, equally weighted rows would be as precise."""
-        rows = self.dataset.mixed.normalised()
-        return float(sizes_of(rows, np.zeros(len(rows), dtype=np.intp))[0])
-
     @cached_property
     def draws(self) -> Draws:
         """The draws, with the tests in the user's order."""

@@ -18,7 +18,7 @@ from unmix.shares.analysis import DRAWS, Members, Rates, Settings
 from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.nodes import F, P, S
 from unmix.shares.counts.result import counts_posterior, describe_rates
-from unmix.shares.diagnostic.base import Draws, ResultsAnalysis, rates_by_test, sizes_of
+from unmix.shares.diagnostic.base import Draws, ResultsAnalysis, rates_by_test
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
 
@@ -41,7 +41,7 @@ class PublishedRates(ResultsAnalysis):
             )
         self._model = CountModel.checked(self.prior, *self._given)
         rows = dataset.mixed.normalised()
-        size = float(sizes_of(rows, np.zeros(len(rows), dtype=np.intp))[0])
+        size = super().effective_size
         # Whole counts stay whole, since a factor such as t^0.0000001 is hard to integrate.
         positives, self._size = (
             round(x) if abs(x - round(x)) < 1e-9 * size else x
