@@ -8,13 +8,15 @@ bounds are not checked. Numba's cache does not see edits here: clear it after ma
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-_VECTOR = ir.VectorType(ir.DoubleType(), 8)
+_VECTOR, _MASK = ir.VectorType(ir.DoubleType(), 8), ir.VectorType(ir.IntType(1), 4)
 
 
 class Lanes(types.Type):
@@ -43,13 +45,24 @@ def _pack(builder: Any, *items: Any) -> Any:
     return packed
 
 
-@intrinsic
+def _interpreted_as(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Make a primitive, and say what it means where a loop is not compiled."""
+
+    def decorate(typer: Any) -> Any:
+        primitive = intrinsic(typer)
+        primitive.py_func = function
+        return primitive
+
+    return decorate
+
+
+@_interpreted_as(lambda: np.zeros(8))
 def zeros(typing: Any) -> Any:
     """Return eight zeros."""
     return Lanes()(), lambda *_: ir.Constant(_VECTOR, [0.0] * 8)
 
 
-@intrinsic
+@_interpreted_as(lambda values, which: values[which])
 def lane(typing: Any, values: Any, which: Any) -> Any:
     """Return one of the eight."""
 
@@ -59,7 +72,7 @@ def lane(typing: Any, values: Any, which: Any) -> Any:
     return types.float64(Lanes(), types.intp), emit
 
 
-@intrinsic
+@_interpreted_as(lambda array, at: array[at : at + 8].copy())
 def load(typing: Any, array: Any, at: Any) -> Any:
     """Return ``array[at : at + 8]``."""
 
@@ -69,7 +82,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
     return Lanes()(array, types.intp), emit
 
 
-@intrinsic
+@_interpreted_as(lambda array, at, values: np.copyto(array[at : at + 8], values))
 def store(typing: Any, array: Any, at: Any, values: Any) -> Any:
     """Set ``array[at : at + 8]``."""
 
@@ -79,7 +92,7 @@ def store(typing: Any, array: Any, at: Any, values: Any) -> Any:
     return types.none(array, types.intp, Lanes()), emit
 
 
-@intrinsic
+@_interpreted_as(lambda values, factor, addend: values * factor + addend)
 def fma(typing: Any, values: Any, factor: Any, addend: Any) -> Any:
     """Return ``values * factor + addend``, for one number `factor`."""
 
@@ -90,27 +103,28 @@ def fma(typing: Any, values: Any, factor: Any, addend: Any) -> Any:
     return Lanes()(Lanes(), types.float64, Lanes()), emit
 
 
-@intrinsic
-def add_powers(typing: Any, table: Any, cell: Any, offset: Any, weight: Any) -> Any:
-    """Add ``weight * offset**[0, 1, 2, 3]`` to the four floats of a cell, as one addition."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        array, row, u, w = args
-        one, square = ir.DoubleType()(1.0), builder.fmul(u, u)
-        powers = builder.fmul(
-            _pack(builder, one, u, one, u), _pack(builder, one, one, square, square)
-        )
-        start = builder.shl(row, row.type(2))
-        target = _address(context, builder, signature, (array, start), powers.type)
-        term = builder.fmul(powers, _pack(builder, w, w, w, w))
-        builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
-
-    return types.void(table, types.int64, types.float64, types.float64), emit
-
-
 def _add_powers(table: Any, cell: int, offset: float, weight: float) -> None:
     for power in range(4):
         table[4 * cell + power] += weight * offset**power
 
 
-add_powers.py_func = _add_powers  # what the interpreter runs
+@_interpreted_as(_add_powers)
+def add_powers(typing: Any, table: Any, cell: Any, offset: Any, weight: Any) -> Any:
+    """Add ``weight * offset**[0, 1, 2, 3]`` to the four floats of a cell, as one addition."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        array, row, u, w = args
+        offsets, weights = _pack(builder, *[u] * 4), _pack(builder, *[w] * 4)
+        odd, upper = (
+            builder.select(ir.Constant(_MASK, chosen), offsets, ir.Constant(offsets.type, 1.0))
+            for chosen in ([0, 1, 0, 1], [0, 0, 1, 1])
+        )
+        start = builder.shl(row, row.type(2))
+        target = _address(context, builder, signature, (array, start), offsets.type)
+        term = builder.fmul(
+            builder.fmul(odd, weights), builder.fmul(upper, upper), flags=["contract"]
+        )
+        total = builder.fadd(builder.load(target, align=8), term, flags=["contract"])
+        builder.store(total, target, align=8)
+
+    return types.void(table, types.int64, types.float64, types.float64), emit

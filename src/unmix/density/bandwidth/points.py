@@ -9,7 +9,7 @@ import numpy as np
 from unmix._checks import Floats
 from unmix._compiled import compiled_above
 from unmix.density.circle import cut_of
-from unmix.density.summary._scatter import gauss_nodes
+from unmix.density.summary._scatter import gauss_points
 
 NORMAL_IQR = 1.3489795003921634
 
@@ -52,7 +52,7 @@ class Points(NamedTuple):
     @classmethod
     def from_cells(cls, centres: Floats, moments: Floats, size: float, unit: float) -> Points:
         """Stand in for `size` effective rows, given four rows of moments in cells `unit` wide."""
-        centre, place, mass = gauss_nodes(centres, np.ascontiguousarray(moments.T))
+        centre, place, mass = gauss_points(centres, np.ascontiguousarray(moments.T))
         # A cell gives back its one or two values, so all is known if most cells hold just one.
         blur = 0.0 if mass.size <= 1.1 * centres.size else unit
         noise = repeat_noise(moments[0] / moments[0].sum(), 1 / size) if blur else 1 / size

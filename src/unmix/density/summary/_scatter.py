@@ -6,13 +6,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled_above
+from unmix._compiled import compiled, compiled_above
 from unmix.density._lanes import add_powers
 
 # Rows are read in turns from lanes that lie far apart in the input. Neighbours in sorted input
 # share a cell, and each addition to it would otherwise wait for the one before.
 _LANES = 8
 _RUN = 64
+
+
+@compiled_above(20_000)
+def reach(sample: Floats, margin: float) -> tuple[float, float]:
+    """Return the ends of a sample, each moved out by `margin` times its distance from the mean."""
+    low = high = sample[0]
+    total = 0.0
+    for value in sample:
+        low, high, total = min(low, value), max(high, value), total + value
+    mean = total / sample.size
+    return low - margin * (mean - low), high + margin * (high - mean)
+
+
+@compiled
+def _locate(x: float, origin: float, scale: float, before: float, size: int) -> tuple[int, float]:
+    """Return a row's cell, counted from `before`, and its offset; cells 0 and `size` are spares."""
+    place = (x - origin) * scale
+    edge = np.floor(place)
+    cell = edge - before if edge - before > 0 else 0.0
+    return np.int32(cell if cell < size else size), place - edge - 0.5  # type: ignore[return-value]
 
 
 @compiled_above(20_000)
@@ -25,30 +45,19 @@ def scatter(
     numbers of the rows that fell outside the window, which include every NaN and infinity.
     """
     # Start on a multiple of 32 bytes, so that no cell straddles two cache lines. Any start works.
-    memory = np.zeros(4 * (size + _LANES + 1))
+    memory = np.zeros(4 * (size + 3))
     table = memory[(4 - np.int64(memory.ctypes.data) // 8 % 4) % 4 :]
-    outside = np.empty(x.size, np.int32)
-    cells = np.empty(_LANES * _RUN, np.int32)
-    offsets = np.empty(_LANES * _RUN)
+    outside, spilled, before, last = np.empty(x.size, np.int32), 0, first - 1, size + 1
+    cells, offsets = np.empty(_LANES * _RUN, np.int32), np.empty(_LANES * _RUN)
     lane_size = x.size // (_LANES * _RUN) * _RUN
-    spilled = 0
     for done in range(0, lane_size, _RUN):
         # Unsigned positions and loops of fixed length let the compiler use vector instructions.
         for lane in range(_LANES):
             start, slot = np.uint64(lane * lane_size + done), np.uint64(lane * _RUN)
-            misses = 0
             for i in range(_RUN):
-                place = (x[start + np.uint64(i)] - origin) * scale
-                edge = np.floor(place)
-                inside = (edge - first >= 0) & (edge - first < size)
-                cells[slot + np.uint64(i)] = edge - first if inside else np.float64(size + lane)
-                offsets[slot + np.uint64(i)] = place - edge - 0.5
-                misses += not inside
-            if misses:
-                for i in range(_RUN):
-                    if cells[lane * _RUN + i] >= size:
-                        outside[spilled] = lane * lane_size + done + i
-                        spilled += 1
+                cells[slot + np.uint64(i)], offsets[slot + np.uint64(i)] = _locate(
+                    x[start + np.uint64(i)], origin, scale, before, last
+                )
         if weights.size:
             for i in range(_RUN):
                 for lane in range(_LANES):
@@ -58,31 +67,56 @@ def scatter(
             for i in range(_RUN):
                 for lane in range(_LANES):
                     add_powers(table, cells[lane * _RUN + i], offsets[lane * _RUN + i], 1.0)
+        # A row outside shows in a spare cell: by its weight, or by an offset of NaN.
+        if table[0] + abs(table[1]) + table[4 * last] + abs(table[4 * last + 1]) != 0:
+            table[0] = table[1] = table[4 * last] = table[4 * last + 1] = 0.0
+            for lane in range(_LANES):
+                misses = 0
+                for i in range(_RUN):
+                    cell = cells[np.uint64(lane * _RUN + i)]
+                    misses += (cell == 0) | (cell == last)
+                for i in range(_RUN if misses else 0):
+                    if not 0 < cells[lane * _RUN + i] < last:
+                        outside[spilled] = lane * lane_size + done + i
+                        spilled += 1
     for row in range(_LANES * lane_size, x.size):
-        place = (x[row] - origin) * scale
-        edge = np.floor(place)
-        if 0 <= edge - first < size:
-            weight = weights[row] if weights.size else 1.0
-            add_powers(table, np.int64(edge - first), place - edge - 0.5, weight)
-        else:
+        cell, offset = _locate(x[row], origin, scale, before, last)
+        add_powers(table, cell, offset, weights[row] if weights.size else 1.0)
+        if not 0 < cell < last:
             outside[spilled] = row
             spilled += 1
-    return table[: 4 * size], outside[:spilled]
+    return table[4 : 4 * last], outside[:spilled]
 
 
 @compiled_above(100_000)
-def occupied(table: Floats, first: float) -> tuple[Floats, Floats]:
-    """Return the index and moments of the cells of a flat table that hold any weight."""
+def occupied(
+    table: Floats, first: float, rest: Floats, weights: Floats, origin: float, scale: float
+) -> tuple[Floats, Floats]:
+    """Return the index and moments of the cells that hold any weight.
+
+    They are those of a table from `scatter`, and of the `rest` of the rows, which ascend.
+    """
     size = table.size // 4
-    index, moments = np.empty(size), np.empty((size, 4))
-    used = 0
-    for k in range(size):
-        if table[4 * k] != 0:
-            index[used] = first + k
+    index, moments = np.empty(size + rest.size + 1), np.empty(4 * (size + rest.size + 1))
+    used = row = 0
+    for limit in (first, np.inf):
+        while row < rest.size and (rest[row] - origin) * scale < limit:
+            place = (rest[row] - origin) * scale
+            edge, weight = np.floor(place), weights[row] if weights.size else 1.0
+            if weight:
+                if used == 0 or edge != index[used - 1]:
+                    index[used] = edge
+                    moments[4 * used : 4 * used + 4] = 0.0
+                    used += 1
+                add_powers(moments, used - 1, place - edge - 0.5, weight)
+            row += 1
+        for k in range(size if limit == first else 0):
+            # Writing every cell and keeping some spares the processor a guess at each.
+            index[np.uint64(used)] = first + k
             for power in range(4):
-                moments[used, power] = table[4 * k + power]
-            used += 1
-    return index[:used], moments[:used]
+                moments[np.uint64(4 * used + power)] = table[np.uint64(4 * k + power)]
+            used += table[np.uint64(4 * k)] != 0
+    return index[:used], moments[: 4 * used].reshape((used, 4))
 
 
 @compiled_above(20_000)
@@ -109,32 +143,33 @@ def regroup(index: Floats, moments: Floats, order: Ints, ratio: float) -> tuple[
     return new_index[: last + 1].copy(), new[: last + 1].copy()
 
 
-@compiled_above(20_000)
-def gauss_nodes(index: Floats, moments: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the one or two weighted points of each cell that have its four moments.
+@compiled
+def cell_nodes(moments: Floats, k: int) -> tuple[float, float, float, float]:
+    """Return the two weighted points that have a cell's four moments; the second may have no mass.
 
     This is Gauss's quadrature rule, so the weights are positive, the points lie in the cell, and
-    a cell of one or two distinct values gives them back. Each point is a cell index, a place in
-    [0, 1] within that cell, and a weight.
+    a cell of one or two distinct values gives them back. Each is a place in [0, 1] and a mass.
     """
+    total = moments[k, 0]
+    mean, second = moments[k, 1] / total, moments[k, 2] / total
+    variance = second - mean * mean
+    # Below this a variance may be the rounding of a long sum of equal offsets.
+    if not variance > 1e-10:
+        place = min(max(mean + 0.5, 0.0), 1.0)
+        return place, total, place, 0.0
+    lean = (moments[k, 3] / total - mean * (3 * variance + mean * mean)) / (2 * variance)
+    half = np.sqrt(lean * lean + variance)
+    upper, middle = total * (half - lean) / (2 * half), mean + lean + 0.5
+    return max(middle - half, 0.0), total - upper, min(middle + half, 1.0), upper
+
+
+@compiled_above(20_000)
+def gauss_points(index: Floats, moments: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the `cell_nodes` of all cells, each as a cell index, a place and a mass."""
     cell, place, mass = np.empty(2 * index.size), np.empty(2 * index.size), np.empty(2 * index.size)
     used = 0
     for k in range(index.size):
-        total = moments[k, 0]
-        mean, second = moments[k, 1] / total, moments[k, 2] / total
-        variance = second - mean * mean
-        cell[used], place[used], mass[used] = index[k], min(max(mean + 0.5, 0.0), 1.0), total
-        used += 1
-        # Below this a variance may be the rounding of a long sum of equal offsets.
-        if variance > 1e-10:
-            lean = (moments[k, 3] / total - mean * (3 * variance + mean * mean)) / (2 * variance)
-            half = np.sqrt(lean * lean + variance)
-            upper = total * (half - lean) / (2 * half)
-            place[used - 1], mass[used - 1] = max(mean + lean - half + 0.5, 0.0), total - upper
-            cell[used], place[used], mass[used] = (
-                index[k],
-                min(mean + lean + half + 0.5, 1.0),
-                upper,
-            )
-            used += 1
+        cell[used] = cell[used + 1] = index[k]
+        place[used], mass[used], place[used + 1], mass[used + 1] = cell_nodes(moments, k)
+        used += 1 + (mass[used + 1] > 0)
     return cell[:used], place[:used], mass[:used]

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from unmix._checks import Floats, InputError, require_finite
 from unmix._compiled import read_only
 from unmix._threads import map_threads
-from unmix.density.summary._scatter import gauss_nodes, occupied, regroup, scatter
+from unmix.density.summary._scatter import gauss_points, occupied, reach, regroup, scatter
 
 _WINDOW = 2**16  # the most cells in one dense table
 _WAVE = 2**21  # rows that share a window
 _SHORTEST_JOB, _LONGEST_JOB = 2**17, 2**18
-_ONES = np.empty(0)  # how the compiled pass is told that there are no weights
+_PROBE, _MARGIN = 512, 0.6  # rows that place a window, and how far it goes beyond them
+_FEW = 4096  # rows outside a window, which are sorted instead of given another
+_NONE = read_only(np.empty(0))  # as weights, it stands for ones
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Cells:
         A sum of g over them is within ``width**4 * max|g''''| / 1536`` of the sum over the rows,
         for each unit of weight. An `origin` near the data keeps the digits of offset data.
         """
-        cell, place, mass = gauss_nodes(self.index, self.moments)
+        cell, place, mass = gauss_points(self.index, self.moments)
         return (cell * self.width - origin) + place * self.width, mass
 
 
@@ -90,7 +92,7 @@ def gather(
             if parts and sum(part.index.size for part in parts) > 1.5 * parts[0].index.size:
                 parts = [merge(parts)]
             parts += _gather_wave(
-                x[wave], _ONES if weights is None else weights[wave], width, origin
+                x[wave], None if weights is None else weights[wave], width, origin
             )
         return merge(parts)
     except FloatingPointError:
@@ -100,69 +102,62 @@ def gather(
         ) from None
 
 
-def _gather_wave(x: NDArray[Any], weights: Floats, width: float, origin: float) -> list[Cells]:
+def _gather_wave(
+    x: NDArray[Any], weights: Floats | None, width: float, origin: float
+) -> list[Cells]:
     """Fill a dense window where most rows are, then another for the rest, and sort the last few."""
-    parts = []
-    while (window := _window(x, width, origin)) is not None:
-        table, outside = _fill(x, weights, (origin, 1 / width, *window))
-        parts.append(Cells(width, *occupied(table, window[0])))
-        if not outside.size:
-            return parts
-        stuck = outside.size > 0.9 * x.size
-        x, weights = x[outside], weights[outside] if weights.size else weights
-        if stuck or x.size < 4096:
+    parts, scale = [], 1 / width
+    while True:
+        first, size = _window(x, width, origin)
+        table, outside = _fill(x, weights, (origin, scale, first, size))
+        if not _FEW <= outside.size <= 0.9 * x.size:
             break
-    return [*parts, _by_sorting(read_only(x), weights, width, origin)]
+        parts.append(Cells(width, *occupied(table, first, _NONE, _NONE, origin, scale)))
+        x, weights = x[outside], None if weights is None else weights[outside]
+    rest = held = _NONE
+    if outside.size:
+        outside = outside[x[outside].argsort()]
+        rest, held = (
+            read_only(x[outside]),
+            _NONE if weights is None else read_only(weights[outside]),
+        )
+        if not all(math.isfinite((rest.item(end) - origin) * scale) for end in (0, -1)):
+            raise FloatingPointError
+    return [*parts, Cells(width, *occupied(table, first, rest, held, origin, scale))]
 
 
 def _fill(
-    x: NDArray[Any], weights: Floats, window: tuple[float, float, float, int]
+    x: NDArray[Any], weights: Floats | None, window: tuple[float, float, float, int]
 ) -> tuple[Floats, Any]:
     """Return the window's table and the numbers of the rows outside it."""
     step = min(max(-(-x.size // 4), _SHORTEST_JOB), _LONGEST_JOB)
-    if x.size <= step:
-        return scatter(read_only(x), read_only(weights), *window)
 
     def work(start: int) -> tuple[Floats, Any]:
         part = slice(start, start + step)
-        table, outside = scatter(read_only(x[part]), read_only(weights[part]), *window)
-        return table, outside + start
+        held = _NONE if weights is None else read_only(weights[part])
+        table, outside = scatter(read_only(x[part]), held, *window)
+        return table, outside + start if start and outside.size else outside
 
+    if x.size <= step:
+        return work(0)
     tables, outside = zip(*map_threads(work, range(0, x.size, step)), strict=True)
     for table in tables[1:]:
         np.add(tables[0], table, out=tables[0])
     return tables[0], np.concatenate(outside)
 
 
-def _window(x: NDArray[Any], width: float, origin: float) -> tuple[float, int] | None:
-    """Choose a first cell and a number of cells from a subsample; None if the rows are sparse."""
-    sample = x[:: x.size // 256 | 1].astype(np.float64)
-    sample.sort()
-    tenth = sample.size // 10
-    low, high = sample.item(0), sample.item(-1)
-    # Go further on the side where the tail is longer.
-    low, high = low - 1.25 * (sample.item(tenth) - low), high + 1.25 * (high - sample.item(~tenth))
-    size, most = (high - low) / width + 64, min(_WINDOW, 8 * x.size + 1024)
-    if not math.isfinite(size + low / width):
-        return None
-    if size > most:
+def _window(x: NDArray[Any], width: float, origin: float) -> tuple[float, int]:
+    """Choose a first cell and a number of cells from a subsample; none if rows are sparse."""
+    stride = x.size // _PROBE | 1 if x.size > _FEW else 1
+    sample, most = read_only(x[::stride]), min(_WINDOW, 8 * x.size + 1024)
+    low, high = reach(sample, _MARGIN * (stride > 1))
+    size = (high - low) / width + 8
+    if not size <= most:
+        sample = np.sort(sample)
         held = sample.searchsorted(sample + 0.5 * most * width, "right") - np.arange(sample.size)
         best = held.argmax()
-        if 8 * held[best] < sample.size:
-            return None
-        low, high, size = sample.item(best), sample.item(best + held[best] - 1), most
-    return float(math.floor((low / 2 + high / 2 - origin) / width - size / 2)), int(size)
-
-
-def _by_sorting(x: Floats, weights: Floats, width: float, origin: float) -> Cells:
-    with np.errstate(over="ignore"):
-        place = (x - origin) * (1 / width)
-    if not np.isfinite(place).all():
-        raise FloatingPointError
-    index = np.floor(place)
-    moments = np.vander(place - index - 0.5, 4, increasing=True)
-    order = index.argsort()
-    if weights.size:
-        moments *= weights[:, None]
-        order = order[weights[order] != 0]
-    return Cells(width, *regroup(index, moments, order, 1.0))
+        low, high = sample.item(best), sample.item(best + held[best] - 1)
+        size = most if 8 * held[best] >= sample.size else 0
+    first = (low / 2 + high / 2 - origin) / width - size / 2
+    # Further from 0, floats no longer count cells one by one.
+    return (float(math.floor(first)), int(size)) if abs(first) < 2**52 else (0.0, 0)

@@ -8,22 +8,26 @@ and the result is a piecewise polynomial that is cheap to evaluate and to integr
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from unmix._checks import Floats, Ints
-from unmix._compiled import compiled_above, read_only
+from unmix._checks import Floats
+from unmix._compiled import compiled, compiled_above, read_only
+from unmix.density._lanes import fma, load, store, zeros
 from unmix.density.curves.curve import KernelSum, require_few_pieces
-from unmix.density.summary._scatter import gauss_nodes
+from unmix.density.summary._scatter import cell_nodes
 from unmix.density.summary.cells import Cells, power_of_two
-from unmix.numerics.piecewise.powers import TERMS, Pieces
+from unmix.numerics.piecewise._powers import evaluate
+from unmix.numerics.piecewise.powers import TERMS, Pieces, interpolation
 
 _NEAR = 7  # boxes, so at least 6.5 bandwidths, where the kernel is 6e-10 of its peak
 _SPAN = 2 * _NEAR + 1
 _FAINT = 1e-5  # under this share of the peak that nearby rows could make, sum them directly
 _MOST_BOXES = 2**18  # beyond this the rows lie so far apart that summing them directly is quicker
 _ROW = TERMS * _SPAN  # the coefficients that one box feeds
+_PADDED = 16  # places for the moments of a box: two vectors
+_NO_TABLE = np.empty((5, 0)), np.empty((0, TERMS))
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -37,80 +41,83 @@ class GaussianSum(KernelSum):
 
     def __init__(self, cells: Cells, bandwidth: float) -> None:
         self.scale, self.margin, self.reach = bandwidth, 4.5 * bandwidth, 8.5 * bandwidth
-        self._width = cells.width
-        self._cell, self._place, mass = gauss_nodes(cells.index, cells.moments)
-        mass /= np.add.reduce(mass)
-        self._mass = mass
-        self._box = bandwidth // cells.width  # in cells
-        self._boxes = _count_boxes(self._cell, self._box)
+        self._cells, self._box = cells, bandwidth // cells.width  # a box's width, in cells
+        self._boxes, self._mass, low, high = _survey(cells.index, cells.moments, self._box)
+        self._extent = low * cells.width, high * cells.width
 
     @cached_property
     def points(self) -> tuple[Floats, Floats]:
         """The Gauss nodes of the cells."""
-        return (self._cell + self._place) * self._width, self._mass
+        values, mass = self._cells.points()
+        return values, mass / self._mass
 
     @property
     def extent(self) -> tuple[float, float]:
         """The outermost nodes."""
-        cell, place = self._cell, self._place
-        return float(cell[0] + place[0]) * self._width, float(cell[-1] + place[-1]) * self._width
+        return self._extent
 
     @cached_property
-    def _table(self) -> tuple[Pieces, Floats]:
+    def _table(self) -> tuple[Floats, Floats]:
         require_few_pieces(self._boxes)
-        ratio = self._box * self._width / self.scale
-        operator = _operator(ratio, 1 / (self.scale * _ROOT_TWO_PI))
-        nodes = self._cell, self._place, self._mass
-        frame, coef = _transform(*nodes, operator, self._box, self._width, self._boxes)
-        return Pieces(frame[0], frame[1], frame[2], frame[3], coef), frame[4]
+        cells, box = self._cells, self._box
+        return _transform(
+            cells.index,
+            cells.moments,
+            _to_box(box),
+            box,
+            cells.width,
+            self.scale,
+            self._mass,
+            self._boxes,
+        )
 
     @cached_property
     def pieces(self) -> Pieces:
         """The Taylor polynomial of each box."""
-        return self._table[0]
+        frame, coef = self._table
+        return Pieces(frame[0], frame[1], frame[2], frame[3], coef)
 
     def signed(self, t: Floats) -> Floats:
         """Return the sum, with a small relative error in the tails too."""
-        values, faint = self._from_table(t)
-        if faint.size:
-            values[faint] = np.exp(self._log_directly(t[faint], 40.0))
-        return values
+        return self._at(t, False)
 
     def log(self, t: Floats) -> Floats:
         """Return the logarithm of the sum, which is finite however far the data are."""
-        values, faint = self._from_table(t)
-        values[faint] = 1.0
-        np.log(values, out=values)
-        if faint.size:
-            values[faint] = self._log_directly(t[faint], math.inf)
-        return values
+        return self._at(t, True)
 
-    def _from_table(self, t: Floats) -> tuple[Floats, Ints]:
-        if self._boxes > _MOST_BOXES:
-            return np.empty(t.size), np.arange(t.size)
-        pieces, floor = self._table
-        values, piece = pieces.locate(t)
-        return values, (values <= floor[piece]).nonzero()[0]
-
-    def _log_directly(self, t: Floats, farthest: float) -> Floats:
-        nodes = self._cell, self._place, self._mass
-        logs = _log_sum(read_only(t), *nodes, self._width, self.scale, farthest)
-        return logs - math.log(self.scale * _ROOT_TWO_PI)
+    def _at(self, t: Floats, logarithm: bool) -> Floats:
+        cells, table = self._cells, self._table if self._boxes <= _MOST_BOXES else _NO_TABLE
+        data = cells.index, cells.moments, cells.width, self.scale, self._mass
+        return _sum_at(read_only(t), *table, *data, logarithm)
 
 
-@compiled_above(5_000)
-def _count_boxes(cell: Floats, cells_a_box: float) -> int:
-    """Count the boxes at most `_NEAR` boxes from an occupied one."""
-    count, box = 0, -np.inf
-    for index in cell:
-        if index >= (box + 1) * cells_a_box:
-            following = np.floor(index / cells_a_box)
+@cache
+def _to_box(cells_a_box: float) -> Floats:
+    """Return, for each cell of a box and each of its moments, what that adds to the box's moments.
+
+    Within a cell, each power of the offset in the box is replaced by its cubic through Chebyshev's
+    points. The error is then at most ``width**4 * max|K⁗| / 3072`` for each unit of weight.
+    """
+    nodes, to_series, to_powers = interpolation(4)
+    offsets = (np.arange(cells_a_box)[:, None, None] + 0.5 + nodes) / cells_a_box - 0.5
+    return (offsets ** np.arange(_PADDED)[:, None] @ to_series @ to_powers).swapaxes(1, 2).flatten()
+
+
+@compiled_above(20_000)
+def _survey(index: Floats, moments: Floats, cells_a_box: float) -> tuple[int, float, float, float]:
+    """Return how many boxes are near an occupied one, the mass, and the outermost nodes."""
+    count, box, mass = 0, -np.inf, 0.0
+    for k in range(index.size):
+        mass += moments[k, 0]
+        if index[k] >= (box + 1) * cells_a_box:
+            following = np.floor(index[k] / cells_a_box)
             count += int(min(following - box, _SPAN))
             box = following
-    return count
+    low, high = cell_nodes(moments, 0)[0], cell_nodes(moments, index.size - 1)[2]
+    return count, float(mass), float(index[0] + low), float(index[-1] + high)
 
 
-@compiled_above(5_000)
+@compiled
 def _operator(ratio: float, height: float) -> Floats:
     """Return, in row i, the polynomials that a box's moment i adds to the boxes around it.
 
@@ -135,81 +142,109 @@ def _operator(ratio: float, height: float) -> Floats:
     return operator
 
 
-@compiled_above(5_000)
+@compiled_above(20_000)
 def _transform(
-    cell: Floats,
-    place: Floats,
-    mass: Floats,
-    operator: Floats,
+    index: Floats,
+    moments: Floats,
+    to_box: Floats,
     cells_a_box: float,
     width: float,
+    h: float,
+    mass: float,
     boxes: int,
 ) -> tuple[Floats, Floats]:
     """Return the boxes near the data as five rows, and their polynomials.
 
     The rows are the anchor, width, start and stop of `Pieces`, and the value that counts as faint.
     """
-    frame, coef = np.zeros((5, boxes)), np.zeros(boxes * TERMS)
-    moments = np.empty(TERMS)
-    node, slot, box, shrink = 0, -_SPAN, -np.inf, 1 / cells_a_box
-    while node < cell.size:
-        following = np.floor(cell[node] / cells_a_box)
+    operator = _operator(cells_a_box * width / h, 1 / (h * _ROOT_TWO_PI))
+    frame, coef, sums = np.zeros((5, boxes)), np.zeros(boxes * TERMS), np.empty(_PADDED)
+    cell, slot, box = 0, -_SPAN, -np.inf
+    while cell < index.size:
+        following = np.floor(index[cell] / cells_a_box)
         slot += int(min(following - box, _SPAN))
-        box = following
-        for i in range(TERMS):
-            moments[i] = 0.0
+        box, low, high = following, zeros(), zeros()
         while True:
-            at = np.uint64(node)
             # The clip acts only beyond 2**53 cells from 0, where floats skip cells.
-            v = min(max((cell[at] - box * cells_a_box + place[at]) * shrink, 0.0), 1.0) - 0.5
-            term = mass[at]
-            for i in range(TERMS):
-                moments[i] += term
-                term *= v
-            node += 1
-            if node == cell.size or cell[np.uint64(node)] >= (box + 1) * cells_a_box:
+            place = int(min(max(index[np.uint64(cell)] - box * cells_a_box, 0.0), cells_a_box - 1))
+            for power in range(4):
+                at, moment = (4 * place + power) * _PADDED, moments[np.uint64(cell), power]
+                low = fma(load(to_box, at), moment, low)
+                high = fma(load(to_box, at + 8), moment, high)
+            cell += 1
+            if cell == index.size or index[np.uint64(cell)] >= (box + 1) * cells_a_box:
                 break
+        store(sums, 0, fma(low, 1 / mass, zeros()))
+        store(sums, 8, fma(high, 1 / mass, zeros()))
         for k in range(_SPAN):
-            frame[0, slot + k] = (box + (k - _NEAR + 0.5)) * (cells_a_box * width)
-            frame[4, slot + k] += moments[0] * (_FAINT * operator[_NEAR * TERMS])
+            frame[0, np.uint64(slot + k)] = (box + (k - _NEAR + 0.5)) * (cells_a_box * width)
+            frame[4, np.uint64(slot + k)] += sums[0] * (_FAINT * operator[_NEAR * TERMS])
         target = coef[slot * TERMS : slot * TERMS + _ROW]
         for j in range(_ROW):
             total = target[j]
             for i in range(TERMS):
-                total += moments[i] * operator[i * _ROW + j]
+                total += sums[i] * operator[i * _ROW + j]
             target[j] = total
     for k in range(boxes):
         frame[1, k], frame[2, k], frame[3, k] = cells_a_box * width, -0.5, 0.5
     return frame, coef.reshape((boxes, TERMS))
 
 
-@compiled_above(5_000)
-def _log_sum(
-    t: Floats, cell: Floats, place: Floats, mass: Floats, width: float, h: float, farthest: float
+@compiled_above(20_000)
+def _sum_at(
+    t: Floats,
+    frame: Floats,
+    coef: Floats,
+    index: Floats,
+    moments: Floats,
+    width: float,
+    h: float,
+    mass: float,
+    logarithm: bool,
 ) -> Floats:
+    """Return the sum or its logarithm: from the table, or where that is faint from the cells."""
+    values, pieces = evaluate(t, frame[0], frame[1], frame[2], frame[3], coef)
+    farthest, height = np.inf if logarithm else 40.0, -np.log(mass) - np.log(h * _ROOT_TWO_PI)
+    for i in range(t.size):
+        if not values[i] or values[i] <= frame[4, np.uint64(pieces[i])]:
+            log = _log_sum(t[i] / width, index, moments, mass, width / h, farthest) + height
+            values[i] = log if logarithm else np.exp(log)
+        elif logarithm:
+            values[i] = np.log(values[i])
+    return values
+
+
+@compiled
+def _log_sum(
+    goal: float, index: Floats, moments: Floats, mass: float, step: float, farthest: float
+) -> float:
     """Return ``log sum(mass * exp(-z²/2))``, walking outwards while a node can still matter.
 
-    The result is minus infinity where no node is within `farthest` bandwidths.
+    `goal` is in cells, each `step` bandwidths wide. The result is minus infinity if no node is
+    within `farthest` bandwidths.
     """
-    logs = np.full(t.size, -np.inf)
-    for i in range(t.size):
-        goal = t[i] / width
-        below, span = 0, cell.size
-        while span > 1:
-            half = span >> 1
-            below += half * (place[below + half] <= goal - cell[below + half])
-            span -= half
-        above = min(below + 1, cell.size - 1)
-        gap = min(abs(goal - cell[below] - place[below]), abs(goal - cell[above] - place[above]))
-        top = -0.5 * (gap * width / h) ** 2
-        if gap * width > farthest * h or top == -np.inf:
-            continue
-        total, least = 0.0, min(mass[below], mass[above])
-        for node, end, step in ((below, -1, -1), (below + 1, cell.size, 1)):
-            for k in range(node, end, step):
-                term = np.exp(-0.5 * ((goal - cell[k] - place[k]) * width / h) ** 2 - top)
-                if term < 1e-9 * max(total, least):
-                    break
-                total += mass[k] * term
-        logs[i] = top + np.log(total)
-    return logs
+    below, span = 0, index.size
+    while span > 1:
+        half = span >> 1
+        below += half * (index[np.uint64(below + half)] <= goal)
+        span -= half
+    above = min(below + 1, index.size - 1)
+    gap = min(
+        abs(goal - index[below] - cell_nodes(moments, below)[0]),
+        abs(goal - index[below] - cell_nodes(moments, below)[2]),
+        abs(goal - index[above] - cell_nodes(moments, above)[0]),
+    )
+    top = -0.5 * (gap * step) ** 2
+    if gap * step > farthest or top == -np.inf:
+        return -np.inf
+    total = 0.0
+    for k, end, way in ((below, -1, -1), (below + 1, index.size, 1)):
+        while k != end:
+            lower, lower_mass, upper, upper_mass = cell_nodes(moments, k)
+            term = np.exp(-0.5 * ((goal - index[k] - lower) * step) ** 2 - top)
+            total += lower_mass * term
+            if upper_mass:
+                other = np.exp(-0.5 * ((goal - index[k] - upper) * step) ** 2 - top)
+                total, term = total + upper_mass * other, max(term, other)
+            k = end if term * mass <= 1e-9 * total else k + way
+    return float(top + np.log(total))

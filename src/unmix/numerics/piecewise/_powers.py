@@ -7,12 +7,22 @@ import numpy as np
 from unmix._checks import Floats, Ints
 from unmix._compiled import compiled, compiled_above
 
+TERMS = 12  # of most pieces
+
 
 @compiled
 def _horner(coef: Floats, piece: int, u: float) -> float:
+    # The compiler unrolls a loop whose length it knows.
+    if coef.shape[1] == TERMS:
+        return _sum_powers(coef, piece, u, TERMS)
+    return _sum_powers(coef, piece, u, coef.shape[1])
+
+
+@compiled
+def _sum_powers(coef: Floats, piece: int, u: float, terms: int) -> float:
     total = 0.0
-    for power in range(coef.shape[1] - 1, -1, -1):
-        total = total * u + coef[piece, np.uint64(power)]
+    for power in range(terms - 1, -1, -1):
+        total = total * u + coef[np.uint64(piece), np.uint64(power)]
     return total
 
 
@@ -44,26 +54,32 @@ def evaluate(
     t: Floats, anchor: Floats, width: Floats, start: Floats, stop: Floats, coef: Floats
 ) -> tuple[Floats, Ints]:
     """Return the values at `t`, and the last piece that begins at or before each point."""
-    values, pieces = np.zeros(t.size), np.empty(t.size, np.intp)
-    k, left, right, following = 0, np.inf, np.inf, np.inf
-    for i in range(t.size):
-        # Points of a grid mostly fall in the piece of the point before.
+    values, pieces = np.zeros(t.size), np.zeros(t.size, np.intp)
+    k, left, right, following, centre, shrink = 0, np.inf, np.inf, np.inf, 0.0, 0.0
+    for i in range(t.size if anchor.size else 0):
+        # Points of a grid mostly fall in the piece of the point before, or in the next.
         if not left <= t[i] < following:
-            k, span = 0, anchor.size
-            while span > 1:
-                half = span >> 1
-                k += half * (anchor[k + half] + width[k + half] * start[k + half] <= t[i])
-                span -= half
-            left, right = anchor[k] + width[k] * start[k], anchor[k] + width[k] * stop[k]
+            if following <= t[i] < _left(anchor, width, start, k + 2):
+                k += 1
+            else:
+                k, span = 0, anchor.size
+                while span > 1:
+                    half = span >> 1
+                    k += half * (_left(anchor, width, start, k + half) <= t[i])
+                    span -= half
+            left, following = _left(anchor, width, start, k), _left(anchor, width, start, k + 1)
+            centre, shrink, right = anchor[k], 1 / width[k], anchor[k] + width[k] * stop[k]
             # Rounding can leave a sliver between two pieces that touch.
             right += 1e-15 * (abs(right) + width[k])
-            following = (
-                anchor[k + 1] + width[k + 1] * start[k + 1] if k + 1 < anchor.size else np.inf
-            )
         pieces[i] = k
-        if left <= t[i] <= right:
-            values[i] = _horner(coef, k, (t[i] - anchor[k]) / width[k])
+        values[i] = _horner(coef, k, (t[i] - centre) * shrink) if left <= t[i] <= right else 0.0
     return values, pieces
+
+
+@compiled
+def _left(anchor: Floats, width: Floats, start: Floats, piece: int) -> float:
+    k = np.uint64(piece)
+    return anchor[k] + width[k] * start[k] if piece < anchor.size else np.inf  # type: ignore[no-any-return]
 
 
 @compiled

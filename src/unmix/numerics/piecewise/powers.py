@@ -14,7 +14,7 @@ from unmix._compiled import read_only
 from unmix.numerics.piecewise import _powers
 from unmix.numerics.quadrature import gauss_rule
 
-TERMS = 12
+TERMS = _powers.TERMS
 
 
 @dataclass(frozen=True)

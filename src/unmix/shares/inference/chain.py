@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import gammaln
 
-from unmix._checks import Floats, Ints
+from unmix._checks import Floats
 from unmix._compiled import compiled, compiled_above
 from unmix._threads import map_threads
 from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_converged
