@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmix._checks import Floats
+from unmix._compiled import compiled_above
 
 
 class Multinomial(NamedTuple):
@@ -28,13 +29,9 @@ class Multinomial(NamedTuple):
 
     def loss(self, coefficients: Floats) -> tuple[float, Floats]:
         """Return minus the log posterior, and the fitted probabilities."""
-        logits = self.logits(coefficients)
-        logits -= logits.max(axis=0)
-        fitted = np.exp(logits)
-        total = fitted.sum(axis=0)
-        logits -= np.log(total)
+        fitted = self.logits(coefficients)
         penalty = self.precision @ (coefficients - self.prior_mean) ** 2 / 2
-        return float(penalty - np.vdot(self.targets, logits)), fitted / total
+        return float(penalty + _cross_entropy(fitted, self.targets)), fitted
 
     def derivatives(self, coefficients: Floats, fitted: Floats) -> tuple[Floats, Floats]:
         """Return the gradient of the log posterior, and minus its Hessian."""
@@ -69,3 +66,21 @@ class Multinomial(NamedTuple):
                 step = step / 2
             coefficients, loss = coefficients + step, trial_loss
         return coefficients, inverse
+
+
+@compiled_above(20_000)
+def _cross_entropy(logits: Floats, targets: Floats) -> float:
+    """Return minus the log likelihood, and turn the logits into probabilities in place."""
+    groups, loss = len(logits), 0.0
+    for n in range(logits.shape[1]):
+        top, total, mass = -np.inf, 0.0, 0.0
+        for k in range(groups):
+            top = max(top, logits[k, n])
+        for k in range(groups):
+            loss -= targets[k, n] * (logits[k, n] - top)
+            logits[k, n] = np.exp(logits[k, n] - top) if logits[k, n] != top else 1.0
+            total, mass = total + logits[k, n], mass + targets[k, n]
+        for k in range(groups):
+            logits[k, n] /= total
+        loss += mass * np.log(total)
+    return loss

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix._codes import combinations
+from unmix._compiled import compiled_above, read_only
 from unmix._threads import map_threads
 from unmix.data.rows import totals_by
 from unmix.scores.multinomial import Multinomial
@@ -30,7 +31,8 @@ _RIDGES = (30.0, 1.0, 0.06)  # on the curve, tried from the stiffest
 _LINE_RIDGE = 0.3
 _TOLERANCE = 0.05
 _MOST_LEVERAGE = 0.8  # beyond it one Newton step overshoots
-_BLOCK = 1 << 18  # rows from which a compiled search pays for its compiling
+_BLOCK = 1 << 18  # rows that one thread puts in bins
+_RUN = 512
 
 
 class SplineLearner:
@@ -70,25 +72,28 @@ class SplineLearner:
         return Reading(self._logits, index=self._bin(values[:, 0]), edges=self._edges)
 
     def _bin(self, values: Floats) -> Ints:
-        if len(values) < _BLOCK:
-            return self._edges.searchsorted(values)
         index = np.empty(len(values), dtype=np.intp)
         edges = np.full(1 << len(self._edges).bit_length(), np.inf)
         edges[: len(self._edges)] = self._edges
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(values), _BLOCK)]
-        map_threads(lambda b: _count_below(edges, np.array(values[b]), index[b]), blocks)
+        map_threads(lambda b: _count_below(edges, read_only(values[b]), index[b]), blocks)
         return index
 
 
-@compiled
+@compiled_above(30_000)
 def _count_below(edges: Floats, values: Floats, out: Ints) -> None:
     """Count the edges below each value, without branches; `edges` is padded to a power of two."""
-    for i in range(len(values)):
-        place, step = 0, len(edges) >> 1
+    for start in range(0, len(values), _RUN):
+        # The searches of a run take each step together, so that none waits for its last one.
+        stop, step = min(start + _RUN, len(values)), len(edges) >> 1
+        for i in range(start, stop):
+            out[np.uint64(i)] = 0
         while step:
-            place += step * (edges[place + step - 1] < values[i])
+            for i in range(start, stop):
+                place = out[np.uint64(i)]
+                below = edges[np.uint64(place + step - 1)] < values[np.uint64(i)]
+                out[np.uint64(i)] = place + step * below
             step >>= 1
-        out[i] = place
 
 
 def _fine_bins(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -97,20 +102,21 @@ def _fine_bins(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     The two outer bins lie far beyond the values.
     """
     order = np.argsort(values)
-    ordered, cumulative = values[order], np.cumsum(weight[order])
+    ordered, weight = values[order], weight[order]
+    cumulative = np.cumsum(weight)
     at = np.searchsorted(
         cumulative, cumulative[-1] * (np.arange(1, _RANK_BINS) - 1e-6) / _RANK_BINS
     )
     marks = ordered[at]
-    above = ordered[np.minimum(np.searchsorted(ordered, marks, "right"), len(ordered) - 1)]
-    below = ordered[np.maximum(np.searchsorted(ordered, marks, "left") - 1, 0)]
-    tied = np.searchsorted(ordered, marks, "right") - np.searchsorted(ordered, marks) > 1
+    starts, stops = ordered.searchsorted(marks), ordered.searchsorted(marks, "right")
+    above, below = ordered.take(stops, mode="clip"), ordered.take(starts - 1, mode="clip")
+    tied = stops - starts > 1
     centre = marks[_RANK_BINS // 2 - 1]
     distances = np.abs(ordered - centre)
     scale = 1.0
     if distances.any():
         outwards = np.argsort(distances, kind="stable")
-        mass = np.cumsum((weight[order] * (distances > 0))[outwards])
+        mass = np.cumsum((weight * (distances > 0))[outwards])
         scale = 2 * distances[outwards[mass.searchsorted(mass[-1] * (0.5 - 1e-9))]]
     low, high = np.arcsinh((ordered[[0, -1]] - centre) / scale)
     even = centre + scale * np.sinh(
@@ -149,11 +155,12 @@ def _entries(train: Training, pair: Ints, index: Ints) -> tuple[Training, Ints, 
     if train.cluster is not None:
         return train, np.arange(len(pair)), index
     each = np.rint(4 * np.log2(train.single)).astype(np.intp)
-    each -= each.min()
-    _, first, entry = np.unique(pair * (each.max() + 1) + each, True, True)
+    entry, count = combinations([pair, each], len(pair))
+    entry, some = entry.astype(np.intp), np.empty(count, dtype=np.intp)
+    some[entry] = np.arange(len(entry))  # any row of an entry will do
     weight = totals_by(entry, train.weight)
     single = totals_by(entry, train.weight * train.single) / weight
-    return Training(train.group[first], weight, single), entry, index[first]
+    return Training(train.group[some], weight, single), entry, index[some]
 
 
 def _leave_out(
