@@ -36,10 +36,22 @@ def compiled(function: Function) -> Function:
     Numba stores the code beside the source or else in the user's cache folder. Where neither can
     be written it raises, and each process compiles for itself.
     """
+    return _jit(function, **_OPTIONS)
+
+
+def compiled_step(function: Function) -> Function:
+    """Like `compiled`, for what a loop calls often. It may not make or return an array.
+
+    Otherwise each call counts the references to its arrays, which can cost more than its work.
+    """
+    return _jit(function, _nrt=False, forceinline=True, **_OPTIONS)
+
+
+def _jit(function: Function, **options: Any) -> Function:
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**options)(function))
 
 
 def compiled_above(size: int) -> Callable[[Function], Function]:

@@ -493,7 +493,7 @@ class Density(BaseDensity):
 
     def _scaled(self, t: Floats, signed: Floats) -> Floats:
         """Turn a new array of `signed` into `pdf`."""
-        if not self.adaptive:
+        if self._curve.may_be_negative:
             np.maximum(signed, 0.0, out=signed)
         return signed if self._fitted.curve.proper else signed * self._curve.covers(t) / self._mass
 

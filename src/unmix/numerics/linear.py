@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled_step
 
 
-@compiled
+@compiled_step
 def solve_in_place(system: Floats) -> None:
     """Solve a small positive definite system whose right-hand sides are its further columns.
 

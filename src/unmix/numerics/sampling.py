@@ -14,7 +14,7 @@ from collections.abc import Callable
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_step
 
 # So many independent draws place the end of a 95% interval to a fifth of a standard deviation.
 ENOUGH_DRAWS = 200
@@ -36,7 +36,7 @@ def log_prior(alpha: float, share: float, size: float) -> float:
     return math.lgamma(alpha + count) - math.lgamma(1 + count)
 
 
-@compiled
+@compiled_step
 def slide(
     w: Floats,
     direction: Floats,
@@ -45,13 +45,15 @@ def slide(
     size: float,
     table: Floats,
     powers: Floats,
+    sums: Floats,
     rng: np.random.Generator,
 ) -> None:
     """Move w ≥ 0 along a direction, by at most its length, with one step of slice sampling.
 
     The log density at a step x is quadratic[0] x - quadratic[1] x² / 2, plus `log_prior` of each
     entry, plus a term for each column of `table`. With m = w @ table, that is powers[0] log m or,
-    if `powers` has two rows, powers[0] log(m / (1 + m)) - powers[1] log(1 + m).
+    if `powers` has two rows, powers[0] log(m / (1 + m)) - powers[1] log(1 + m). `sums` is room for
+    two such rows.
     """
     groups, columns = table.shape
     low = -rng.random()
@@ -70,13 +72,12 @@ def slide(
         low, high = max(low, (slope - reach) / curvature), min(high, (slope + reach) / curvature)
         slope = curvature = 0.0
     level = before - rng.standard_exponential()
-    sums = table  # nothing is allocated where there are no columns
-    if columns:
-        sums = np.zeros((2, columns))
-        for k in range(groups):
-            for c in range(columns):
-                sums[0, c] += w[k] * table[k, c]
-                sums[1, c] += direction[k] * table[k, c]
+    for c in range(columns):
+        sums[0, c] = sums[1, c] = 0.0
+    for k in range(groups):
+        for c in range(columns):
+            sums[0, c] += w[k] * table[k, c]
+            sums[1, c] += direction[k] * table[k, c]
     for _ in range(200):
         x = low + (high - low) * rng.random()
         height = x * (slope - x * curvature / 2)

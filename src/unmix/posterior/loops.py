@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled, compiled_above
+from unmix._compiled import compiled_above, compiled_step
 from unmix.numerics.piecewise._legendre import last_below, value_and_area
 
 # Shortest intervals are sought between this many evenly spaced lower tails.
@@ -51,7 +51,7 @@ def evaluate(
     return out
 
 
-@compiled
+@compiled_step
 def _quantile(
     edges: Floats, series: Floats, below: Floats, powers: tuple[float, float], mass: float
 ) -> tuple[float, float]:
@@ -99,7 +99,7 @@ def quantiles(
     return out
 
 
-@compiled
+@compiled_step
 def _window(
     edges: Floats,
     series: Floats,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_step
 from unmix._threads import map_threads
 
 _CHUNK = 2**18
@@ -17,7 +17,7 @@ _BITS = 9  # the table has 2**_BITS slots for each doubling of the distance from
 _MOST_SLOTS = 2**15
 
 
-@compiled
+@compiled_step
 def _slot(value: float, centre: float, unit: float, reach: int) -> int:
     """Return a number from 0 to 2 * reach that never falls as the value rises."""
     # The bits of a positive float, read as an integer, rise as its logarithm does.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_step
 
 _OUTERMOST = 5.0  # rows whose spacing tells a sharp edge from a long tail
 _MARGIN_BINS, _MARGIN_WIDTH = 3, 1.0  # empty bins past each end, and their width in tapers
@@ -126,7 +126,7 @@ def _graded(edges: Floats) -> Floats:
     return graded[:used]
 
 
-@compiled
+@compiled_step
 def _half_width(u: Floats, mass: Floats, size: float, step: Floats, i: int, widest: float) -> float:
     half = max(widest / 4, step[i] / 2)
     if mass[i] * size > 1.5:

@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled, compiled_above
+from unmix._compiled import compiled, compiled_above, compiled_step
 from unmix.density.adaptive.bins import count_rows, lay_edges, taper_at
 from unmix.density.adaptive.smoother import fit_log_density
 from unmix.density.scales import forward, slope
@@ -75,7 +75,7 @@ def bump(centre: float, width: float, low: float, high: float) -> tuple[Floats, 
     return _normalised(table, ends, centre, low, high), ends
 
 
-@compiled
+@compiled_step
 def _taper(u: float, ends: Floats) -> float:
     if ends[0, 1] <= u <= ends[1, 1]:
         return 0.0
@@ -119,7 +119,7 @@ def _interpolate(centres: Floats, states: Floats, unit: float, ends: Floats) -> 
     return table[:used]
 
 
-@compiled
+@compiled_step
 def _spline(table: Floats, k: int, u: float) -> float:
     s = min(max((u - table[k, 0]) / (table[k + 1, 0] - table[k, 0]), 0.0), 1.0)
     upper = table[k, 4] + s * (table[k, 5] + s * table[k, 6])

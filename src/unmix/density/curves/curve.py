@@ -31,12 +31,15 @@ class Curve(ABC):
         Its bounds.
     proper : bool
         Whether `signed` is never negative and has mass 1 as it stands.
+    may_be_negative : bool
+        Whether `signed` may be negative, if only by rounding.
     map : Scale
         The scale on which it was smoothed.
     """
 
     support: tuple[float, float] = LINE
     proper: bool = True
+    may_be_negative: bool = True
     map: Scale = Scale()
 
     @abstractmethod
@@ -87,6 +90,8 @@ class Curve(ABC):
 
 class Spline(Curve):
     """An estimate that is smooth between known knots, however far apart they are."""
+
+    may_be_negative = False
 
     @property
     @abstractmethod

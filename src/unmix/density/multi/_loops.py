@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_step
 
 
 @compiled
@@ -31,7 +31,7 @@ def total_of(values: Floats, size: int) -> float:
     return (a + b) + (c + d)
 
 
-@compiled
+@compiled_step
 def count_below(values: Floats, limit: float, low: Any, high: int) -> int:
     """Count the ascending values up to `limit`, knowing that the answer is in [low, high]."""
     while low < high:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix._compiled import compiled, compiled_step
 from unmix.density._lanes import fma, lane, load, store, zeros
 
 TAPS = 24  # of the Gaussian filter, on each side
@@ -93,7 +93,7 @@ def spread(
     extent[1, 0], extent[1, 1], extent[1, 2] = high0, high1, high2
 
 
-@compiled
+@compiled_step
 def _add_patch(
     lattice: Floats, at: int, length: int, weight: float, across: Any, along: Any
 ) -> None:
@@ -138,7 +138,7 @@ def interpolate(
                 values[i, step] += total
 
 
-@compiled
+@compiled_step
 def _sum_patch(lattice: Floats, at: int, length: int, across: Any) -> Any:
     sums = zeros()
     for line in range(8):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled, compiled_above
+from unmix._compiled import compiled, compiled_above, compiled_step
 from unmix.density._lanes import add_powers
 
 # Rows are read in turns from lanes that lie far apart in the input. Neighbours in sorted input
@@ -143,7 +143,7 @@ def regroup(index: Floats, moments: Floats, order: Ints, ratio: float) -> tuple[
     return new_index[: last + 1].copy(), new[: last + 1].copy()
 
 
-@compiled
+@compiled_step
 def cell_nodes(moments: Floats, k: int) -> tuple[float, float, float, float]:
     """Return the two weighted points that have a cell's four moments; the second may have no mass.
 

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled, compiled_above, read_only
+from unmix._compiled import compiled, compiled_above, compiled_step, read_only
 from unmix.density._lanes import fma, load, store, zeros
 from unmix.density.curves.curve import KernelSum, require_few_pieces
 from unmix.density.summary._scatter import cell_nodes
@@ -38,6 +38,8 @@ def cell_width(bandwidth: float) -> float:
 
 class GaussianSum(KernelSum):
     """The Gaussian estimate from cells of `cell_width`. It keeps no rows."""
+
+    may_be_negative = False
 
     def __init__(self, cells: Cells, bandwidth: float) -> None:
         self.scale, self.margin, self.reach = bandwidth, 4.5 * bandwidth, 8.5 * bandwidth
@@ -204,39 +206,52 @@ def _sum_at(
 ) -> Floats:
     """Return the sum or its logarithm: from the table, or where that is faint from the cells."""
     values, pieces = evaluate(t, frame[0], frame[1], frame[2], frame[3], coef)
-    farthest, height = np.inf if logarithm else 40.0, -np.log(mass) - np.log(h * _ROOT_TWO_PI)
+    step, height = width / h, 1 / (h * _ROOT_TWO_PI)
+    below = 0
     for i in range(t.size):
         if not values[i] or values[i] <= frame[4, np.uint64(pieces[i])]:
-            log = _log_sum(t[i] / width, index, moments, mass, width / h, farthest) + height
-            values[i] = log if logarithm else np.exp(log)
+            goal = t[i] / width
+            below = _cell_below(index, goal, below)
+            # For a logarithm the largest exponent is taken out, so that the sum cannot underflow.
+            top = -0.5 * (_gap(goal, below, index, moments) * step) ** 2 if logarithm else 0.0
+            share = _sum_nodes(goal, below, index, moments, mass, step, top) if top > -np.inf else 0
+            values[i] = top + np.log(share) + np.log(height) if logarithm else share * height
         elif logarithm:
             values[i] = np.log(values[i])
     return values
 
 
-@compiled
-def _log_sum(
-    goal: float, index: Floats, moments: Floats, mass: float, step: float, farthest: float
-) -> float:
-    """Return ``log sum(mass * exp(-z²/2))``, walking outwards while a node can still matter.
-
-    `goal` is in cells, each `step` bandwidths wide. The result is minus infinity if no node is
-    within `farthest` bandwidths.
-    """
+@compiled_step
+def _cell_below(index: Floats, goal: float, guess: int) -> int:
+    """Return the last cell that begins at or before `goal`, or else the first."""
+    if index[guess] <= goal and (guess + 1 == index.size or goal < index[guess + 1]):
+        return guess
     below, span = 0, index.size
     while span > 1:
         half = span >> 1
         below += half * (index[np.uint64(below + half)] <= goal)
         span -= half
-    above = min(below + 1, index.size - 1)
-    gap = min(
-        abs(goal - index[below] - cell_nodes(moments, below)[0]),
-        abs(goal - index[below] - cell_nodes(moments, below)[2]),
-        abs(goal - index[above] - cell_nodes(moments, above)[0]),
-    )
-    top = -0.5 * (gap * step) ** 2
-    if gap * step > farthest or top == -np.inf:
-        return -np.inf
+    return below
+
+
+@compiled_step
+def _gap(goal: float, below: int, index: Floats, moments: Floats) -> float:
+    """Return the distance to the nearest node, in cells."""
+    gap = np.inf
+    for k in range(below, min(below + 2, index.size)):
+        lower, _, upper, _ = cell_nodes(moments, k)
+        gap = min(gap, abs(goal - index[k] - lower), abs(goal - index[k] - upper))
+    return gap
+
+
+@compiled_step
+def _sum_nodes(
+    goal: float, below: int, index: Floats, moments: Floats, mass: float, step: float, top: float
+) -> float:
+    """Return the mean of ``exp(-z²/2 - top)``, walking outwards while a node can still matter.
+
+    `goal` is in cells, each `step` bandwidths wide.
+    """
     total = 0.0
     for k, end, way in ((below, -1, -1), (below + 1, index.size, 1)):
         while k != end:
@@ -247,4 +262,4 @@ def _log_sum(
                 other = np.exp(-0.5 * ((goal - index[k] - upper) * step) ** 2 - top)
                 total, term = total + upper_mass * other, max(term, other)
             k = end if term * mass <= 1e-9 * total else k + way
-    return float(top + np.log(total))
+    return total / mass

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats
-from unmix._compiled import compiled, compiled_above
+from unmix._compiled import compiled, compiled_above, compiled_step
 
 
-@compiled
+@compiled_step
 def value_and_area(series: Floats, piece: int, u: float) -> tuple[float, float]:
     """Return a piece's series at u in [0, 1], and its integral from 0, by ∫P_k = ΔP/(2k + 1)."""
     t = 2 * u - 1
@@ -25,7 +25,7 @@ def value_and_area(series: Floats, piece: int, u: float) -> tuple[float, float]:
     return value, area
 
 
-@compiled
+@compiled_step
 def last_below(values: Floats, limit: float, closed: bool) -> int:
     """Return the last piece whose entry in `values` is below `limit`, or equal if `closed`."""
     low, high = 0, values.size - 1

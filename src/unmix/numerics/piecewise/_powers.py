@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled, compiled_above
+from unmix._compiled import compiled_above, compiled_step
 
 TERMS = 12  # of most pieces
 
 
-@compiled
+@compiled_step
 def _horner(coef: Floats, piece: int, u: float) -> float:
     # The compiler unrolls a loop whose length it knows.
     if coef.shape[1] == TERMS:
@@ -18,7 +18,7 @@ def _horner(coef: Floats, piece: int, u: float) -> float:
     return _sum_powers(coef, piece, u, coef.shape[1])
 
 
-@compiled
+@compiled_step
 def _sum_powers(coef: Floats, piece: int, u: float, terms: int) -> float:
     total = 0.0
     for power in range(terms - 1, -1, -1):
@@ -76,13 +76,13 @@ def evaluate(
     return values, pieces
 
 
-@compiled
+@compiled_step
 def _left(anchor: Floats, width: Floats, start: Floats, piece: int) -> float:
     k = np.uint64(piece)
     return anchor[k] + width[k] * start[k] if piece < anchor.size else np.inf  # type: ignore[no-any-return]
 
 
-@compiled
+@compiled_step
 def _with_slope(coef: Floats, piece: int, u: float) -> tuple[float, float]:
     value = slope = 0.0
     for power in range(coef.shape[1] - 1, -1, -1):
@@ -91,7 +91,7 @@ def _with_slope(coef: Floats, piece: int, u: float) -> tuple[float, float]:
     return value, slope
 
 
-@compiled
+@compiled_step
 def _solve(
     coef: Floats, piece: int, under: float, over: float, level: float, guess: float
 ) -> float:

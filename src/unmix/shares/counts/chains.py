@@ -101,7 +101,7 @@ def confusion_chain(
     slides w along the given directions.
     """
     groups, classes = g.shape
-    draws = np.empty((2, sweeps, groups))
+    draws, sums = np.empty((2, sweeps, groups)), np.empty((2, classes))
     powers, a, members = np.empty((2, classes)), np.empty(g.shape), np.empty(groups)
     odds, dealt, extra = np.empty(groups), np.empty(groups), np.empty(classes)
     for sweep in range(sweeps):
@@ -138,7 +138,7 @@ def confusion_chain(
                 g[k, c] = odds[k] / new_sum if accepted else g[k, c] / old_sum
         _trade(w, g, a, powers, alpha, rng)
         for d in range(len(directions)):
-            slide(w, directions[d], (0.0, 0.0), alpha, math.inf, g, powers, rng)
+            slide(w, directions[d], (0.0, 0.0), alpha, math.inf, g, powers, sums, rng)
         for c in range(classes):
             rate = 1.0
             for k in range(groups):

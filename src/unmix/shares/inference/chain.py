@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from unmix._checks import Floats
-from unmix._compiled import compiled, compiled_above
+from unmix._compiled import compiled_above, compiled_step
 from unmix._threads import map_threads
 from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_converged
 from unmix.numerics.simplex import centres, contrasts, curvature, precision
@@ -193,7 +193,7 @@ def _run(
 ) -> None:
     """Fill `chain` with q, the concentrations and the likelihood's place; w is q + 1/(2 size)."""
     groups, edge = len(w), 0.5 / size
-    table, logs = np.empty((groups, 0)), np.empty(max(len(hessians), len(alphas)))
+    none, logs = np.empty((groups, 0)), np.empty(max(len(hessians), len(alphas)))
     q, normal, prior = np.empty(groups), 0, 0
     for sweep in range(-_WARM_UP * thinning, len(chain) * thinning):
         for d in range(sweep % 2, 2 * groups - 2, 2):
@@ -201,7 +201,7 @@ def _run(
             for k in range(groups):
                 slope -= bent[normal, d, k] * (w[k] - edge)
                 bend += bent[normal, d, k] * lines[normal, d, k]
-            slide(w, lines[normal, d], (slope, bend), alphas[prior], size, table, table, rng)
+            slide(w, lines[normal, d], (slope, bend), alphas[prior], size, none, none, none, rng)
         for k in range(groups):
             q[k] = w[k] - edge
         if len(hessians) > 1:
@@ -227,7 +227,7 @@ def _run(
             chain[row, 2 * groups] = normal
 
 
-@compiled
+@compiled_step
 def _pick(logs: Floats, count: int, rng: np.random.Generator) -> int:
     """Draw one of the first `count` places by their log weights, with Gumbel's trick."""
     best, top = 0, -np.inf

@@ -226,7 +226,7 @@ def _chain(
     rng: np.random.Generator,
 ) -> Floats:
     """Draw shares under Π (p @ table)^powers, a Dirichlet prior, and a quadratic log density."""
-    draws = np.empty((sweeps, p.size))
+    draws, sums = np.empty((sweeps, p.size)), np.empty((2, table.shape[1]))
     for sweep in range(sweeps):
         for d in range(len(directions)):
             direction, slope, bend = directions[d], 0.0, 0.0
@@ -236,7 +236,7 @@ def _chain(
                     for j in range(p.size):
                         slope -= direction[i] * curvature[i, j] * (p[j] - centre[j])
                         bend += direction[i] * curvature[i, j] * direction[j]
-            slide(p, direction, (slope, bend), alpha, math.inf, table, powers, rng)
+            slide(p, direction, (slope, bend), alpha, math.inf, table, powers, sums, rng)
         for k in range(p.size):
             draws[sweep, k] = p[k]
     return draws
