@@ -63,7 +63,7 @@ def map_threads(work: Callable[[Job], Out], jobs: Sequence[Job]) -> list[Out]:
     Split work by the size of the input, never by `thread_count`, so that sums are rounded the same
     way on every machine. The caller never waits for a job that has not begun, so calls may nest.
     """
-    helpers = min(thread_count(), len(jobs)) - 1
+    helpers = min(thread_count(), len(jobs)) - 1 if len(jobs) > 1 else 0
     if helpers < 1:
         return [work(job) for job in jobs]
     results: dict[int, Out] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,8 +48,7 @@ class Rows:
 
     def take(self, index: Any) -> Rows:
         """Return the rows that an index or a mask picks."""
-        columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: c[index] for name, c in columns.items() if c is not None})
+        return Rows(**{name: c[index] for name, c in vars(self).items() if c is not None})
 
     def scaled(self, factor: Floats | float) -> Rows:
         """Return the rows with each weight multiplied by a factor."""
@@ -135,7 +134,9 @@ class _Variances(NamedTuple):
 
 def _is_simple(rows: Rows, kish: Floats, sample: Ints) -> bool:
     unstructured = rows.cluster is None and rows.stratum is None
-    return unstructured and np.allclose(rows.square / rows.weight * kish[sample], 1)
+    return (
+        unstructured and np.abs(rows.square / rows.weight * kish[sample] - 1).max(initial=0) < 1e-5
+    )
 
 
 def _variances(rows: Rows, scores: Floats, sample: Ints, kish: Floats) -> _Variances:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled, compiled_step
+from unmix._compiled import compiled_step
 
 # So many independent draws place the end of a 95% interval to a fifth of a standard deviation.
 ENOUGH_DRAWS = 200
@@ -24,15 +24,18 @@ NOT_CONVERGED = (
 )
 
 
-@compiled
-def log_prior(alpha: float, share: float, size: float) -> float:
-    """Return one share's term of a Dirichlet prior or, among `size` rows, of its multinomial.
+@compiled_step
+def count_of(share: float, size: float) -> float:
+    """Return a continuous count: `share` is (count + 1/2) / size, and all up to 1/2 count as 0."""
+    return share * size - 0.5 if share * size > 1 else 0.0
 
-    A count is taken as continuous: `share` is (count + 1/2) / size, and all up to 1/2 count as 0.
-    """
+
+@compiled_step
+def log_prior(alpha: float, share: float, size: float) -> float:
+    """Return one share's term of a Dirichlet prior or, among `size` rows, of its multinomial."""
     if size == math.inf:
         return (alpha - 1) * math.log(share)
-    count = share * size - 0.5 if share * size > 1 else 0.0
+    count = count_of(share, size)
     return math.lgamma(alpha + count) - math.lgamma(1 + count)
 
 

@@ -14,6 +14,7 @@ from unmix.posterior.panels import NODES, ORDER, TO_SERIES, Panels, normalised
 LogDensity = Callable[[Floats], Floats]
 
 _EPS = float(np.finfo(float).eps)
+_SMOOTH = [(0.0, 0.0)] * 2  # the ends of a density that has no pole
 _MOST_PANELS = 20_000
 # Each panel is also probed just inside its edges, so that a peak or a jump between the outer node
 # and the edge is seen.
@@ -62,14 +63,23 @@ def _call(log_density: LogDensity, points: Floats) -> Floats:
     return logs.reshape(points.shape)
 
 
-def end_exponents(log_density: LogDensity, low: float, high: float) -> list[tuple[float, float]]:
-    """Return, for each end, e and a small d such that the density goes as distance**e below d."""
+def _end_probes(low: float, high: float) -> tuple[list[float], Floats]:
+    """Return a small distance from each end, and a row of points at multiples of it."""
     gaps = [
         2.0 ** math.floor(math.log2(min(max(abs(end), (high - low) / 2**20), 2**32 * (high - low))))
         / 2**42
         for end in (low, high)
     ]
-    logs = _call(log_density, np.array([low + gaps[0] * _STEPS, high - gaps[1] * _STEPS]))
+    return gaps, np.array([low + gaps[0] * _STEPS, high - gaps[1] * _STEPS])
+
+
+def end_exponents(log_density: LogDensity, low: float, high: float) -> list[tuple[float, float]]:
+    """Return, for each end, e and a small d such that the density goes as distance**e below d."""
+    gaps, probes = _end_probes(low, high)
+    return _exponents(_call(log_density, probes), gaps)
+
+
+def _exponents(logs: Floats, gaps: list[float]) -> list[tuple[float, float]]:
     found = []
     for (near, middle, far), gap in zip(logs.tolist(), gaps, strict=True):
         # This difference cancels the part of the log density that is linear in the distance.
@@ -87,9 +97,8 @@ def fit(log_density: LogDensity, start: Floats, rtol: float) -> tuple[Panels, Fl
     """
     low, high = float(start[0]), float(start[-1])
     with np.errstate(all="ignore"):
-        ends = end_exponents(log_density, low, high)
-        spans = fresh = np.array([start[:-1], start[1:]]).T
-        logs = _sample(log_density, fresh, low, high, ends)
+        spans = np.array([start[:-1], start[1:]]).T
+        logs, ends = _first_sample(log_density, spans, low, high)
         count, error = 0, math.inf
         while True:
             top = float(logs.max())
@@ -129,10 +138,37 @@ def fit(log_density: LogDensity, start: Floats, rtol: float) -> tuple[Panels, Fl
     return panels, logs[order, :ORDER] - log_mass, log_mass
 
 
+def _first_sample(
+    log_density: LogDensity, spans: Floats, low: float, high: float
+) -> tuple[Floats, list[tuple[float, float]]]:
+    """Return `_sample` and `end_exponents`, from one call unless an end turns out to be a pole."""
+    (gaps, probes), (points, stretch) = _end_probes(low, high), _places(spans, low, high, _SMOOTH)
+    logs = _call(log_density, np.concatenate([probes, points], axis=None))
+    ends = _exponents(logs[: probes.size].reshape(probes.shape), gaps)
+    logs = _finite(logs[probes.size :].reshape(points.shape) + stretch)
+    if min(ends)[0] < 0:
+        logs[[0, -1]] = _sample(log_density, spans[[0, -1]], low, high, ends)
+    return logs, ends
+
+
 def _sample(
     log_density: LogDensity, spans: Floats, low: float, high: float, ends: list[tuple[float, float]]
 ) -> Floats:
     """Return the log of the mass per unit u at each panel's probes."""
+    points, stretch = _places(spans, low, high, ends)
+    return _finite(_call(log_density, points) + stretch)
+
+
+def _finite(logs: Floats) -> Floats:
+    # A point that lands on a pole inside the support holds no mass.
+    logs[logs == math.inf] = -math.inf
+    return logs
+
+
+def _places(
+    spans: Floats, low: float, high: float, ends: list[tuple[float, float]]
+) -> tuple[Floats, Floats]:
+    """Return each panel's probes, and the log of the length per unit u there."""
     left, right = spans[:, :1], spans[:, 1:]
     width = right - left
     points = left + width * _PROBES
@@ -149,10 +185,7 @@ def _sample(
             points[row] = end - distance if side else end + distance
             stretch = stretch + np.zeros(points.shape)
             stretch[row] += math.log(power) - exponent * np.log(np.abs(points[row] - end) / size)
-    logs = _call(log_density, points) + stretch
-    # A point that lands on a pole inside the support holds no mass.
-    logs[logs == math.inf] = -math.inf
-    return logs
+    return points, stretch
 
 
 def _split(spans: Floats, low: float, high: float, ends: list[tuple[float, float]]) -> Floats:

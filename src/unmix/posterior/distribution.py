@@ -138,9 +138,7 @@ class Posterior(Result):
         >>> Posterior.from_draws([0.25, 0.5, 0.75], weights=[1, 1, 2]).mean()
         0.5625
         """
-        rows, mean, variance = draw_panels(as_vector(draws, "draws"), weights, support)
-        panels = Panels(rows.edges[0], rows.series[0], rows.below[0])
-        return Posterior(panels, None, (float(mean[0]), float(variance[0])))
+        return each_from_draws(as_vector(draws, "draws"), weights, support)[0]
 
     @staticmethod
     def certain(value: float) -> Posterior:
@@ -391,3 +389,12 @@ def _moved(formula: Callable[[Floats], Floats], shift: float, scale: float, t: F
 
 def _plain(values: Any) -> Any:
     return float(values) if np.ndim(values) == 0 else values
+
+
+def each_from_draws(draws: Floats, weights: Any, support: Any = (0.0, 1.0)) -> list[Posterior]:
+    """Return `Posterior.from_draws` of each row, for little more than the cost of one."""
+    rows, means, variances = draw_panels(draws, weights, support)
+    return [
+        Posterior(Panels(*panels), None, (float(mean), float(variance)))
+        for *panels, mean, variance in zip(*rows[:3], means, variances, strict=True)
+    ]

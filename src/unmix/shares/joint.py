@@ -11,6 +11,7 @@ import numpy as np
 from unmix._checks import Floats, InputError, Seed, as_weights, as_whole
 from unmix._result import Result, printable
 from unmix.posterior import Posterior, summarise_draws
+from unmix.posterior.distribution import each_from_draws
 from unmix.posterior.priors import beta
 from unmix.posterior.sampled import as_rows
 from unmix.shares.priors import describe_dirichlet
@@ -145,13 +146,14 @@ class Shares(Result, Mapping[Any, Posterior]):
                 prior = other.prior and other.prior.labelled(self.prior_description)
                 self._marginals[index] = other.labelled(f"share of {label}", prior=prior)
             else:
-                self._marginals[index] = self._total(self._draws, [index])
+                found = each_from_draws(self._draws.T, self._weights)
+                self._marginals.update({k: self._named(each, [k]) for k, each in enumerate(found)})
         return self._marginals[index]
 
-    def _total(self, draws: Floats, chosen: list[int]) -> Posterior:
+    def _named(self, total: Posterior, chosen: list[int]) -> Posterior:
+        """Give the posterior of some groups' total share its name and its prior."""
         inside = float(self._alpha[chosen].sum())
         name = "share of " + " + ".join(str(self.labels[index]) for index in chosen)
-        total = Posterior.from_draws(draws[:, chosen].sum(axis=1), weights=self._weights)
         return total.labelled(name, prior=beta(inside, self._alpha.sum() - inside).law)
 
     def sum(self, labels: Iterable[Hashable] | Hashable) -> Posterior:
@@ -167,7 +169,8 @@ class Shares(Result, Mapping[Any, Posterior]):
             return Posterior.certain(len(chosen) / len(self))
         if self._draws is None or len(chosen) == 1:
             return self[wanted[0]]
-        return self._total(self._draws, chosen)
+        total = self._draws[:, chosen].sum(axis=1)
+        return self._named(Posterior.from_draws(total, weights=self._weights), chosen)
 
     def mean(self) -> Floats:
         """Return the estimated shares, which sum to 1."""

@@ -15,7 +15,7 @@ from unmix._checks import InputError
 from unmix._terms import setting
 from unmix.data.dataset import Dataset
 
-_WIDTHS = np.array([1, 2, 2.5, 5, 10, 20, 25, 50])  # of a class, times a power of ten
+_WIDTHS = 2, 4, 5, 10, 20, 40, 50, 100  # of a class, in halves of a power of ten
 _CLASSES, _LEAST_QUOTA, _MOST_ROWS = (7, 60), 3, 20_000
 _COINCIDENCE = 1e-6
 
@@ -29,12 +29,18 @@ def refuse_quotas(dataset: Dataset) -> None:
     repeats = np.concatenate([rows.repeats() for rows in dataset.references])
     if not 1e-100 < (span := np.ptp(values)) < 1e100:
         return
-    widths = _WIDTHS * 10.0 ** math.floor(math.log10(span / _CLASSES[1]))
-    for width in widths[(span / widths >= _CLASSES[0]) & (span / widths <= _CLASSES[1])]:
-        classes = np.floor(values / width + 1e-9)
-        classes = (classes - classes.min()).astype(np.intp)
-        counts = np.bincount(classes, repeats).round()
-        quota, full = int(counts.max()), np.flatnonzero(counts == counts.max())
+    # Count the rows once, in steps of which every width is a whole number.
+    step = 10.0 ** math.floor(math.log10(span / _CLASSES[1])) / 2
+    steps = np.floor(values / step + 1e-8)
+    first, steps = steps.min(), (steps - steps.min()).astype(np.intp)
+    in_steps = np.bincount(steps, repeats)
+    for length in _WIDTHS:
+        if not _CLASSES[0] <= span / (width := length * step) <= _CLASSES[1]:
+            continue
+        classes = (int(first % length) + np.arange(len(in_steps))) // length
+        counts = np.bincount(classes, in_steps).round()
+        quota = int(counts.max())
+        full = (counts == quota).nonzero()[0]
         if quota < _LEAST_QUOTA or len(full) < _CLASSES[0]:
             continue
         # No Poisson count is likelier than this to equal the quota.
@@ -42,7 +48,7 @@ def refuse_quotas(dataset: Dataset) -> None:
         if bdtrc(len(full) - 2, np.ptp(full), chance) > _COINCIDENCE:
             continue
         # An even grid of made-up values fills its classes too, but with the same groups.
-        pieces = np.split(classes, np.cumsum(sizes)[:-1])
+        pieces = np.split(classes[steps], np.cumsum(sizes)[:-1])
         table = np.array([np.bincount(piece, minlength=len(counts)) for piece in pieces])
         if 2 * len(np.unique(table[:, full].T, axis=0)) > len(full):
             raise InputError(

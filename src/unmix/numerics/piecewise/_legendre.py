@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from unmix._checks import Floats
 from unmix._compiled import compiled, compiled_above, compiled_step
 
+# The factors of Legendre's recurrence and of the integral, for the most terms that a series has.
+_K = np.arange(64.0)
+_GROW, _SHRINK, _AREA = (2 * _K + 1) / (_K + 1), _K / (_K + 1), 0.5 / (2 * _K + 1)
+
 
 @compiled_step
 def value_and_area(series: Floats, piece: int, u: float) -> tuple[float, float]:
@@ -18,9 +22,9 @@ def value_and_area(series: Floats, piece: int, u: float) -> tuple[float, float]:
     before, now = 1.0, t
     value, area = series[piece, 0], series[piece, 0] * u
     for k in range(1, series.shape[1]):
-        after = ((2 * k + 1) * t * now - k * before) * (1 / (k + 1))
+        after = _GROW[k] * t * now - _SHRINK[k] * before
         value += series[piece, k] * now
-        area += series[piece, k] * (after - before) * (0.5 / (2 * k + 1))
+        area += series[piece, k] * _AREA[k] * (after - before)
         before, now = now, after
     return value, area
 
@@ -28,13 +32,12 @@ def value_and_area(series: Floats, piece: int, u: float) -> tuple[float, float]:
 @compiled_step
 def last_below(values: Floats, limit: float, closed: bool) -> int:
     """Return the last piece whose entry in `values` is below `limit`, or equal if `closed`."""
-    low, high = 0, values.size - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        if values[middle] < limit or (closed and values[middle] == limit):
-            low = middle
-        else:
-            high = middle
+    low, span = 0, values.size - 1
+    while span > 1:
+        half = span >> 1
+        value = values[np.uint64(low + half)]
+        low += half * ((value < limit) | (closed & (value == limit)))
+        span -= half
     return low
 
 
@@ -42,15 +45,13 @@ def last_below(values: Floats, limit: float, closed: bool) -> int:
 def series_values(edges: Floats, series: Floats, points: Floats) -> Floats:
     """Sum the series of the piece that holds each point, by Clenshaw's rule; 0 past the ends."""
     values = np.zeros(points.size)
-    orders = np.arange(series.shape[1]) + 1.0
-    grow, shrink = (2 * orders - 1) / orders, orders / (orders + 1)
     for i in range(points.size):
         if not (points[i] < edges[0] or points[i] > edges[-1]):
             piece = last_below(edges, points[i], True)
             t = 2 * (points[i] - edges[piece]) / (edges[piece + 1] - edges[piece]) - 1
             near = far = 0.0
             for m in range(series.shape[1] - 1, -1, -1):
-                near, far = series[piece, m] + grow[m] * t * near - shrink[m] * far, near
+                near, far = series[piece, m] + _GROW[m] * t * near - _SHRINK[m + 1] * far, near
             values[i] = near
     return values
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
 from unmix._checks import Floats
 from unmix.data.rows import Rows
@@ -149,7 +149,7 @@ def weigh_unsampled(territories: list[Territory], prior: DriftPrior, groups: int
     chances = fraction.copy()  # uniform, on a geometric grid
     chances *= 1 / (1 / constants.UNSAMPLED_CHANCE - 1) / groups / chances.sum()
     plain = drifted.sum(axis=0) + np.log(prior.weights)[:, None]
-    logs = alien - drifted + plain - logsumexp(plain)
+    logs = alien - drifted + plain - np.logaddexp.reduce(plain, axis=None)
     logs += np.log(chances * np.expm1(-separation / 2) ** 2 + 1e-300)
     odds = np.exp(logs - logs.max()).sum(axis=1).ravel()
     excess = (np.eye(groups)[group[:, 0].astype(np.intp)] * mass * fraction[:, None]).reshape(

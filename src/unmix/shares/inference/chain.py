@@ -7,13 +7,15 @@ It holds each covariance at a rough value of q. The weights restore that of drif
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy.special import gammaln
 
-from unmix._checks import Floats
+from unmix._checks import Floats, Ints
 from unmix._compiled import compiled_above, compiled_step
 from unmix._threads import map_threads
-from unmix.numerics.sampling import NOT_CONVERGED, log_prior, slide, until_converged
+from unmix.numerics.sampling import NOT_CONVERGED, count_of, slide, until_converged
 from unmix.numerics.simplex import centres, contrasts, curvature, precision
 from unmix.shares import priors
 from unmix.shares.analysis import DRAWS, Settings
@@ -53,17 +55,26 @@ class Chain(JointPosterior):
         kept = np.argsort(-heights)[: (heights > heights.max() - _NEGLIGIBLE).sum()]
 
         size, rng = float(likelihood.size[0]), settings.generator("chain")
-        normals, mixture = (hessians[kept], weights[kept], starts[kept]), (alphas, prior.weights)
+        hessians, starts = hessians[kept], starts[kept]
+        lines = _directions(hessians, starts, alphas[0] + model.labels, starts[:1].argmax(axis=1))
+        normals = starts[0], hessians, weights[kept], lines, lines @ hessians
+        mixture = (
+            alphas + model.labels,
+            _log_masses(alphas, prior.weights, size + model.labels.sum()),
+        )
 
         def run(thinning: int) -> Floats:
-            return _chain(*normals, *mixture, model.labels, size, _STATES, thinning, rng)
+            chain = np.empty((_STATES, 2 * len(means) + 1))
+            _run(*normals, *mixture, size, thinning, chain, rng)
+            return chain
 
         chain, converged = until_converged(run, slice(len(means)))
-        rows, which = chain[:, : len(means)], kept[chain[:, -1].astype(np.intp)]
+        rows, normal = chain[:, : len(means)], chain[:, -1].astype(np.intp)
+        which = kept[normal]
         importance = np.full(_STATES, 1 / _STATES)
         if not drift.is_none:
             used = (
-                constants[which] - ((rows[:, None] @ hessians[which])[:, 0] * rows).sum(axis=1) / 2
+                constants[which] - ((rows[:, None] @ hessians[normal])[:, 0] * rows).sum(axis=1) / 2
             )
             residuals = observed - offsets.shift[offset[which]] - rows @ means
             extra = noise + offsets.covariance[offset[which]]
@@ -118,68 +129,52 @@ def sample_draws(
     groups = alphas.shape[2]
     centre, _, noise = plug_in(likelihood, np.ones(groups))
     hessians = curvature(likelihood.means, likelihood.observed, noise)
+    lines = _directions(hessians, centre, alphas[:, :1], centre.argmax(axis=1))
+    bent, masses = lines @ hessians, _log_masses(alphas, weights, likelihood.size[:, None])
 
     def one(j: int) -> Floats:
-        size, rng = float(likelihood.size[j]), generators[j]
-        normal, prior = (
-            (hessians[j : j + 1], np.zeros(1), centre[j : j + 1]),
-            (alphas[j], weights[j]),
-        )
-        chain = _chain(*normal, *prior, np.zeros(groups), size, count // _REUSE, 1, rng)
-        return _population(np.tile(chain, (_REUSE, 1)), size, rng)
+        size, rng, own = float(likelihood.size[j]), generators[j], slice(j, j + 1)
+        chain = np.empty((count // _REUSE, 2 * groups + 1))
+        normal = centre[j], hessians[own], np.zeros(1), lines[own], bent[own]
+        _run(*normal, alphas[j], masses[j], size, 1, chain, rng)
+        return _population(chain, size, rng, _REUSE)
 
     return np.array(map_threads(one, range(len(centre))))
 
 
-def _chain(
-    hessians: Floats,
-    log_weights: Floats,
-    starts: Floats,
-    alphas: Floats,
-    weights: Floats,
-    labels: Floats,
-    size: float,
-    count: int,
-    thinning: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """Draw under a mixture of normal likelihoods, and a mixture of Dirichlets updated by `labels`.
-
-    Each row of the result holds the rows' shares, the concentrations, and the likelihood in force.
-    """
-    lines = _directions(hessians, starts, alphas[0] + labels)
-    totals = alphas.sum(axis=1)
-    masses = gammaln(totals) - gammaln(alphas).sum(axis=1) - gammaln(totals + labels.sum() + size)
-    chain = np.empty((count, 2 * len(labels) + 1))
-    mixture = alphas + labels, np.log(weights + 1e-300) + masses
-    normals = hessians, log_weights, lines, lines @ hessians
-    _run(starts[0] + 0.5 / size, *normals, *mixture, size, thinning, chain, rng)
-    return chain
+def _log_masses(alphas: Floats, weights: Floats, rows: Floats | float) -> Floats:
+    """Return the log weights of Dirichlets, with the constants of their laws of `rows` counts."""
+    totals = alphas.sum(axis=-1)
+    constants = gammaln(totals) - gammaln(alphas).sum(axis=-1) - gammaln(totals + rows)
+    return np.log(weights + 1e-300) + constants
 
 
-def _population(chain: Floats, size: float, rng: np.random.Generator) -> Floats:
-    """Draw the population's shares given each state of a chain."""
-    rows, alphas = np.split(chain[:, :-1], 2, axis=1)
-    gammas = rng.standard_gamma(np.maximum(alphas + size * rows, alphas / 2)) + 1e-300
-    return gammas / gammas.sum(axis=1, keepdims=True)
+def _population(chain: Floats, size: float, rng: np.random.Generator, times: int = 1) -> Floats:
+    """Draw the population's shares given each state of a chain, going through it some `times`."""
+    groups = chain.shape[1] // 2
+    rows, alphas = chain[:, :groups], chain[:, groups:-1]
+    shapes = np.maximum(alphas + size * rows, alphas / 2)
+    gammas = rng.standard_gamma(shapes, (times, *shapes.shape)).reshape(-1, groups) + 1e-300
+    return gammas / (gammas @ np.ones((groups, 1)))
 
 
-def _directions(hessians: Floats, centre: Floats, alpha: Floats) -> Floats:
-    """Return, by turns, the principal axes and trades of each group with the largest.
+def _directions(hessians: Floats, centre: Floats, alpha: Floats, largest: Ints) -> Floats:
+    """Return, by turns, the principal axes and trades of each group with the `largest`.
 
     Axes suit groups that are alike. Trades free a group from 0, where it would block any axis.
     """
-    groups, largest = len(alpha), centre[0].argmax()
+    groups, unit = centre.shape[1], np.eye(centre.shape[1])
     values, vectors = np.linalg.eigh(precision(hessians, centre, alpha))
     axes = (vectors / np.sqrt(values)[:, None]).swapaxes(1, 2) @ contrasts(groups)
-    trades = np.delete(np.eye(groups) - np.eye(groups)[largest], largest, axis=0)
+    others = np.arange(groups - 1) + (np.arange(groups - 1) >= largest[:, None])
+    trades = unit[others] - unit[largest, None]
     trades = trades / np.sqrt(((trades @ hessians) * trades).sum(axis=2).clip(0) + 12)[..., None]
     return _STRIDE * np.stack([axes, trades], axis=2).reshape(len(hessians), -1, groups)
 
 
 @compiled_above(10_000)
 def _run(
-    w: Floats,
+    start: Floats,
     hessians: Floats,
     log_weights: Floats,
     lines: Floats,
@@ -191,8 +186,14 @@ def _run(
     chain: Floats,
     rng: np.random.Generator,
 ) -> None:
-    """Fill `chain` with q, the concentrations and the likelihood's place; w is q + 1/(2 size)."""
-    groups, edge = len(w), 0.5 / size
+    """Draw under a mixture of normal likelihoods and a mixture of Dirichlet priors.
+
+    Each row of `chain` gets q, the concentrations, and the place of the likelihood in force.
+    """
+    groups, edge = len(start), 0.5 / size
+    w = np.empty(groups)  # q, as `slide` takes it
+    for k in range(groups):
+        w[k] = start[k] + edge
     none, logs = np.empty((groups, 0)), np.empty(max(len(hessians), len(alphas)))
     q, normal, prior = np.empty(groups), 0, 0
     for sweep in range(-_WARM_UP * thinning, len(chain) * thinning):
@@ -218,7 +219,7 @@ def _run(
             for a in range(len(alphas)):
                 logs[a] = log_masses[a]
                 for k in range(groups):
-                    logs[a] += log_prior(alphas[a, k], w[k], size)
+                    logs[a] += math.lgamma(alphas[a, k] + count_of(w[k], size))
             prior = _pick(logs, len(alphas), rng)
         if sweep >= 0:
             row = sweep // thinning

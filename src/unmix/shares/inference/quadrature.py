@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import betainc, rel_entr, xlogy
+from scipy.special import betainc, betaln, log_expit, logit, rel_entr, xlogy
 
 from unmix._checks import Floats
+from unmix.numerics.quadrature import gauss_nodes
 from unmix.shares import constants, priors
 from unmix.shares.analysis import DRAWS, Settings
 from unmix.shares.inference.model import JointPosterior, Model, States
@@ -16,7 +17,7 @@ from unmix.shares.likelihoods.moments import Likelihood
 _ANGLES = np.pi * (np.arange(16) + 0.5) / 16
 _ORDERS = np.arange(len(_ANGLES))
 _TO_SERIES = np.linalg.inv(np.cos(_ORDERS[:, None] * _ANGLES))
-_STEPS = np.linspace(0, 1, 40)
+_STEPS = np.linspace(0, 1, 40)[1:-1]
 
 
 class PairLikelihood:
@@ -106,7 +107,7 @@ class Quadrature(JointPosterior):
         """Return the (regimes, points) log weight of drift, and the score's shift and variance."""
         if self._series is None:
             return np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1))
-        angles = np.arccos(np.clip(1 - 2 * p, -1, 1))
+        angles = np.arccos((1 - 2 * p).clip(-1, 1))
         evidence, shift, log_variance = self._series @ np.cos(_ORDERS[:, None] * angles)
         return evidence, shift, np.exp(log_variance)
 
@@ -166,18 +167,31 @@ def sample_quantiles(likelihood: Likelihood, alphas: Floats, weights: Floats, co
     curve = PairLikelihood(likelihood)
     centre = (alphas[:, -1, :1] / alphas[:, -1].sum(axis=1, keepdims=True)).clip(0, 1)
     narrowest = np.sqrt(centre * (1 - centre) / alphas.sum(axis=2).max(axis=1, keepdims=True))
-    edges = np.sort(np.hstack([_grid(curve.best, 2 * curve.scale), _grid(centre, 4 * narrowest)]))
-    below = np.einsum(
-        "jb,jbe->je", weights, betainc(alphas[..., :1], alphas[..., 1:], edges[:, None])
-    )
+    inner = np.sort(np.hstack([_grid(curve.best, 2 * curve.scale), _grid(centre, 4 * narrowest)]))
+    edges = np.hstack([np.zeros((len(inner), 1)), inner, np.ones((len(inner), 1))])
     logs = curve(((edges[:, 1:] + edges[:, :-1]) / 2).clip(1e-12, 1 - 1e-12))
-    masses = (np.diff(below).clip(0) + 1e-200) * np.exp(logs - logs.max(axis=1, keepdims=True))
+    masses = (weights[:, None] @ _beta_masses(alphas, inner))[:, 0] + 1e-200
+    masses *= np.exp(logs - logs.max(axis=1, keepdims=True))
     below = np.pad(masses.cumsum(axis=1), ((0, 0), (1, 0)))
     rows, levels = 2 * np.arange(len(edges))[:, None], (np.arange(count) + 0.5) / count
     return np.interp(rows + levels, (rows + below / below[:, -1:]).ravel(), edges.ravel())
 
 
+def _beta_masses(alphas: Floats, edges: Floats) -> Floats:
+    """Return each beta's (samples, betas, steps) masses below, between and above close edges.
+
+    The density is smooth in the log odds, where three Gauss nodes a step cost a tenth of `betainc`.
+    """
+    a, b, odds = alphas[..., :1], alphas[..., 1:], logit(edges)
+    nodes, spans = gauss_nodes(odds[:, :-1].ravel(), odds[:, 1:].ravel(), 3)
+    nodes, spans = nodes.T.reshape(3, len(edges), 1, -1), spans.T.reshape(3, len(edges), 1, -1)
+    logs = a * nodes + (a + b) * log_expit(-nodes) - betaln(a, b)
+    between = (np.exp(logs, out=logs) * spans).sum(axis=0)
+    first, last = betainc(a, b, edges[:, None, :1]), betainc(b, a, 1 - edges[:, None, -1:])
+    return np.concatenate([first, between, last], axis=2)
+
+
 def _grid(centre: Floats, scale: Floats) -> Floats:
-    """Return (samples, points) from 0 to 1, closest at each centre."""
+    """Return (samples, points) strictly between 0 and 1, closest at each centre."""
     low, high = np.arcsinh(-centre / scale), np.arcsinh((1 - centre) / scale)
-    return (centre + scale * np.sinh(low + (high - low) * _STEPS)).clip(0, 1)
+    return (centre + scale * np.sinh(low + (high - low) * _STEPS)).clip(1e-15, 1 - 1e-15)

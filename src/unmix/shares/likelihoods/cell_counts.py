@@ -44,9 +44,10 @@ class CellCounts:
     @cached_property
     def by_cell(self) -> CellCounts:
         """The counts with each cell's slices joined."""
-        codes, starts = np.unique(self.codes // SLICES, return_index=True)
+        cells = self.codes // SLICES
+        starts = np.concatenate([[True], cells[1:] > cells[:-1]]).nonzero()[0]
         mixed, groups = (np.add.reduceat(a, starts, axis=-1) for a in (self.mixed, self.groups))
-        return replace(self, mixed=mixed, groups=groups, codes=codes * SLICES)
+        return replace(self, mixed=mixed, groups=groups, codes=cells[starts] * SLICES)
 
     def agreed(self, shares: Floats) -> Floats:
         """Return the groups' likeliest proportions if the mixed rows are this mixture of them.

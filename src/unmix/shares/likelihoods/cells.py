@@ -63,22 +63,23 @@ class Partition:
                 1,
                 _NO_BINS,
             )
-        weight, position, run = references.weight, _position(reading.logits), count
+        weight, run, empty = references.weight, count, _NO_BINS
         if reading.index is not None:
-            position = reading.index.astype(np.float64)
-        elif reading.logits.shape[1] > 2:
-            likeliest, run = reading.logits.argmax(axis=1), count // reading.logits.shape[1]
-            weight = weight / np.bincount(likeliest, weight)[likeliest]
-        values, index = np.unique(position, return_inverse=True)
-        mass = np.bincount(index, weight) / weight.sum()
+            mass = np.bincount(reading.index, weight, len(reading.logits))
+            empty = mass == 0
+            values, mass = np.flatnonzero(mass).astype(np.float64), mass[~empty]
+        else:
+            if reading.logits.shape[1] > 2:
+                likeliest, run = reading.logits.argmax(axis=1), count // reading.logits.shape[1]
+                weight = weight / np.bincount(likeliest, weight)[likeliest]
+            values, index = np.unique(_position(reading.logits), return_inverse=True)
+            mass = np.bincount(index, weight)
+        mass = mass / weight.sum()
         # A rank that falls on a cut goes to the outer cell, whichever way the position runs.
         offset = ((mass.cumsum() - mass / 2 - 0.5) * count * SLICES).round(9) * (1 + 1e-12)
         codes = np.floor(count * SLICES / 2 + offset).astype(np.intp)
         if reading.index is None:
             codes = codes // _JOINED * _JOINED + _JOINED // 2
-        empty = _NO_BINS
-        if reading.index is not None:
-            empty = np.bincount(reading.index, minlength=len(reading.logits)) == 0
         steps = np.flatnonzero(np.diff(codes))
         kind: Literal["bins", "logits"] = "logits" if reading.index is None else "bins"
         return cls(
