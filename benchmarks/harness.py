@@ -54,17 +54,13 @@ def measure(case):
     calls = {"unmix": case.ours, **case.peers}
     times, errors = {}, {}
     for name, call in calls.items():
-        start = time.perf_counter()
-        output = call()
-        first = time.perf_counter() - start
-        # A peer that takes seconds has nothing to warm up, and is not run again.
-        times[name] = [first] if name != "unmix" and first > 3 * BUDGET else []
+        output, times[name] = call(), []
         if case.error and (name == "unmix" or not case.yardstick):
             errors[name] = case.error(output)
     for _ in range(5):
         for name, call in calls.items():
             if sum(times[name]) > 3 * BUDGET:
-                continue
+                continue  # one timed call is enough for a peer that takes seconds
             turn = [seconds(call)]
             while sum(turn) < BUDGET / 10:
                 turn.append(seconds(call))

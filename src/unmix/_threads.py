@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from unmix._checks import InputError, as_whole
+import numpy as np
+
+from unmix._checks import Floats, InputError, as_whole
 
 Job = TypeVar("Job")
 Out = TypeVar("Out")
@@ -88,3 +90,10 @@ def map_threads(work: Callable[[Job], Out], jobs: Sequence[Job]) -> list[Out]:
             if not future.cancel():
                 future.result()
     return [results[index] for index in range(len(jobs))]
+
+
+def in_batches(function: Callable[[Floats], Floats], t: Floats, least: int = 256) -> Floats:
+    """Apply a function that releases the GIL to parts of `t`, each of `least` points or more."""
+    if t.size <= 2 * least:
+        return function(t)
+    return np.concatenate(map_threads(function, np.array_split(t, min(t.size // least, 16))), -1)

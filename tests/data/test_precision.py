@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import unmix
 from unmix import Sample
-from unmix.data.precision import without_round_off
 from unmix.data.reading import read_samples
 
 
@@ -159,7 +158,8 @@ def test_a_limit_takes_in_its_own_float32():
 
 
 def test_one_value_but_for_round_off():
-    assert set(without_round_off(np.array([0.3, 0.1 + 0.2] * 5))) == {0.3}
+    (sample,) = read_samples([np.array([0.3, 0.1 + 0.2] * 5)], ["x"])
+    assert set(sample.values) == {0.3}
 
 
 def test_coverage_holds_when_each_sample_has_its_own_rounding():

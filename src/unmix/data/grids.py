@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats
+from unmix._compiled import compiled_above, read_only
 
 SINGLE = 2.0**-21  # four times the relative spacing of float32
 LEAST_POINTS = 3  # of a grid
@@ -47,8 +48,11 @@ class RecordingGrid:
         """Return the distance between the grid's points at each value."""
         if not self.digits:
             return np.full(x.shape, self.step)
-        decade = np.floor(np.log10(np.maximum(np.abs(x), 1e-290)) + SINGLE)
-        return np.maximum(10.0 ** (decade + 1 - self.digits), self.step)
+        return np.maximum(10.0 ** (_decades(x) + 1 - self.digits), self.step)
+
+
+def _decades(x: Floats) -> Floats:
+    return np.floor(np.log10(np.maximum(np.abs(x), 1e-290)) + SINGLE)
 
 
 def find_grids(
@@ -61,7 +65,7 @@ def find_grids(
     # A floor or a ceiling is often a constant that was put in after rounding.
     spare = len(values) >= LEAST_POINTS + 2
     inner = values[int(spare and rows[0] > 1) : len(values) - int(spare and rows[-1] > 1)]
-    gap = float(np.diff(inner).min())
+    gap = float((inner[1:] - inner[:-1]).min())
     if not 1e-250 < gap < 1e250:
         return RecordingGrid(), None
     steps = _STEPS * 10.0 ** math.floor(math.log10(gap))
@@ -80,11 +84,12 @@ def find_grids(
                 apart = grid
             if not _CHANCE <= chance < 1:
                 break
-    coarsest = RecordingGrid(digits=1).spacing(np.abs(inner[[0, -1]]).max(keepdims=True))[0]
+    leading = 10.0 ** _decades(inner)  # the worth of each value's first digit
+    coarsest = max(leading.item(0), leading.item(-1))
     for digits in _DIGITS:
         if coarsest * 10.0 ** (1 - digits) <= 1.1 * own.step:
             break
-        if _lies_on(inner, RecordingGrid(digits=digits).spacing(inner)).all():
+        if _lies_on(inner, leading * 10.0 ** (1 - digits)).all():
             grid = _covering(RecordingGrid(apart.step if apart else 0.0, digits), values)
             if _chance(grid, own.step, tally, others) < _CHANCE:
                 apart = grid
@@ -113,8 +118,8 @@ def find_heaps(
     def clear(excess: Floats, inverse_size: Floats) -> Floats:
         return excess * (excess > np.maximum(_HEAP_ERRORS * inverse_size**0.5 / 2, _LEAST_EXCESS))
 
-    share, inverse = share_on(tally, LEAST_POINTS)
     # First, the sample must heap beyond what its own finer grid puts there.
+    share, inverse = share_on(tally, LEAST_POINTS)
     if not (heaps := clear(share - own / steps, inverse)).any():
         return None
     heaped = _lies_on(tied, steps[:, None])
@@ -154,6 +159,18 @@ def _chance(
 
 
 def _lies_on(x: Floats, spacing: Any) -> NDArray[np.bool_]:
-    size = np.minimum(np.abs(x), spacing * _MOST_STEPS) / spacing
-    slack = np.minimum(SINGLE / 4 * size + 1e-9, 0.01)
-    return np.asarray((np.abs(size - np.rint(size)) <= slack) & (size < _MOST_STEPS / 2))
+    """Tell which values are multiples of one spacing, of their own, or of each in a column."""
+    spacing = read_only(spacing)
+    found = _are_multiples(read_only(x), spacing if spacing.ndim == 2 else spacing[None])
+    return found if spacing.ndim == 2 else found[0]
+
+
+@compiled_above(3_000)
+def _are_multiples(x: Floats, spacings: Floats) -> NDArray[np.bool_]:
+    found, own = np.empty((len(spacings), x.size), np.bool_), spacings.shape[1] > 1
+    for k in range(len(spacings)):
+        for i in range(x.size):
+            size = abs(x[i]) / spacings[k, i if own else 0]
+            slack = min(SINGLE / 4 * size + 1e-9, 0.01)
+            found[k, i] = (size < _MOST_STEPS / 2) & (abs(size - np.rint(size)) <= slack)
+    return found

@@ -137,11 +137,6 @@ def at_precision(
     return Recorded(values, counts, origin)
 
 
-def without_round_off(x: NDArray[Any]) -> NDArray[Any]:
-    """Return a column in which repeated values that differ only by round-off are equal."""
-    return _respelt(x, *_round_off([_tally(x, None)]))
-
-
 def _going_up(share: Floats, counts: Floats | None, keys: list[NDArray[Any]]) -> Floats:
     """Return how many of each row's repeats go up, by systematic sampling in the order of keys."""
     up = share.copy() if counts is None else share * counts
@@ -180,7 +175,9 @@ def _precision(columns: list[NDArray[Any]], counts: Sequence[Floats | None]) -> 
 
 def _tally(x: NDArray[Any], counts: Floats | None) -> DistinctValues:
     if counts is None:
-        values, rows = np.unique(x, return_counts=True)
+        x = np.sort(x)
+        ends = np.concatenate([[True], x[1:] != x[:-1], [len(x) > 0]]).nonzero()[0]
+        values, rows = x[ends[:-1]], ends[1:] - ends[:-1]
     else:
         values, index = np.unique(x, return_inverse=True)
         rows = np.bincount(index, counts, len(values))

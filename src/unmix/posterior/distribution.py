@@ -25,6 +25,7 @@ from unmix._checks import (
     as_whole,
 )
 from unmix._result import Result, percent, printable, with_interval
+from unmix._threads import in_batches
 from unmix.posterior import adaptive, loops
 from unmix.posterior.modes import density_modes, draw_modes
 from unmix.posterior.panels import TO_SERIES, WEIGHTS, Panels, normalised
@@ -246,9 +247,12 @@ class Posterior(Result):
         """Return increasing points, the support's ends included, between which `pdf` is smooth."""
         return np.unique(self._panels.edges)
 
+    def _each(self, loop: Callable[..., Floats], values: Any) -> Floats:
+        return in_batches(partial(loop, *self._panels), values.astype(np.float64).ravel(), 2**13)
+
     def _evaluate(self, t: Any) -> Floats:
         points = as_numbers(t, "t")
-        rows = loops.evaluate(*self._panels, points.astype(np.float64).ravel())
+        rows = self._each(loops.evaluate, points)
         return rows.reshape(3, *points.shape)
 
     def pdf(self, t: Any) -> Any:
@@ -297,7 +301,7 @@ class Posterior(Result):
         masses = as_numbers(q, "q")
         if not ((masses >= 0) & (masses <= 1)).all():
             raise InputError("q must be between 0 and 1; pass fractions, not percentages.")
-        found = loops.quantiles(*self._panels, masses.astype(np.float64).ravel())
+        found = self._each(loops.quantiles, masses)
         return _plain(found.reshape(masses.shape))
 
     def rvs(self, size: int | tuple[int, ...] | None = None, *, rng: Seed = None) -> Any:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from unmix._checks import Floats, Ints
+from unmix.numerics.piecewise._legendre import PANEL_TERMS
 from unmix.numerics.quadrature import gauss_rule
 
-ORDER = 16
+ORDER = PANEL_TERMS
 
 
 @cache

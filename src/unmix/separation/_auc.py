@@ -62,7 +62,7 @@ class Area(NamedTuple):
         return Interval(_last(holds, area, 0.0), _last(holds, area, 1.0))
 
     def _model(self, area: float) -> float:
-        first, second = (1 / size for size in self.sizes)
+        first, second = 1 / self.sizes[0], 1 / self.sizes[1]
         shape = (1 - area) / (2 - area) + area / (1 + area)
         pair = first * second
         return area * (1 - area) * (pair + ((first + second) / 2 - pair) * shape)

@@ -175,18 +175,22 @@ def _compare_two(
             for g, s in zip((a, b), scores, strict=True)
         ]
         markers = (a, b) if isinstance(a, Observed) and isinstance(b, Observed) else None
-        return Comparison(labels, rows, (sizes[0], sizes[1]), pair, axis, evidence, scores, markers)
+        return Comparison(
+            labels, rows, (sizes[0], sizes[1]), (pair, evidence), axis, scores, markers
+        )
     assert not isinstance(a, JointLaw) and not isinstance(b, JointLaw)
     axis = Axis(schema, turn or _own_turn((a, b), schema))
     if axis.turn:
         a, b, window = opened((a, b), axis.turn)
     a, b = (group.at(group.values) if isinstance(group, Observed) else group for group in (a, b))
     if axis.categories:
-        pair, evidence = pair_from_counts(a, b, np.arange(1.0 * len(axis.categories)))
-        return Comparison(labels, rows, (a.size, b.size), pair, axis, evidence, (a, b))
+        counted = pair_from_counts(a, b, np.arange(1.0 * len(axis.categories)))
+        return Comparison(labels, rows, (a.size, b.size), counted, axis, (a, b))
+    if isinstance(a, Observed) and isinstance(b, Observed) and not axis.turn:
+        return Comparison(labels, rows, (a.size, b.size), None, axis, (a, b))
     pair, found = pair_on_line(a, b)
     pair = Closed(pair, window, axis.turn) if axis.turn else pair
-    return Comparison(labels, rows, (a.size, b.size), pair, axis, found, (a, b))
+    return Comparison(labels, rows, (a.size, b.size), (pair, found), axis, (a, b))
 
 
 def _own_turn(groups: tuple[Observed | LineLaw, Observed | LineLaw], schema: Schema) -> _Turn:

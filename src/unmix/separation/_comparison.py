@@ -21,7 +21,7 @@ from unmix.separation._auc import AucDifference
 from unmix.separation._axis import Axis
 from unmix.separation._intervals import Evidence, error_limits
 from unmix.separation._law import LineLaw
-from unmix.separation._line import unsmoothed
+from unmix.separation._line import pair_on_line, unsmoothed
 from unmix.separation._outline import outline
 from unmix.separation._pair import Curves, Pair
 from unmix.separation._random_share import PriorComparison, RandomShare, compare_priors
@@ -65,12 +65,24 @@ class Comparison(Result):
     labels: tuple[Hashable, Hashable]
     rows: dict[Hashable, int]
     sizes: tuple[float, float]
-    _pair: Pair
+    _given: tuple[Pair, Evidence | None] | None  # None for two samples on a line
     _axis: Axis
-    _evidence: Evidence | None
     _groups: tuple[Observed | LineLaw, Observed | LineLaw]  # on the marker, or on a held-out score
     _markers: tuple[Observed, Observed] | None = None  # the rows, if they have several markers
     _flipped: bool = False  # whether a score rises towards the second group
+
+    @cached_property
+    def _fitted(self) -> tuple[Pair, Evidence | None]:
+        # A ROC curve needs no densities, so those of two samples wait until they are asked for.
+        return self._given or pair_on_line(*self._groups)
+
+    @property
+    def _pair(self) -> Pair:
+        return self._fitted[0]
+
+    @property
+    def _evidence(self) -> Evidence | None:
+        return self._fitted[1]
 
     @cached_property
     def error_rates(self) -> ErrorRates:
@@ -220,7 +232,8 @@ class Comparison(Result):
             return self._roc
         # The rows behind a fitted density keep its bandwidth from flattening the curve.
         first, second = map(unsmoothed, groups)
-        crossings = np.empty(0) if axis.is_score or marker is not None else self._rule._cuts
+        of_rows = self._given is None or axis.is_score or marker is not None
+        crossings = np.empty(0) if of_rows else self._rule._cuts
         lower = bool(lower) or (axis.is_score and self._flipped)
         return Roc(self.labels, lower, (first, second), axis, crossings)
 
@@ -301,8 +314,7 @@ class Comparison(Result):
             labels=self.labels[::-1],
             rows=dict(reversed(self.rows.items())),
             sizes=self.sizes[::-1],
-            _pair=self._pair.swapped(),
-            _evidence=self._evidence and self._evidence.swapped(),
+            _given=(self._pair.swapped(), self._evidence and self._evidence.swapped()),
             _groups=self._groups[::-1],
             _markers=self._markers and self._markers[::-1],
             _flipped=not self._flipped,

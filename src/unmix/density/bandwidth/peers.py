@@ -36,6 +36,11 @@ class Like:
         """Whether the meaning depends on the spread of the data."""
         return self.library == "scipy" or isinstance(self.value, str)
 
+    @property
+    def reads_points(self) -> bool:
+        """Whether it needs every distinct value with its mass, and not just the column."""
+        return self.library == "scipy" or self.value == "isj"
+
     def bandwidth(self, points: Points, kernel: Kernel) -> float:
         """Return the h that gives the other library's estimate."""
         if self.library == "statsmodels" and not isinstance(self.value, str):
@@ -124,11 +129,15 @@ def like(library: str, bandwidth: float | str) -> Like:
 
 
 def _between(x: Floats, percent: float) -> float:
-    # NumPy sorts several times faster than it selects the four values that np.percentile needs.
-    ordered, places = np.sort(x), np.array([percent, 100 - percent]) / 100 * (x.size - 1)
-    under = ordered[np.floor(places).astype(int)]
-    low, high = under + places % 1 * (ordered[np.ceil(places).astype(int)] - under)
-    return float(high - low)
+    """Return the distance between two opposite percentiles, as `numpy.percentile` has them."""
+    # NumPy selects one value several times faster than the four that np.percentile asks for.
+    x, ends = x.copy(), []
+    for share in (percent / 100, 1 - percent / 100):
+        place, part = divmod(share * (x.size - 1), 1)
+        x.partition(int(place))
+        under = x[int(place)]
+        ends.append(under + part * (x[int(place) + 1 :].min() - under) if part else under)
+    return float(ends[1] - ends[0])
 
 
 def _kdepy_isj(points: Points) -> float:

@@ -32,9 +32,14 @@ def survey(
 ) -> Choice:
     """Apply a rule. Dependent rows have at least the `least_noise`."""
     exact = source.exact()
-    needs_rows = isinstance(rule, Like) and rule.reads_data
-    if exact is not None and (exact[0].size <= _FEW_ROWS or needs_rows):
-        points = _of_rows(source)
+    borrowed = isinstance(rule, Like) and rule.reads_data
+    if exact is not None and (exact[0].size <= _FEW_ROWS or borrowed):
+        if isinstance(rule, Like) and not rule.reads_points and exact[0].size > _FEW_ROWS:
+            # The two ends are enough to show that there is a spread.
+            rows = np.asarray(exact[0], np.float64), exact[1], exact[2]
+            points = Points.from_rows(np.array(source.extent))._replace(rows=rows)
+        else:
+            points = _of_rows(source)
         return choose(points, rule, kernel, bounds, periodic, least_noise)
     width = power_of_two(_spread(source.subsample(), source) * source.effective_size**-0.2 / 8)
     # Read the rows into finer cells than the rule starts with, so that this one pass usually

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
-from unmix._threads import map_threads
 from unmix.density.scales import LINEAR, Scale
 from unmix.numerics.piecewise.powers import Pieces, fit
 
@@ -153,6 +151,10 @@ class KernelSum(Curve):
         """Return `signed`, or something close that is much quicker, to try out a grid."""
         return self.signed(t)
 
+    def beside(self, t: Floats, other: Floats) -> Floats:
+        """Return `signed`, whose error need only be small against it or against `other` values."""
+        return self.signed(t)
+
     def even_grid(self, low: float, high: float, size: int) -> tuple[Floats, Floats]:
         """Return equally spaced points that cover a range, and `signed` there."""
         t = evenly(low, high, size)
@@ -196,13 +198,6 @@ def fit_between(curve: KernelSum, knots: Floats, terms: int) -> Pieces:
     # Knots that differ by rounding are one knot.
     knots = knots[np.diff(knots, prepend=-np.inf) > 1e-9 * curve.scale]
     return fit(curve.signed, knots[:-1], knots[1:], terms=terms)
-
-
-def in_batches(function: Callable[[Floats], Floats], t: Floats) -> Floats:
-    """Apply a function that releases the GIL to parts of `t`, on threads."""
-    if t.size <= 512:
-        return function(t)
-    return np.concatenate(map_threads(function, np.array_split(t, min(t.size // 256, 16))))
 
 
 def evenly(low: float, high: float, size: int) -> Floats:

@@ -72,18 +72,18 @@ def lattice(kernel: Kernel, h: float, low: float, high: float, size: int) -> Lat
 def _convolve(index: Floats, moments: Floats, taps: Floats, stride: int, size: int) -> Floats:
     """Return ``sum(taps[c] @ moments of cell (j * stride + c - side))`` for each grid point j."""
     side = len(taps) // 2
-    # Cells a stride apart lie side by side, so that the inner loop runs along memory.
-    dense = np.zeros((stride, 4, size + 2 * side // stride + 1))
+    # The taps that one cell meets lie side by side, so that the inner loop runs along memory.
+    length = (len(taps) - 1) // stride + 1
+    phases = np.zeros((stride, 4, length))
+    for c in range(len(taps)):
+        for p in range(4):
+            phases[c % stride, p, length - 1 - c // stride] = taps[c, p]
+    values = np.zeros(size + 2 * length)
     for k in range(index.size):
         column, phase = divmod(int(index[k]) + side, stride)
-        for p in range(4):
-            dense[phase, p, column] = moments[k, p]
-    values = np.zeros(size)
-    for c in range(len(taps)):
-        column, phase = divmod(c, stride)
-        m0, m1 = dense[phase, 0, column:], dense[phase, 1, column:]
-        m2, m3 = dense[phase, 2, column:], dense[phase, 3, column:]
-        k0, k1, k2, k3 = taps[c, 0], taps[c, 1], taps[c, 2], taps[c, 3]
-        for j in range(size):
-            values[j] += k0 * m0[j] + k1 * m1[j] + k2 * m2[j] + k3 * m3[j]
-    return values
+        m0, m1, m2, m3 = moments[k, 0], moments[k, 1], moments[k, 2], moments[k, 3]
+        start, at = np.uint64(column + 1), np.uint64(phase)
+        for j in range(length):
+            lower = m0 * phases[at, 0, j] + m1 * phases[at, 1, j]
+            values[start + np.uint64(j)] += lower + m2 * phases[at, 2, j] + m3 * phases[at, 3, j]
+    return values[length : length + size]

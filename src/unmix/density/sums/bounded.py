@@ -101,7 +101,7 @@ class BoundedSum(KernelSum):
         near = np.flatnonzero(self._is_near(t) & (np.abs(plain) * self.scale > 1e-200))
         ratio = np.ones(near.size)
         for mass, ghosts in self._ghosts if near.size else ():
-            ratio += mass * ghosts.signed(t[near]) / plain[near]
+            ratio += mass * ghosts.beside(t[near], plain[near] / mass) / plain[near]
         if self._positive:
             # Bend smoothly towards 0 instead of crossing it, so that the logarithm stays finite.
             ratio = np.maximum(ratio, 1 / (8 - 16 * np.minimum(ratio, 0.25)))

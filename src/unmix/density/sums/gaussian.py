@@ -87,10 +87,17 @@ class GaussianSum(KernelSum):
         """Return the logarithm of the sum, which is finite however far the data are."""
         return self._at(t, True)
 
+    def beside(self, t: Floats, other: Floats) -> Floats:
+        """Return the table's values, and sum the cells only where `other` is faint as well."""
+        values = self.pieces(t)
+        faint = (np.abs(other) * self.scale < 100 * _FAINT).nonzero()[0]
+        values[faint] = self.signed(t[faint])
+        return values
+
     def _at(self, t: Floats, logarithm: bool) -> Floats:
-        cells, table = self._cells, self._table if self._boxes <= _MOST_BOXES else _NO_TABLE
-        data = cells.index, cells.moments, cells.width, self.scale, self._mass
-        return _sum_at(read_only(t), *table, *data, logarithm)
+        frame, coef = self._table if self._boxes <= _MOST_BOXES else _NO_TABLE
+        data = self._cells.index, self._cells.moments, self._cells.width, self.scale, self._mass
+        return _sum_at(read_only(t), frame, coef, *data, logarithm)
 
 
 @cache

@@ -15,7 +15,8 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled, read_only
-from unmix.density.curves.curve import KernelSum, fit_between, in_batches, require_few_pieces
+from unmix._threads import in_batches
+from unmix.density.curves.curve import KernelSum, fit_between, require_few_pieces
 from unmix.density.summary.cells import Cells, gather, power_of_two
 from unmix.density.sums import aligned
 from unmix.kernels import Kernel

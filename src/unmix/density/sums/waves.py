@@ -13,7 +13,8 @@ import numpy as np
 
 from unmix._checks import Floats
 from unmix._compiled import compiled, read_only
-from unmix.density.curves.curve import KernelSum, in_batches, ragged_range
+from unmix._threads import in_batches
+from unmix.density.curves.curve import KernelSum, ragged_range
 from unmix.density.summary.cells import Cells, power_of_two
 from unmix.density.sums import aligned
 from unmix.kernels import Kernel

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from unmix._checks import Floats
 from unmix._compiled import compiled, compiled_above, compiled_step
 
-# The factors of Legendre's recurrence and of the integral, for the most terms that a series has.
-_K = np.arange(64.0)
+PANEL_TERMS = 16  # the most that `value_and_area` takes
+_K = np.arange(float(PANEL_TERMS))
 _GROW, _SHRINK, _AREA = (2 * _K + 1) / (_K + 1), _K / (_K + 1), 0.5 / (2 * _K + 1)
 
 
@@ -45,13 +45,15 @@ def last_below(values: Floats, limit: float, closed: bool) -> int:
 def series_values(edges: Floats, series: Floats, points: Floats) -> Floats:
     """Sum the series of the piece that holds each point, by Clenshaw's rule; 0 past the ends."""
     values = np.zeros(points.size)
+    orders = np.arange(series.shape[1]) + 1.0
+    grow, shrink = (2 * orders - 1) / orders, orders / (orders + 1)
     for i in range(points.size):
         if not (points[i] < edges[0] or points[i] > edges[-1]):
             piece = last_below(edges, points[i], True)
             t = 2 * (points[i] - edges[piece]) / (edges[piece + 1] - edges[piece]) - 1
             near = far = 0.0
             for m in range(series.shape[1] - 1, -1, -1):
-                near, far = series[piece, m] + _GROW[m] * t * near - _SHRINK[m + 1] * far, near
+                near, far = series[piece, m] + grow[m] * t * near - shrink[m] * far, near
             values[i] = near
     return values
 

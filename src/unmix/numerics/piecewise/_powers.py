@@ -79,13 +79,20 @@ def evaluate(
 @compiled_step
 def _left(anchor: Floats, width: Floats, start: Floats, piece: int) -> float:
     k = np.uint64(piece)
-    return anchor[k] + width[k] * start[k] if piece < anchor.size else np.inf  # type: ignore[no-any-return]
+    return anchor[k] + width[k] * start[k] if piece < anchor.size else np.inf
 
 
 @compiled_step
 def _with_slope(coef: Floats, piece: int, u: float) -> tuple[float, float]:
+    if coef.shape[1] == TERMS + 1:  # as the integral of most pieces has
+        return _sum_with_slope(coef, piece, u, TERMS + 1)
+    return _sum_with_slope(coef, piece, u, coef.shape[1])
+
+
+@compiled_step
+def _sum_with_slope(coef: Floats, piece: int, u: float, terms: int) -> tuple[float, float]:
     value = slope = 0.0
-    for power in range(coef.shape[1] - 1, -1, -1):
+    for power in range(terms - 1, -1, -1):
         slope = slope * u + value
         value = value * u + coef[np.uint64(piece), np.uint64(power)]
     return value, slope
