@@ -11,7 +11,7 @@ import polars as pl
 from harness import Case
 
 from unmix.tables.reading import read_study
-from unmix.tables.request import Request
+from unmix.tables.request import TableRequest
 
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 BIRDS = [PENGUINS, "--value", "body_mass_g", "--label", "species"]
@@ -63,7 +63,7 @@ def reading(folder):
         for rows in (100, 10**4) if name == "xlsx" else (100, 10**5, 10**6):
             path = folder / f"table.{name.split()[0].lower()}"
             write(study(rows), path)
-            ours = partial(read_study, Request([str(path)], ["x"], "status"))
+            ours = partial(read_study, TableRequest([str(path)], ["x"], "status"))
             peers = {"Polars": partial(read, path)}
             yield Case(f"read {name}, {rows:,} rows", ours, peers, yardstick=True)
 

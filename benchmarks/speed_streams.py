@@ -34,7 +34,7 @@ def cases():
             for form, (lazy, once) in forms.items():
                 calls = {
                     "kde": lambda lazy=lazy: unmix.kde(lazy),
-                    "compare": lambda lazy=lazy: unmix.compare(lazy, one["no"]),
+                    "compare": lambda lazy=lazy: unmix.compare(lazy, one["no"]).overlap,
                     "estimate": lambda lazy=lazy: unmix.estimate(lazy, one),
                 }
                 for name, call in calls.items():
@@ -71,7 +71,7 @@ def summaries(x, rng, references):
     calls = {
         "Summary.merge": lambda: summary.merge(summary),
         "kde of a Summary": lambda: unmix.kde(summary),
-        "compare a Summary": lambda: unmix.compare(summary, references["no"]),
+        "compare a Summary": lambda: unmix.compare(summary, references["no"]).overlap,
         "estimate from a Summary": lambda: unmix.estimate(summary, references),
     }
     for name, call in calls.items():

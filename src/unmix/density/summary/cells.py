@@ -19,7 +19,8 @@ _WINDOW = 2**16  # the most cells in one dense table
 _WAVE = 2**21  # rows that share a window
 _SHORTEST_JOB, _LONGEST_JOB = 2**17, 2**18
 _PROBE, _MARGIN = 512, 0.6  # rows that place a window, and how far it goes beyond them
-_FEW = 4096  # rows outside a window, which are sorted instead of given another
+_FEW = 4096  # rows that are all read to place it
+_MOST_SORTED = 2**15  # rows outside a window; more get a window of their own
 _NONE = read_only(np.empty(0))  # as weights, it stands for ones
 
 
@@ -110,7 +111,7 @@ def _gather_wave(
     while True:
         first, size = _window(x, width, origin)
         table, outside = _fill(x, weights, (origin, scale, first, size))
-        if not _FEW <= outside.size <= 0.9 * x.size:
+        if not _MOST_SORTED <= outside.size <= 0.9 * x.size:
             break
         parts.append(Cells(width, *occupied(table, first, _NONE, _NONE, origin, scale)))
         x, weights = x[outside], None if weights is None else weights[outside]
