@@ -33,6 +33,8 @@ def beside_draws(name, call):
 def beside_bayesian_cc(name, call, counts, table, target=None):
     if not _bayesian.DEPENDENCIES_INSTALLED:
         return beside_draws(name, call)
+    # NumPyro's own check of the counts fails on traced arrays, and would only slow the peer.
+    _bayesian.numpyro.enable_validation(False)
 
     def peer():
         samples = _bayesian.sample_posterior_bayesianCC(

@@ -63,29 +63,39 @@ def grid_case(shape, n, target, name="gaussian", theirs="gaussian", size=2048):
     )
 
 
-def kdexpress_case(shape, n, target):
-    """KDExpress needs JAX, which is given its rows and grid as its own arrays of doubles."""
+def kdexpress_cases(shape, n, target):
+    """KDExpress in double precision: from a NumPy array, as unmix is, and with a head start."""
     import jax
 
     jax.config.update("jax_enable_x64", True)
     from KDExpress import fft_kde1d
 
     x, h = sample(shape, n), n**-0.2
-    t = np.linspace(x.min() - 4.5 * h, x.max() + 4.5 * h, 2048)
+
+    def from_numpy():
+        t = np.linspace(x.min() - 4.5 * h, x.max() + 4.5 * h, 2048)
+        return t, np.asarray(fft_kde1d(t, x, bw=h))
+
+    t = from_numpy()[0]
     points, rows = jax.numpy.asarray(t), jax.numpy.asarray(x)
-    return Case(
-        f"gaussian grid of 2,048, {n:,} {shape} rows",
-        lambda: unmix.kde(x, bandwidth=h).grid(2048),
-        {"KDExpress": lambda: (t, np.asarray(fft_kde1d(points, rows, bw=h)))},
-        grid_error(x, kernels.gaussian, h),
-        target,
-    )
+    peers = {
+        "KDExpress": from_numpy,
+        "KDExpress, given JAX arrays": lambda: (t, np.asarray(fft_kde1d(points, rows, bw=h))),
+    }
+    for name, peer in peers.items():
+        yield Case(
+            f"gaussian grid of 2,048, {n:,} {shape} rows",
+            lambda: unmix.kde(x, bandwidth=h).grid(2048),
+            {name: peer},
+            grid_error(x, kernels.gaussian, h),
+            target,
+        )
 
 
 def grids():
     for n, target in ((1000, 1.5), (10**5, 2), (10**6, 4)) if find_spec("KDExpress") else ():
         for shape in ("normal", "lognormal"):
-            yield kdexpress_case(shape, n, target)
+            yield from kdexpress_cases(shape, n, target)
     for n in (100, 1_000):
         yield grid_case("normal", n, 1, size=1024)
     for n in (10**6, 10**7):

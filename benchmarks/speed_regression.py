@@ -14,7 +14,7 @@ from scipy.special import expit
 
 import unmix
 from unmix.shares.structure.regression import constants
-from unmix.shares.structure.regression.smooths import USUAL_SIZE, Spline
+from unmix.shares.structure.regression.smooths import USUAL_SIZE, PenalisedSpline
 
 TERMS = [f"x{j}" for j in range(10)]
 FORMULA = " + ".join([*TERMS, "s(age)"])
@@ -54,7 +54,7 @@ def by_numpyro(x, references, frame):
     import numpyro.distributions as dist
     from numpyro.infer import MCMC, NUTS, init_to_median
 
-    spline = Spline.of(frame["age"], np.ones(len(x)), USUAL_SIZE)
+    spline = PenalisedSpline.of(frame["age"], np.ones(len(x)), USUAL_SIZE)
     curve = spline.columns(frame["age"])
     linear = np.column_stack([*(frame[name] for name in TERMS), curve[:, 0]])
 

@@ -1,4 +1,4 @@
-"""Group rows by several columns of small whole numbers."""
+"""Group rows: by their value, or by several columns of small whole numbers."""
 
 from __future__ import annotations
 
@@ -7,6 +7,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from unmix._checks import Floats
+
+
+def distinct(x: NDArray[Any], mass: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the distinct values, ascending, and the rows or the `mass` at each."""
+    order = None if mass is None else x.argsort(kind="stable")
+    x = (np.sort(x) if order is None else x[order]).astype(np.float64, copy=False)
+    new = np.ones(x.size + 1, dtype=bool)
+    np.not_equal(x[1:], x[:-1], out=new[1:-1])
+    ends = new.nonzero()[0]
+    if mass is None:
+        return x[ends[:-1]], np.subtract(ends[1:], ends[:-1], dtype=np.float64)
+    return x[ends[:-1]], np.add.reduceat(mass[order], ends[:-1], dtype=np.float64)
 
 
 def combinations(columns: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[Any], int]:
@@ -28,7 +42,7 @@ def combinations(columns: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[An
 
 def _renumbered(key: NDArray[Any], span: int) -> tuple[NDArray[Any], int]:
     if span > 4 * len(key):
-        distinct, key = np.unique(key, return_inverse=True)
-        return key, len(distinct)
+        present, key = np.unique(key, return_inverse=True)
+        return key, len(present)
     rank = np.cumsum(np.bincount(key, minlength=span) > 0) - 1
     return key if rank[-1] == span - 1 else rank.astype(key.dtype).take(key), int(rank[-1]) + 1

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from unmix._checks import as_choice
 
+MOST_LINES = 30  # of a table in a summary
+
 
 class _SealedWhenBuilt(ABCMeta):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -113,3 +115,11 @@ def with_interval(
 ) -> str:
     """Write an estimate and its interval, as in '1.0% (95% interval 0.1% to 1.8%)'."""
     return f"{write(value)} ({100 * level:g}% interval {write(ends[0])} to {write(ends[1])})"
+
+
+def aligned(rows: Sequence[Sequence[str]], omitted: int = 0) -> list[str]:
+    """Lay out a head and its first rows as indented columns. More may already be `omitted`."""
+    shown, left = rows[: MOST_LINES + 1], max(len(rows) - 1 - MOST_LINES, 0) + omitted
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
+    return lines + [f"  ... and {left:,} more, in the full table."] * (left > 0)

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import unmix
@@ -128,3 +130,36 @@ def test_a_compact_kernel_keeps_one_copy():
     x = np.tile(SAMPLES["normal"], 10)
     peak = peak_bytes(lambda: unmix.kde(x, kernel="epanechnikov", bandwidth=0.1).pdf([0, 1]))
     assert peak < 1.1 * x.nbytes
+
+
+@given(
+    seed=st.integers(0, 99),
+    size=st.sampled_from([1, 511, 513, 5_000]),
+    far=st.lists(st.floats(-1e18, 1e18), max_size=5),
+    zeros=st.floats(0, 0.9),
+)
+def test_rows_outside_the_window_and_rows_of_no_weight(seed, size, far, zeros):
+    rng = np.random.default_rng(seed)
+    x = rng.permutation(np.append(rng.normal(size=size), far))
+    weights = rng.random(x.size) * (rng.random(x.size) >= zeros)
+    cells, (index, moments) = gather(x, 2.0**-5, weights), slowly(x, 2.0**-5, weights)
+    assert_array_equal(cells.index, index[moments[:, 0] > 0])
+    assert_allclose(cells.moments, moments[moments[:, 0] > 0], atol=1e-10)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("place", [0, 777, -1])
+def test_a_bad_value_is_seen_even_if_it_has_no_weight(bad, place):
+    x, weights = SAMPLES["normal"][:9_000].copy(), np.ones(9_000)
+    x[place], weights[place] = bad, 0
+    with pytest.raises(ValueError, match="x holds"):
+        gather(x, 2.0**-5, weights)
+
+
+@pytest.mark.parametrize("h", [14, 14.99, 20.5, 27.99])
+def test_the_worst_place_for_a_row_in_its_cell_and_box(h):
+    t = np.linspace(-9 * h, 10 * h, 2_000)
+    for x in np.arange(0, h, 0.25):
+        found = unmix.kde([x], bandwidth=h).pdf(t) * h * np.sqrt(2 * np.pi)
+        assert_allclose(found, np.exp(-(((t - x) / h) ** 2) / 2), rtol=0, atol=6e-8)
+        assert_allclose(found, np.exp(-(((t - x) / h) ** 2) / 2), rtol=1e-4)

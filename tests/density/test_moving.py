@@ -76,3 +76,11 @@ def test_statsmodels(theirs, names):
     peer = module.KDEUnivariate(X).fit(kernel=names[2], bw=theirs, fft=False, gridsize=30)
     d = unmix.kde(X, kernel=names[0], bandwidth=like("statsmodels", theirs))
     assert_allclose(d.pdf(peer.support), peer.density, atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [30_000, 30_001, 30_003])
+def test_a_borrowed_rule_takes_exact_quartiles_of_many_rows(rows):
+    x = np.random.default_rng(0).lognormal(size=rows)
+    spread = np.subtract(*np.percentile(x, [75, 25])) / 1.349
+    found = unmix.kde(x, bandwidth=like("statsmodels", "silverman")).bandwidth
+    assert found == pytest.approx(0.9 * spread * rows**-0.2, rel=1e-12)

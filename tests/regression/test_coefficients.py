@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import unmix
 from unmix.shares.structure.regression.response import _equivalent_test
-from unmix.shares.structure.regression.smooths import Spline
+from unmix.shares.structure.regression.smooths import PenalisedSpline
 
 MALE = "sex[T.male]"
 
@@ -189,7 +189,7 @@ def test_a_real_test_is_its_own_equivalent(first, second):
 def test_projected_splines_rise_and_keep_mean_zero(count, size):
     rng = np.random.default_rng(count)
     values = np.sort(rng.lognormal(size=count))
-    spline = Spline.of(values, np.ones(count), size)
+    spline = PenalisedSpline.of(values, np.ones(count), size)
     columns = spline.columns(values)
     assert np.corrcoef(columns[:, 0], values)[0, 1] == pytest.approx(1)
     curves = spline.rising(rng.normal(size=(5, columns.shape[1]))) @ columns.T

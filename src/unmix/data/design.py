@@ -13,7 +13,8 @@ from unmix._codes import combinations
 from unmix.data.columns import NamedColumns, common_codes, factorise, named_columns
 from unmix.data.sample import DESIGN, SPLITS, Sample
 
-Design: TypeAlias = dict[str, Any]  # a column for each option given; a Table if it has several
+# A column for each option given, or `NamedColumns` if it has several.
+DesignColumns: TypeAlias = dict[str, Any]
 
 _SEVERAL = ("clusters", "strata", "by", "sources", "batches", "individuals")
 
@@ -25,7 +26,7 @@ def options_of(sample: Sample) -> dict[str, Any]:
 
 def split_designs(
     tables: Sequence[NamedColumns], options: Sequence[Mapping[str, Any]]
-) -> tuple[list[NamedColumns], list[Design]]:
+) -> tuple[list[NamedColumns], list[DesignColumns]]:
     """Part each sample's markers from its design.
 
     An option of the first sample that names columns applies to any other that has them. A column
@@ -162,7 +163,7 @@ def _split_like(codes: Ints, pieces: list[Ints]) -> list[Ints]:
     )
 
 
-def sort_keys(design: Design) -> list[Any]:
+def sort_keys(design: DesignColumns) -> list[Any]:
     """Return a design as numbers that order the rows, whatever order they came in."""
     keys = []
     for key in sorted(design):
@@ -172,7 +173,7 @@ def sort_keys(design: Design) -> list[Any]:
     return keys
 
 
-def take_design(design: Design, rows: Ints | slice) -> Design:
+def take_design(design: DesignColumns, rows: Ints | slice) -> DesignColumns:
     """Return the design of some rows."""
     if isinstance(rows, slice):
         return design

@@ -26,6 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from unmix import _codes
 from unmix._checks import Floats, Ints
 from unmix.data.grids import (
     LEAST_POINTS,
@@ -174,15 +175,9 @@ def _precision(columns: list[NDArray[Any]], counts: Sequence[Floats | None]) -> 
 
 
 def _tally(x: NDArray[Any], counts: Floats | None) -> DistinctValues:
-    if counts is None:
-        x = np.sort(x)
-        ends = np.concatenate([[True], x[1:] != x[:-1], [len(x) > 0]]).nonzero()[0]
-        values, rows = x[ends[:-1]], ends[1:] - ends[:-1]
-    else:
-        values, index = np.unique(x, return_inverse=True)
-        rows = np.bincount(index, counts, len(values))
+    values, rows = _codes.distinct(x, counts)
     real = np.isfinite(values) & (rows > 0)
-    return DistinctValues(values[real].astype(np.float64), rows[real].astype(np.float64))
+    return DistinctValues(values[real], rows[real])
 
 
 def _round_off(tallies: list[DistinctValues]) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from unmix._checks import InputError, Ints, as_weights
 from unmix.data.columns import NamedColumns
-from unmix.data.design import Design, options_of, sort_keys, split_designs, take_design
+from unmix.data.design import DesignColumns, options_of, sort_keys, split_designs, take_design
 from unmix.data.markers import Schema, match_markers, require_usable
 from unmix.data.precision import at_precision, common_precision
 from unmix.data.sample import Reduced, Sample
@@ -23,7 +23,7 @@ class Measurements(NamedTuple):
 
     values: NDArray[Any]  # real, of shape (rows,) for one marker and otherwise (rows, markers)
     schema: Schema
-    design: Design
+    design: DesignColumns
     name: str
     origin: Ints | slice = slice(None)  # the given row behind each, if rounding has split some
 
@@ -125,7 +125,11 @@ def _counted(design: Mapping[str, Any]) -> Any:
 
 
 def _measurements(
-    values: NDArray[Any], schema: Schema, design: Design, name: str, origin: Any = slice(None)
+    values: NDArray[Any],
+    schema: Schema,
+    design: DesignColumns,
+    name: str,
+    origin: Any = slice(None),
 ) -> Measurements:
     return Measurements(
         values[:, 0] if values.shape[1] == 1 else values, schema, design, name, origin

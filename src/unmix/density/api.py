@@ -19,7 +19,7 @@ from unmix.density.groups import Densities, rows_by_group
 from unmix.density.request import Request
 from unmix.density.scales import implied_bounds
 from unmix.density.summary import MAX_CELLS, Summarised, Summary, summarise
-from unmix.density.summary.rows import Rows
+from unmix.density.summary.rows import RowSource
 from unmix.density.univariate import Density
 from unmix.kernels import gaussian
 
@@ -126,7 +126,7 @@ def _fit(
     x: Any, weights: Any, counts: Any, request: Request, schema: Schema, implied: Any = None
 ) -> Any:
     if x.ndim == 1:
-        return fit_column(Rows(x, weights, counts), request, schema, implied and implied[0])
+        return fit_column(RowSource(x, weights, counts), request, schema, implied and implied[0])
     from unmix.density.multi import fit_joint
 
     return fit_joint(x, weights, counts, request, schema, implied)
@@ -196,4 +196,6 @@ def _fit_stream(stream: Stream, request: Request) -> Density:
         return fit_column(source, request, schema)
     x, design = stream.load("so fine a bandwidth")
     sample = read_sample(x, "x", **design)
-    return fit_column(Rows(sample.values, sample.weights, sample.counts), request, sample.schema)
+    return fit_column(
+        RowSource(sample.values, sample.weights, sample.counts), request, sample.schema
+    )

@@ -21,7 +21,7 @@ from unmix.density.domain import domain_of, within
 from unmix.density.request import Request
 from unmix.density.scales import LINEAR, Scale, implied_bounds, named_scale
 from unmix.density.summary.cells import power_of_two
-from unmix.density.summary.rows import Rows, Source
+from unmix.density.summary.rows import RowSource, Source
 from unmix.density.sums.choice import kernel_sum
 from unmix.density.sums.periodic import periodic_sum
 from unmix.density.univariate import Density, Fitted
@@ -80,7 +80,7 @@ def as_length(bandwidth: object, schema: Schema) -> float:
 
 
 def _chain_time(source: Source) -> float:
-    if not isinstance(source, Rows):
+    if not isinstance(source, RowSource):
         raise InputError("chain needs the rows in their order, which a Summary does not keep.")
     require_finite(source.x, "x")
     if source.counts is None:

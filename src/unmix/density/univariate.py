@@ -419,8 +419,7 @@ class Density(BaseDensity):
         return dict(zip(("value", "density"), self.grid(), strict=True))
 
     def __str__(self) -> str:
-        axis = self.schema.times.get(0)
-        write = axis.text if axis else "{:g}".format
+        axis, write = self.schema.times.get(0), self._text
         scale = f" on {'an' if self._curve.map.kind == ASINH else 'a'} {self.scale} scale"
         how = f"smoothing varies with place,{scale}"
         if not self.adaptive:
@@ -441,12 +440,20 @@ class Density(BaseDensity):
             ends = (("below", low), ("above", high))
             sides = [f"{side} at {write(end)}" for side, end in ends if math.isfinite(end)]
             lines.append(f"Bounded {' and '.join(sides)}.")
-        lines += [
-            f"{percent(atom.share)} of the data are exactly {write(atom.value)}, "
+        return "\n".join([*lines, *self.notes])
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on values that hold too much of the data for a density to show."""
+        return [
+            f"{percent(atom.share)} of the data are exactly {self._text(atom.value)}, "
             "which a density can only show as a peak."
             for atom in self._fitted.atoms
         ]
-        return "\n".join(lines)
+
+    def _text(self, value: float) -> str:
+        axis = self.schema.times.get(0)
+        return axis.text(value) if axis else f"{value:g}"
 
     @property
     def _curve(self) -> Curve:

@@ -102,6 +102,13 @@ def slide(
         low, high = (x, high) if x < 0 else (low, x)
 
 
+def principal_axes(cov: Floats) -> Floats:
+    """Return the principal axes of the correlations, each six standard deviations long."""
+    scale = np.sqrt(np.diag(cov)) + 1e-150
+    values, vectors = np.linalg.eigh(cov / np.outer(scale, scale))
+    return np.ascontiguousarray(6 * np.sqrt(np.abs(values))[:, None] * vectors.T * scale)
+
+
 def effective_draws(chain: Floats) -> float:
     """Return the least effective sample size of the columns of a chain, by batch means.
 

@@ -25,6 +25,7 @@ from unmix._checks import (
     as_whole,
 )
 from unmix._result import Result, percent, printable, with_interval
+from unmix._terms import capital
 from unmix._threads import in_batches
 from unmix.posterior import adaptive, loops
 from unmix.posterior.modes import density_modes, draw_modes
@@ -384,7 +385,7 @@ class Posterior(Result):
         method = "The estimate is the mean and the interval the shortest."
         if self.prior is not None:
             method += f" Prior: {printable(self.prior.name)}."
-        return "\n".join([f"{name[:1].upper()}{name[1:]}: {self.describe()}", *self.notes, method])
+        return "\n".join([f"{capital(name)}: {self.describe()}", *self.notes, method])
 
 
 def _moved(formula: Callable[[Floats], Floats], shift: float, scale: float, t: Floats) -> Floats:

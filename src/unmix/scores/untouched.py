@@ -18,7 +18,7 @@ from unmix._checks import Floats, InputError, Ints, as_array, plural, require_fi
 from unmix._chunks import is_lazy, is_summary
 from unmix._terms import item
 from unmix.data.columns import MOST_MARKERS, NamedColumns, named_columns
-from unmix.data.design import Design, cluster_codes, options_of, split_designs
+from unmix.data.design import DesignColumns, cluster_codes, options_of, split_designs
 from unmix.data.markers import Schema
 from unmix.data.sample import SPLITS, Sample
 from unmix.scores.classifier import Classifier, check_classifier
@@ -197,14 +197,14 @@ def _table(data: Any, name: str) -> NamedColumns:
     return NamedColumns.of(np.broadcast_to(0.0, data.shape[0]), name, empty=name != "mixed")
 
 
-def _as_options(design: Design) -> dict[str, Any]:
+def _as_options(design: DesignColumns) -> dict[str, Any]:
     return {
         key: each.columns if isinstance(each, NamedColumns) else each
         for key, each in design.items()
     }
 
 
-def _training(designs: list[Design], sizes: list[int]) -> Training:
+def _training(designs: list[DesignColumns], sizes: list[int]) -> Training:
     """Return the references' groups and clusters. A classifier is fitted without weights."""
     group = np.arange(len(sizes)).repeat(sizes)
     share = 1 / np.array(sizes)[group]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
+from unmix._codes import distinct
 from unmix.data.rows import Rows, effective_sizes, error_terms, totals_by
 from unmix.separation._tally import tally
 
@@ -116,13 +117,13 @@ class Observed:
         values, plain = self.values, self.is_plain
         if values.size > SORTED_ROWS:
             if plain:
-                return _distinct(values[(_SPREAD * values.size).astype(np.intp)])
+                return _sorted(values[(_SPREAD * values.size).astype(np.intp)])
             total = self.mass.cumsum()
             picked, times = np.unique(total.searchsorted(_SPREAD * total[-1]), return_counts=True)
             rows = np.ones(picked.size) if self.counts is None else self.counts[picked]
             return _merge(values[picked], times, np.minimum(rows, times))
         if plain:
-            return _distinct(values)
+            return _sorted(values)
         return _merge(values, self.mass, self.counts)
 
     def tally(self, edges: Floats) -> tuple[Floats, Floats]:
@@ -156,18 +157,13 @@ def _product(weights: Floats | None, counts: Floats | None) -> Floats:
     return given[0] if len(given) == 1 else given[0] * given[1]
 
 
-def _distinct(values: Floats) -> SortedSample:
-    values = values.astype(np.float64)
-    values.sort()
-    new = np.ones(values.size + 1, dtype=bool)
-    np.not_equal(values[1:], values[:-1], out=new[1:-1])
-    starts = new.nonzero()[0]
-    rows = (starts[1:] - starts[:-1]).astype(float)
-    return SortedSample(values[starts[:-1]], rows / values.size, rows)
+def _sorted(values: Floats) -> SortedSample:
+    found, rows = distinct(values)
+    return SortedSample(found, rows / values.size, rows)
 
 
 def _merge(values: Floats, mass: np.ndarray, rows: Floats | None) -> SortedSample:
-    distinct, index = np.unique(values.astype(np.float64), return_inverse=True)
+    found, index = np.unique(values.astype(np.float64), return_inverse=True)
     return SortedSample(
-        distinct, np.bincount(index, mass) / mass.sum(), np.bincount(index, rows).astype(float)
+        found, np.bincount(index, mass) / mass.sum(), np.bincount(index, rows).astype(float)
     )

@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from unmix._checks import Floats, plural
-from unmix._result import percent, printable
+from unmix._result import MOST_LINES, aligned, percent, printable
 from unmix._terms import either
 from unmix.shares.analysis import Rates
 from unmix.shares.fit import Fit
 from unmix.shares.joint import Shares
 from unmix.shares.structure.regression.account import RegressionFindings
-
-_MOST_LINES = 30
 
 
 class SampleTable(NamedTuple):
@@ -39,16 +37,12 @@ class SampleTable(NamedTuple):
         """Return the table as text, under the name of what splits the samples."""
         shown = self.groups[: 1 if len(self.groups) == 2 else None]
         rows = [["", "rows", *map(printable, shown)]]
-        for j, label in enumerate(self.samples[:_MOST_LINES]):
+        for j, label in enumerate(self.samples[:MOST_LINES]):
             rows.append([printable(label), f"{self.rows[j]:,}"])
             for mean, _, low, high in self.summaries[:, j, : len(shown)].T:
                 texts = [percent(value, high - low) for value in (mean, low, high)]
                 rows[-1].append("{} ({} to {})".format(*texts))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        if len(self.samples) > _MOST_LINES:
-            lines.append(f"  ... and {len(self.samples) - _MOST_LINES:,} more, in the full table.")
-        return [f"By {printable(by)}:", *lines]
+        return [f"By {printable(by)}:", *aligned(rows, len(self.samples) + 1 - len(rows))]
 
 
 @dataclass(frozen=True)

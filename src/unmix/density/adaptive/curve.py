@@ -19,7 +19,7 @@ _GONE = np.array([12.0, 20.0, 39.0])  # tapers past the last row; floats reach 0
 _BLEND = 1 / 8  # of a period, on each side of the seam
 
 
-class Part(NamedTuple):
+class SplinePart(NamedTuple):
     """A share of the mass, and the arrays of `logspline` that spread it."""
 
     share: float
@@ -35,7 +35,7 @@ class LogSpline(Spline):
     """A mixture of parts on one scale: the stretches of the data, and their atoms."""
 
     def __init__(
-        self, points: Points, parts: Sequence[Part], scale: Scale, bounds: tuple[float, float]
+        self, points: Points, parts: Sequence[SplinePart], scale: Scale, bounds: tuple[float, float]
     ) -> None:
         self._points, self._parts, self.map, self.support = points[:2], parts, scale, bounds
 
@@ -44,7 +44,7 @@ class LogSpline(Spline):
         """The data."""
         return self._points
 
-    def _of(self, part: Part, t: Floats, logarithm: bool) -> Floats:
+    def _of(self, part: SplinePart, t: Floats, logarithm: bool) -> Floats:
         return evaluate(t, part.table, part.ends, *self.map, *self.support, logarithm)
 
     def signed(self, t: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
 from unmix._compiled import compiled_above
-from unmix.density.adaptive.curve import LogSpline, Part, Wrapped
+from unmix.density.adaptive.curve import LogSpline, SplinePart, Wrapped
 from unmix.density.adaptive.logspline import bump, fit_part
 from unmix.density.adaptive.tuning import TUNING
 from unmix.density.bandwidth.points import Points, measure_spread, repeat_noise
@@ -58,7 +58,7 @@ def fit_adaptive(
     return LogSpline(points, _parts(untied, scale, bounds, bandwidth), scale, bounds)
 
 
-def _parts(untied: Untied, scale: Scale, bounds: tuple[float, float], h: float) -> list[Part]:
+def _parts(untied: Untied, scale: Scale, bounds: tuple[float, float], h: float) -> list[SplinePart]:
     values, mass, noise = untied.points[:3]
     u, steps, starts, spread, low, high = _stretches(
         values, mass, noise, max(untied.step, h / 2), *scale, *bounds
@@ -70,14 +70,14 @@ def _parts(untied: Untied, scale: Scale, bounds: tuple[float, float], h: float) 
         and noise * _FEWEST < 1
         and spread
     ):
-        return [Part(1.0, *fit_part(u, mass, 1 / noise, steps, low, high, SETTINGS))]
+        return [SplinePart(1.0, *fit_part(u, mass, 1 / noise, steps, low, high, SETTINGS))]
     width = h * scale.slope(values[values.size // 2]) or spread * noise**0.2
     if not width:
         raise InputError("x has values too close to be told apart on that scale; leave it out.")
     if untied.discrete:
-        return [Part(m, *bump(c, width, low, high)) for c, m in zip(u, mass, strict=True)]
+        return [SplinePart(m, *bump(c, width, low, high)) for c, m in zip(u, mass, strict=True)]
     parts = [
-        Part(share, *bump(float(scale.forward(value)), _ATOM_WIDTH * width, low, high))
+        SplinePart(share, *bump(float(scale.forward(value)), _ATOM_WIDTH * width, low, high))
         for value, share in untied.atoms
     ]
     rest = 1 - sum(part.share for part in parts)
@@ -86,10 +86,10 @@ def _parts(untied: Untied, scale: Scale, bounds: tuple[float, float], h: float) 
         held = float(masses.sum())
         if places[0] == places[-1] or held < _FEWEST * noise:
             lone = zip(places, masses, strict=True)
-            parts += [Part(rest * m, *bump(c, width, low, high)) for c, m in lone]
+            parts += [SplinePart(rest * m, *bump(c, width, low, high)) for c, m in lone]
         else:
             options = held / noise, steps[start:stop], low, high, SETTINGS
-            parts.append(Part(rest * held, *fit_part(places, masses / held, *options)))
+            parts.append(SplinePart(rest * held, *fit_part(places, masses / held, *options)))
     return parts
 
 

@@ -9,14 +9,13 @@ from unmix._checks import InputError, as_choice
 from unmix.density.bandwidth.criteria import faded_signal, minimise, raw_signal
 from unmix.density.bandwidth.peers import Like
 from unmix.density.bandwidth.plugin import improved_sheather_jones, sheather_jones
-from unmix.density.bandwidth.points import Points, spread_of
+from unmix.density.bandwidth.points import NORMAL_REFERENCE, Points, spread_of
 from unmix.density.bandwidth.spectrum import NODES, Domain, Spectrum, spectrum_of
 from unmix.density.bandwidth.ties import Atom, Untied, untie
 from unmix.kernels import Kernel, gaussian
 
 RULES = ("auto", "cv", "sj", "isj", "scott", "silverman")
-_NORMAL = (4 / 3) ** 0.2  # the best Gaussian bandwidth for N(0, 1), times n^(1/5)
-_REFERENCE = {"scott": _NORMAL, "silverman": 0.9}
+_REFERENCE = {"scott": NORMAL_REFERENCE, "silverman": 0.9}
 _ROUND_OFF = 4  # units in the last place
 _FEWEST = 1.5  # effective rows, under which there are no pairs to learn from
 
@@ -82,12 +81,12 @@ def search(untied: Untied, rule: str, kernel: Kernel, domain: Domain) -> float:
     """
     points = untied.points
     if untied.discrete or points.noise * _FEWEST > 1:
-        return _reference(untied, _NORMAL)
+        return _reference(untied, NORMAL_REFERENCE)
     spread = spread_of(points).local
     # Below the closest pair a criterion sees only what a row on a bound makes with its own image.
     closest = float((points.values[1:] - points.values[:-1]).min()) / 2
     floor = max(untied.step / 2, points.blur or min(closest, spread / 4), 4 * math.ulp(spread))
-    unit = max(_NORMAL * spread * points.noise**0.2, floor)
+    unit = max(NORMAL_REFERENCE * spread * points.noise**0.2, floor)
     # All densities of one variance want the same smoothing, and the Gaussian's is quickest.
     if rule != "cv" and (rule != "auto" or not kernel.goes_negative) and kernel.index == 2:
         kernel = gaussian

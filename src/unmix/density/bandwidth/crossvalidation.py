@@ -17,7 +17,7 @@ from unmix.density.bandwidth.points import Points
 from unmix.density.bandwidth.spectrum import Domain, spectrum_of
 from unmix.density.bandwidth.ties import Atom, Untied
 from unmix.density.domain import domain_of, within
-from unmix.density.summary.rows import Rows
+from unmix.density.summary.rows import RowSource
 from unmix.kernels import Kernel, as_kernel
 
 _MOST_TERMS = 4_000_000  # pairs times bandwidths that are summed directly
@@ -112,7 +112,7 @@ def cross_validate(
     sample = read_sample(x, "x", weights=weights, counts=counts).only("weights", "counts")
     limits, joined = domain_of(bounds, periodic, sample.schema.times.get(0))
     domain = Domain(*limits, joined)
-    exact = within(Rows(sample.values, sample.weights, sample.counts), limits, joined).exact()
+    exact = within(RowSource(sample.values, sample.weights, sample.counts), limits, joined).exact()
     assert exact is not None
     untied = prepare(Points.from_rows(as_vector(exact[0], "x"), *exact[1:]), domain)
     if untied.points.noise > 1 - 1e-9:

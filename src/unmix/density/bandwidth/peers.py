@@ -9,7 +9,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, as_choice, as_positive
 from unmix.density.bandwidth.plugin import chain, fixed_point
-from unmix.density.bandwidth.points import NORMAL_IQR, Points, spread_of
+from unmix.density.bandwidth.points import NORMAL_IQR, NORMAL_REFERENCE, Points, spread_of
 from unmix.density.bandwidth.spectrum import damped
 from unmix.kernels import Kernel
 
@@ -18,7 +18,6 @@ _NAMES = {
     "kdepy": ("scott", "silverman", "isj"),
     "statsmodels": ("scott", "silverman", "normal_reference"),
 }
-_NORMAL = (4 / 3) ** 0.2
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,11 @@ class Like:
                 f"the {kernel.name} kernel's is {kernel.variance:g}; use 'auto', 'cv' or a number."
             )
         if self.library == "statsmodels":
-            factors = {"scott": 1.059, "silverman": 0.9, "normal_reference": _NORMAL * kernel.scale}
+            factors = {
+                "scott": 1.059,
+                "silverman": 0.9,
+                "normal_reference": NORMAL_REFERENCE * kernel.scale,
+            }
             x = self._column(points)
             spread = min(x.std(ddof=1), _between(x, 25) / 1.349 or math.inf)
             return float(factors[str(self.value)] * spread * x.size**-0.2)
@@ -61,7 +64,7 @@ class Like:
     def _scipy(self, points: Points) -> float:
         factor = self.value
         if isinstance(factor, str):
-            factor = (1.0 if factor == "scott" else _NORMAL) * points.noise**0.2
+            factor = (1.0 if factor == "scott" else NORMAL_REFERENCE) * points.noise**0.2
         return factor * spread_of(points).deviation
 
     def _kdepy(self, points: Points) -> float:
@@ -72,7 +75,7 @@ class Like:
         x = self._column(points)
         spread = min(x.std(ddof=1), _between(x, 25) / NORMAL_IQR)
         if self.value == "silverman":
-            spread = _NORMAL * (spread or _between(x, 1) / 4.6526957480816815)
+            spread = NORMAL_REFERENCE * (spread or _between(x, 1) / 4.6526957480816815)
         if not spread:
             raise InputError(
                 f"KDEpy's {self.value} rule is not defined when most rows are equal; use 'auto'."

@@ -12,6 +12,7 @@ from unmix.density.circle import cut_of
 from unmix.density.summary._scatter import gauss_points
 
 NORMAL_IQR = 1.3489795003921634
+NORMAL_REFERENCE = (4 / 3) ** 0.2  # the best Gaussian bandwidth for N(0, 1), times n^(1/5)
 
 
 class Points(NamedTuple):

@@ -7,17 +7,15 @@ import math
 import numpy as np
 
 from unmix._checks import Floats
-from unmix.numerics.quadrature import gauss_rule
+from unmix.numerics.quadrature import gauss_nodes
 
 NEAR = 9.0  # bandwidths within which the weight counts
 
 
 def normal_moments(low: Floats, high: Floats, count: int) -> Floats:
     """Return the integrals of ``u**p`` times the normal density between the ends, p by column."""
-    nodes, weights, _ = gauss_rule(64)
-    low, high = np.clip(low, -10, 10)[:, None], np.clip(high, -10, 10)[:, None]
-    u = low + (high - low) * (nodes + 1) / 2
-    term = np.exp(-u * u / 2) * weights * (high - low) / math.sqrt(8 * math.pi)
+    u, weights = gauss_nodes(np.clip(low, -10, 10), np.clip(high, -10, 10), 64)
+    term = np.exp(-u * u / 2) * weights / math.sqrt(2 * math.pi)
     moments = np.empty((len(u), count))
     for power in range(count):
         moments[:, power] = term.sum(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, InputError, Ints, as_weights, require_finite
-from unmix.density.summary.rows import Rows
+from unmix.density.summary.rows import RowSource
 
 MOST_COLUMNS = 100
 _SAMPLE = 2048
@@ -38,7 +38,7 @@ class Table:
             raise InputError(f"x has {self.dimensions:,} columns; pass at most {MOST_COLUMNS}.")
         if weights is not None or counts is not None:
             require_finite(x, "x")
-        first = Rows(x[:, 0], weights, counts)
+        first = RowSource(x[:, 0], weights, counts)
         if first.x.size < size:
             given = [as_weights(each, size) > 0 for each in (weights, counts) if each is not None]
             x = x[np.logical_and.reduce(given)]

@@ -54,7 +54,7 @@ class Source(Protocol):
         """The least Gaussian bandwidth at which the data are known well enough."""
 
 
-class Rows:
+class RowSource:
     """One column with its weights and counts. It borrows the caller's arrays: do not keep it.
 
     NaN and infinity are found by whichever pass reads the values first.
@@ -145,7 +145,7 @@ class Rows:
         step = self.x.size // 2048 | 1
         return self.x[::step].astype(np.float64), self.weights[::step].copy()
 
-    def moved(self, function: Callable[[Floats], Floats]) -> Rows:
+    def moved(self, function: Callable[[Floats], Floats]) -> RowSource:
         """Return the same rows with each value passed through a function."""
         other = copy.copy(self)
         other.x, other._extent, other._finest = function(self.x.astype(np.float64)), None, None

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats
+from unmix._codes import distinct
 from unmix.density.summary.cells import Cells, gather, merge, power_of_two
 
 _NOTHING = np.empty(0)
@@ -38,7 +39,7 @@ class Sketch:
     def points(self, origin: float = 0.0) -> tuple[Floats, Floats]:
         """Return the values and the cells' Gauss nodes, ascending and less `origin`."""
         parts = [(self.values - origin, self.mass), *(one.points(origin) for one in self.levels)]
-        return _distinct(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        return distinct(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def scaled(self, factor: float) -> Sketch:
         """Return the sketch with every mass multiplied by a factor."""
@@ -55,7 +56,7 @@ class Sketch:
         values, mass = (np.concatenate(column) for column in zip(*exact, strict=True))
         if not values.size:
             return self
-        return Sketch(*_distinct(np.clip(values, low, high), mass), tuple(levels))
+        return Sketch(*distinct(np.clip(values, low, high), mass), tuple(levels))
 
     def cells(self, width: float) -> Cells:
         """Return cells of one width. Wider ones are split by way of their Gauss nodes."""
@@ -81,7 +82,7 @@ def of_rows(x: NDArray[Any], mass: Floats | None, most: int) -> Sketch:
     # Ties show among scattered rows if the data are shuffled, and among neighbours if sorted.
     ties = np.count_nonzero(np.diff(sample) == 0) + np.count_nonzero(x[:-1:step] == x[1::step])
     if x.size <= most or 512 * ties > sample.size:
-        return Sketch(*_distinct(x, mass))
+        return Sketch(*distinct(x, mass))
     total = x.size if mass is None else mass.sum()
     return _in_cells(x, mass, _first_width(sample, most), total * _CROWDED / most)
 
@@ -99,7 +100,7 @@ def _in_cells(x: NDArray[Any], mass: Floats | None, width: float, crowded: float
         x, mass, width = x[inside], None if mass is None else mass[inside], width / 64
         if x.size <= 256 or width < max(math.ulp(float(np.abs(x).max())), 1e-300):
             break
-    return Sketch(*_distinct(x, mass), tuple(levels))
+    return Sketch(*distinct(x, mass), tuple(levels))
 
 
 def combine(parts: Sequence[Sketch], most: int) -> Sketch:
@@ -107,7 +108,7 @@ def combine(parts: Sequence[Sketch], most: int) -> Sketch:
     tables = [part for part in parts if part.values.size] or [EMPTY]
     values, mass = tables[0].values, tables[0].mass
     if len(tables) > 1:
-        values, mass = _distinct(
+        values, mass = distinct(
             np.concatenate([part.values for part in tables]),
             np.concatenate([part.mass for part in tables]),
         )
@@ -125,7 +126,7 @@ def combine(parts: Sequence[Sketch], most: int) -> Sketch:
         levels = _by_width([*levels, *binned.levels])
         values, mass = values[~light], mass[~light]
         if 0 < binned.values.size <= most // 8:
-            values, mass = _distinct(np.append(values, binned.values), np.append(mass, binned.mass))
+            values, mass = distinct(np.append(values, binned.values), np.append(mass, binned.mass))
         elif binned.values.size:
             levels = _by_width([*levels, gather(binned.values, width, binned.mass)])
     excess = Sketch(values, mass, levels).size - most * 7 // 8
@@ -134,20 +135,11 @@ def combine(parts: Sequence[Sketch], most: int) -> Sketch:
     return Sketch(values, mass, levels)
 
 
-def _distinct(x: NDArray[Any], mass: Floats | None) -> tuple[Floats, Floats]:
-    order = None if mass is None else x.argsort(kind="stable")
-    x = (np.sort(x) if order is None else x[order]).astype(np.float64, copy=False)
-    first = np.flatnonzero(np.append(True, x[1:] != x[:-1]))
-    if mass is None:
-        return x[first], np.diff(first, append=x.size).astype(np.float64)
-    return x[first], np.add.reduceat(mass[order], first)
-
-
 def _first_width(sample: Floats, most: int) -> float:
     """Return a width that gives the densest tenth of a sorted sample about `most` / 100 cells."""
-    distinct = np.unique(sample)
-    tenth = max(distinct.size // 10, 1)
-    return power_of_two((distinct[tenth:] - distinct[:-tenth]).min() * 128 / most)
+    values = np.unique(sample)
+    tenth = max(values.size // 10, 1)
+    return power_of_two((values[tenth:] - values[:-tenth]).min() * 128 / most)
 
 
 def _by_width(levels: list[Cells]) -> tuple[Cells, ...]:

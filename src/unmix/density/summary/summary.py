@@ -16,7 +16,7 @@ from unmix.data.markers import Schema
 from unmix.data.reading import read_sample
 from unmix.density.summary import sketch
 from unmix.density.summary.cells import Cells
-from unmix.density.summary.rows import Rows
+from unmix.density.summary.rows import RowSource
 
 if TYPE_CHECKING:
     from unmix.density.univariate import Density
@@ -84,7 +84,7 @@ class Summary(Result):
         if not x.size or _all_zero(weights, x.size) or _all_zero(counts, x.size):
             return
         self._schema = sample.schema
-        rows = Rows(x, weights, counts)
+        rows = RowSource(x, weights, counts)
         self._rows, self._weighted, self._extent = rows.rows, weights is not None, rows.extent
         self._total = rows.unit * float(rows.rows if rows.mass is None else rows.mass.sum())
         self._norm = self._total / math.sqrt(rows.effective_size)

@@ -17,7 +17,7 @@ from scipy.special import gammaincc, gammaincinv
 from unmix._checks import Floats
 from unmix.density.curves.curve import KernelSum
 from unmix.density.curves.local import local_moments, normal_moments
-from unmix.density.summary.rows import Rows
+from unmix.density.summary.rows import RowSource
 from unmix.density.sums.choice import kernel_sum
 from unmix.kernels import Kernel
 from unmix.numerics.piecewise.powers import Pieces, fit, join
@@ -44,7 +44,7 @@ class BoundedSum(KernelSum):
                 depth, weights = _ghosts(*inside, bounds[1] - bounds[0], kernel, h)
                 for part in (weights > 0, weights < 0):
                     if part.any():
-                        rows = Rows(bound - inwards * depth[part], np.abs(weights[part]))
+                        rows = RowSource(bound - inwards * depth[part], np.abs(weights[part]))
                         self._ghosts.append((weights[part].sum(), kernel_sum(rows, kernel, h)))
 
     @property

@@ -45,7 +45,6 @@ def density(result: Density, level: float, names: Sequence[str]) -> Story:
     spread = f"{numeric.std():.4g} {times.unit}s" if times else write(numeric.std())
     rows = [["Mean", write(numeric.mean())], ["Standard deviation", spread]]
     rows += [["Median", write(median)], ["Central 95%", f"{write(low)} to {write(high)}"]]
-    atoms = str(result).splitlines()[-len(result.atoms) :] if result.atoms else []
     reading = "A smaller bandwidth would show more detail and more noise."
     if result.adaptive:
         reading = "The curve bends only where the rows support it."
@@ -53,7 +52,7 @@ def density(result: Density, level: float, names: Sequence[str]) -> Story:
     return Story(
         f"Density of {plural(result.rows, 'row')}",
         answer,
-        " ".join(atoms),
+        " ".join(result.notes),
         [PageTable(["Of the estimate", "Value"], rows)],
         [Drawing(result, {"xlabel": names or None})],
         [Section("How far to trust the curve", [reading])],

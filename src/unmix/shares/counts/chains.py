@@ -149,10 +149,3 @@ def confusion_chain(
         for k in range(groups):
             draws[0, sweep, k], draws[1, sweep, k] = w[k], w[k] * g[k].sum()
     return draws
-
-
-def axes(cov: Floats) -> Floats:
-    """Return the principal axes of the correlations, each six standard deviations long."""
-    scale = np.sqrt(np.diag(cov)) + 1e-150
-    values, vectors = np.linalg.eigh(cov / np.outer(scale, scale))
-    return np.ascontiguousarray(6 * np.sqrt(np.abs(values))[:, None] * vectors.T * scale)

@@ -10,9 +10,15 @@ import numpy as np
 from scipy.special import gammaln
 
 from unmix._checks import Floats, Seed
-from unmix.numerics.sampling import ENOUGH_DRAWS, NOT_CONVERGED, effective_draws, until_converged
+from unmix.numerics.sampling import (
+    ENOUGH_DRAWS,
+    NOT_CONVERGED,
+    effective_draws,
+    principal_axes,
+    until_converged,
+)
 from unmix.posterior.priors import beta
-from unmix.shares.counts.chains import axes, confusion_chain
+from unmix.shares.counts.chains import confusion_chain
 from unmix.shares.counts.matrices import read_confusion
 from unmix.shares.counts.model import CountModel
 from unmix.shares.counts.rates import as_total
@@ -110,14 +116,16 @@ def _draw(shapes: Floats, counts: Floats, alpha: Floats, seed: Seed) -> tuple[Fl
     cov = np.linalg.inv(scaled @ scaled.T + np.eye(len(w)) * 12) * np.outer(most, most)
     sweeps = int(np.clip(4e6 // shapes.size, 2000, 10_000))
     for length in (sweeps // 50, sweeps // 25, sweeps // 10):
-        warm = confusion_chain(w, g, axes(cov), shapes, counts, alpha, length, rng)[0]
+        warm = confusion_chain(w, g, principal_axes(cov), shapes, counts, alpha, length, rng)[0]
         # Odd draws of w can be huge when references are few; they must not set the directions.
         warm = warm[warm.sum(axis=1) <= np.quantile(warm.sum(axis=1), 0.95)]
         trust = length / (length + 5 * len(w))
         cov = trust * np.cov(warm.T) + (1 - trust) * cov
 
     def run(thinning: int) -> Floats:
-        chain = confusion_chain(w, g, axes(cov), shapes, counts, alpha, thinning * sweeps, rng)
+        chain = confusion_chain(
+            w, g, principal_axes(cov), shapes, counts, alpha, thinning * sweeps, rng
+        )
         return chain[1, ::thinning] / chain[1, ::thinning].sum(axis=1, keepdims=True)
 
     if shapes.size <= _MOST_THINNED_CELLS:

@@ -57,26 +57,26 @@ class _Entries(NamedTuple):
     sums: Floats
 
 
-def read_entries(stream: Stream, plan: Study) -> Prepared:
-    """Read the stream twice, and return the study of its entries."""
-    plan = plan.declaring(stream.categorical)
+def read_entries(stream: Stream, study: Study) -> Prepared:
+    """Read the stream twice, and return the dataset of its entries."""
+    study = study.declaring(stream.categorical)
     most = min(PILOT_ROWS, CHUNK_VALUES // len(stream.types))
     pilot = stream.reduce(partial(_draw, most), partial(_lowest, most))
     if pilot.rows <= most:
-        return Prepared(make_dataset(*_sample(stream, pilot.chunk, pilot.chunk.options), plan))
-    trial = _rough_study(stream, pilot.chunk, pilot.chunk.options | {"by": None}, plan)
-    readings = read_dataset(trial, plan.classifier, plan.sampling != "by_group")
+        return Prepared(make_dataset(*_sample(stream, pilot.chunk, pilot.chunk.options), study))
+    trial = _rough_dataset(stream, pilot.chunk, pilot.chunk.options | {"by": None}, study)
+    readings = read_dataset(trial, study.classifier, study.sampling != "by_group")
     unit = float(np.max(pilot.chunk.options.get("weights", 1.0)))
     tally = _Tally(trial.schema, trial.limits, trial.batches, readings.parts, None, unit)
     if all(part.cells.kind == "bins" for part in readings.parts):
         # Bins of one marker are exact for any weights of the groups, and any row of a bin serves.
-        dataset, shown = _studies(stream, stream.reduce(tally, _add), pilot.chunk, plan)
+        dataset, shown = _datasets(stream, stream.reduce(tally, _add), pilot.chunk, study)
         return Prepared(dataset, None, shown)
     as_many = replace(trial.mixed, square=trial.mixed.square * (most / pilot.rows))
     weights = np.log(score(as_many, readings).weights)
     for _ in range(2):
         entries = stream.reduce(replace(tally, log_weights=weights), _add)
-        dataset, shown = _studies(stream, entries, pilot.chunk, plan)
+        dataset, shown = _datasets(stream, entries, pilot.chunk, study)
         kinds, sums = entries.kinds[dataset.origin], entries.sums[dataset.origin]
         logits = np.log(sums[:, 3:] / sums[:, 1:2] + 1e-300) - weights
         readings = replace(readings, mixed=Reading(logits), cells=kinds[:, 1], part=kinds[:, 0] - 1)
@@ -86,10 +86,10 @@ def read_entries(stream: Stream, plan: Study) -> Prepared:
     return Prepared(dataset, readings, shown)
 
 
-def _studies(
-    stream: Stream, entries: _Entries, pilot: Chunk, plan: Study
+def _datasets(
+    stream: Stream, entries: _Entries, pilot: Chunk, study: Study
 ) -> tuple[Dataset, Dataset]:
-    """Return the studies of the entries and of the pilot rows."""
+    """Return the datasets of the entries and of the pilot rows."""
     # One table holds both, so that categories have the same codes in both.
     table = join([entries.chunk, pilot])
     counts, mass, squares = np.pad(entries.sums[:, :3], ((0, pilot.rows), (0, 0))).T
@@ -97,9 +97,9 @@ def _studies(
     if "weights" in design:
         design["weights"] = mass / np.maximum(counts, 1)
         design["unevenness"] = counts * squares / np.where(mass > 0, mass, 1) ** 2
-    study = make_dataset(*_sample(stream, table, design, Reduced), plan)
+    dataset = make_dataset(*_sample(stream, table, design, Reduced), study)
     drawn = table.options.get("counts", 1.0) * (np.arange(table.rows) >= len(entries.sums))
-    return study, _rough_study(stream, table, table.options | {"counts": drawn}, plan)
+    return dataset, _rough_dataset(stream, table, table.options | {"counts": drawn}, study)
 
 
 def _sample(
@@ -109,13 +109,13 @@ def _sample(
     return kind(stream.values(chunk), **design), {key: options.get(key) for key in SPLITS}
 
 
-def _rough_study(stream: Stream, chunk: Chunk, options: dict[str, Any], plan: Study) -> Dataset:
-    """Return the study of pilot rows, without totals if they miss a stratum."""
+def _rough_dataset(stream: Stream, chunk: Chunk, options: dict[str, Any], study: Study) -> Dataset:
+    """Return the dataset of pilot rows, without totals if they miss a stratum."""
     try:
-        return make_dataset(*_sample(stream, chunk, options), plan)
+        return make_dataset(*_sample(stream, chunk, options), study)
     except InputError:
         labelled = options | {"strata": None}
-        return make_dataset(*_sample(stream, chunk, labelled), replace(plan, totals=None))
+        return make_dataset(*_sample(stream, chunk, labelled), replace(study, totals=None))
 
 
 def _draw(most: int, chunk: Chunk) -> _Pilot:

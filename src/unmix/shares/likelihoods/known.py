@@ -10,10 +10,9 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Seed, as_weights, plural
 from unmix._compiled import compiled
-from unmix.numerics.sampling import NOT_CONVERGED, slide, until_converged
+from unmix.numerics.sampling import NOT_CONVERGED, principal_axes, slide, until_converged
 from unmix.posterior import Posterior
 from unmix.posterior.priors import Prior, is_discrete
-from unmix.shares.counts.chains import axes
 from unmix.shares.joint import Shares
 from unmix.shares.priors import as_concentrations, as_pair_prior
 
@@ -36,17 +35,22 @@ def known_shares(
     rng: Seed = 0,
 ) -> Shares:
     """Return the posterior of the shares of known distributions, continuous or discrete."""
-    functions = [law.logpmf if is_discrete(law) else law.logpdf for law in references.values()]
-    logs = np.empty((len(functions), len(values)))
-    with np.errstate(all="ignore"):
-        for part in _parts(len(values)):
-            for row, function in zip(logs, functions, strict=True):
-                row[part] = function(values[part])
+    logs = log_densities(list(references.values()), values)
     repeats = np.broadcast_to(1.0, len(values))
     if counts is not None:
         repeats = as_weights(counts, len(values), "counts")
         logs[:, repeats == 0] = 0
     return _from_logs(logs, list(references), repeats, prior, rng)
+
+
+def log_densities(laws: Sequence[Any], values: Floats) -> Floats:
+    """Return the (laws, rows) log densities, or log probabilities where a law is discrete."""
+    logs = np.empty((len(laws), len(values)))
+    with np.errstate(all="ignore"):
+        for part in _parts(len(values)):
+            for row, law in zip(logs, laws, strict=True):
+                row[part] = (law.logpmf if is_discrete(law) else law.logpdf)(values[part])
+    return logs
 
 
 def _parts(rows: int) -> Iterator[slice]:
@@ -247,6 +251,6 @@ def _directions(cov: Floats, centre: Floats) -> Floats:
     largest, spread = int(centre.argmax()), np.sqrt(np.abs(np.diag(cov)))
     near = centre < 2.5 * spread
     near[largest] = False
-    directions = np.vstack([axes(cov)[1:], np.diag(6 * spread)[near]])
+    directions = np.vstack([principal_axes(cov)[1:], np.diag(6 * spread)[near]])
     directions[:, largest] -= directions.sum(axis=1)
     return directions

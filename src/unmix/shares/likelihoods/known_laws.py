@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
-
 from unmix._checks import Floats, Ints
-from unmix.posterior.priors import is_discrete
 from unmix.scores.reading import Reading
 from unmix.shares.joint import Shares
-from unmix.shares.likelihoods.known import known_shares
+from unmix.shares.likelihoods.known import known_shares, log_densities
 from unmix.shares.likelihoods.references import ReferenceAnalysis
 
 
@@ -45,9 +42,7 @@ class KnownLaws(ReferenceAnalysis):
         if self.dataset.limits:
             return super().logits(values, batch)
         laws = [self.settings.known[label] for label in self.settings.groups]
-        with np.errstate(all="ignore"):
-            logs = [(law.logpmf if is_discrete(law) else law.logpdf)(values[:, 0]) for law in laws]
-        return np.clip(np.array(logs).T, -1e300, 1e300)
+        return log_densities(laws, values[:, 0]).T.clip(-1e300, 1e300)
 
     def assumption(self) -> str:
         """Name what the answer rests on."""

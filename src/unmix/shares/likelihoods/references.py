@@ -107,7 +107,7 @@ class ReferenceAnalysis(MomentAnalysis):
         other = type(self)(
             self.dataset, replace(self.settings, drift=drift), self.readings, self.pilot
         )
-        other.__dict__.update(scores=self.scores, counts=self.counts, territories=self.territories)
+        other.scores, other.counts, other.territories = self.scores, self.counts, self.territories
         return other
 
     @cached_property

@@ -24,7 +24,7 @@ _MOST_REPEATED = 2**20  # rows that are written out again from a summary that ho
 _MANY_REFERENCES, _FINE_CELLS = 100_000, 2**19
 
 
-def prepare(mixed: Sample, splits: dict[str, Any], plan: Study, exact: bool) -> Prepared:
+def prepare(mixed: Sample, splits: dict[str, Any], study: Study, exact: bool) -> Prepared:
     """Check a study in which some sample is not in memory.
 
     `splits` holds the mixed sample's strata and by; `exact` says that every group is a known law.
@@ -32,20 +32,22 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Study, exact: bool) -> 
     mixed = replace(mixed, **{key: value for key, value in splits.items() if value is not None})
     options = options_of(mixed)
     references = {
-        label: _reference(sample, item("references", label), options, plan)
-        for label, sample in plan.references.items()
+        label: _reference(sample, item("references", label), options, study)
+        for label, sample in study.references.items()
     }
-    plan = replace(plan, references=references)
+    study = replace(study, references=references)
     sampled = [sample for sample in references.values() if sample.values is not None]
     if isinstance(mixed.values, Summary):
-        return Prepared(make_dataset(_from_summary(mixed.values, "mixed", options, plan), {}, plan))
+        return Prepared(
+            make_dataset(_from_summary(mixed.values, "mixed", options, study), {}, study)
+        )
     if not is_lazy(mixed.values):
-        return Prepared(make_dataset(mixed, {}, plan))
+        return Prepared(make_dataset(mixed, {}, study))
     stream, several = _stream(mixed, "mixed")
-    if _fits_summary(stream, plan) and not several:
+    if _fits_summary(stream, study) and not several:
         fine = max(map(_size, sampled), default=0) > _MANY_REFERENCES
         return Prepared(
-            make_dataset(_summarised(stream, _FINE_CELLS if fine else MAX_CELLS), {}, plan)
+            make_dataset(_summarised(stream, _FINE_CELLS if fine else MAX_CELLS), {}, study)
         )
     if whole := {"clusters", "individuals"} & set(options):
         cause = " and ".join(sorted(whole))
@@ -53,20 +55,20 @@ def prepare(mixed: Sample, splits: dict[str, Any], plan: Study, exact: bool) -> 
         cause = f"{min(several)} of several columns"
     elif len(sampled) < len(references):
         cause = "a group without references, with these markers or this design,"
-    elif plan.sampling == "by_score":
+    elif study.sampling == "by_score":
         cause = f"{setting('sampling', 'by_score')} with these markers or strata"
-    elif plan.sampling == "random" and ("by" in options or plan.totals is not None):
+    elif study.sampling == "random" and ("by" in options or study.totals is not None):
         cause = "sampling='random' with by or totals"
     elif exact:
         cause = "known distributions with by, strata or batches"
     else:
         try:
-            return read_entries(stream, plan)
+            return read_entries(stream, study)
         except CannotStream as error:
             cause = str(error)
     values, design = stream.load(cause)
     loaded = Sample(values, **design, **several)
-    return Prepared(make_dataset(loaded, {}, plan.declaring(stream.categorical)))
+    return Prepared(make_dataset(loaded, {}, study.declaring(stream.categorical)))
 
 
 def _stream(sample: Sample, name: str) -> tuple[Stream, dict[str, Any]]:
@@ -99,20 +101,20 @@ def _size(sample: Sample) -> float:
     return len(NamedColumns.of(sample.values, "references"))
 
 
-def _reference(sample: Sample, name: str, mixed: dict[str, Any], plan: Study) -> Sample:
+def _reference(sample: Sample, name: str, mixed: dict[str, Any], study: Study) -> Sample:
     """Bring references into memory. The `mixed` options that name their columns apply to them."""
     shared = {
         k: v for k, v in mixed.items() if getattr(sample, k) is None and _names(v, sample.values)
     }
-    if plan.sampling == "by_group":
+    if study.sampling == "by_group":
         shared = {key: value for key, value in shared.items() if key not in SPLITS}
     sample = replace(sample, **shared)
     if isinstance(sample.values, Summary):
-        return _written_out(_from_summary(sample.values, name, options_of(sample), plan))
+        return _written_out(_from_summary(sample.values, name, options_of(sample), study))
     if not is_lazy(sample.values):
         return sample
     stream, several = _stream(sample, name)
-    if _fits_summary(stream, plan) and not several:
+    if _fits_summary(stream, study) and not several:
         return _written_out(_summarised(stream))
     values, design = stream.load("references with several markers, categories or a design")
     return Sample(values, **design, **several)
@@ -124,9 +126,9 @@ def _column_names(data: Any) -> list[Hashable]:
     return list(data if isinstance(data, Mapping) else getattr(data, "columns", ()))
 
 
-def _fits_summary(stream: Stream, plan: Study) -> bool:
+def _fits_summary(stream: Stream, study: Study) -> bool:
     plain = set(stream.options) <= {"weights", "counts"}
-    return plain and stream.is_one_number and plan.categorical in (None, False, [], ())
+    return plain and stream.is_one_number and study.categorical in (None, False, [], ())
 
 
 def _summarised(stream: Stream, max_cells: int = MAX_CELLS) -> Reduced:
@@ -138,7 +140,7 @@ def _summarised(stream: Stream, max_cells: int = MAX_CELLS) -> Reduced:
     )
 
 
-def _from_summary(summary: Summary, name: str, options: dict[str, Any], plan: Study) -> Reduced:
+def _from_summary(summary: Summary, name: str, options: dict[str, Any], study: Study) -> Reduced:
     for key, given in options.items():
         if given is not None:
             way_out = (
@@ -147,7 +149,7 @@ def _from_summary(summary: Summary, name: str, options: dict[str, Any], plan: St
             raise InputError(f"{key} cannot be put on {name}, which is a Summary; {way_out}.")
     if not summary.rows:
         raise InputError(f"{name} is an empty Summary; keep what add returns.")
-    if plan.categorical and not summary.exact:
+    if study.categorical and not summary.exact:
         raise InputError(f"{name} is a Summary of too many distinct values to be categorical.")
     return _reduced(summary)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from unmix._result import printable
+from unmix._terms import listed
 from unmix.shares.mixtures.fitting import ORDERED, FittedMixture
 
 
 def _listed(labels: Sequence[Hashable]) -> str:
-    *first, last = map(printable, labels)
-    return f"{', '.join(first)} and {last}" if first else last
+    return listed(map(printable, labels), len(labels))
 
 
 def identification(fitted: FittedMixture, unsampled: Sequence[Hashable]) -> str:

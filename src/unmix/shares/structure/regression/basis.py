@@ -15,7 +15,7 @@ from unmix.shares.structure.regression import constants
 from unmix.shares.structure.regression.covariates import Coded, Covariate, listed
 from unmix.shares.structure.regression.formula import Smooth, Terms
 from unmix.shares.structure.regression.matrix import ModelMatrix
-from unmix.shares.structure.regression.smooths import Spline
+from unmix.shares.structure.regression.smooths import PenalisedSpline
 
 MOST_COEFFICIENTS = 2000
 _MOST_LEVELS = 300  # of a term that is not random
@@ -28,7 +28,7 @@ class FittedSmooth(NamedTuple):
     term: Smooth
     name: str
     level: int | None
-    spline: Spline
+    spline: PenalisedSpline
     columns: Ints
 
 
@@ -130,7 +130,7 @@ class Basis:
             name = term.name + f":{term.by}[{label}]" * bool(term.by)
             if len(np.unique(values[rows])) < 3:
                 raise InputError(f"formula has {name}, with under 3 values; use a plain term.")
-            spline = Spline.of(values[rows], weight[rows], term.size)
+            spline = PenalisedSpline.of(values[rows], weight[rows], term.size)
             columns = first + np.arange(spline.transform.shape[1])
             self.curves.append(FittedSmooth(term, name, level, spline, columns))
             first += len(columns)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats, InputError, Ints
-from unmix._result import Result, percent, printable
+from unmix._result import Result, aligned, percent, printable
 from unmix.posterior import Posterior, summarise_draws
 from unmix.shares.difference import Difference
 from unmix.shares.joint import Shares
 
 PRIOR = "wide normal priors on the coefficients"
 _FIGURES = ("estimate", "std", "low", "high")
-_CHUNK, _MOST_LINES = 256, 30
+_CHUNK = 256
 _LARGEST_LOG = 300
 
 
@@ -29,14 +29,6 @@ def _support(draws: Floats, least: float = -np.inf) -> tuple[float, float]:
 def _law(draws: Floats, name: str, least: float = -np.inf) -> Posterior:
     found = Posterior.from_draws(draws, support=_support(draws, least))
     return found.labelled(name, is_fraction=False)
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lay out a head and its rows as indented columns, of which only the first few are shown."""
-    shown, left = rows[: _MOST_LINES + 1], len(rows) - 1 - _MOST_LINES
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
-    return lines + [f"  ... and {left:,} more, in the full table."] * (left > 0)
 
 
 def figure(value: float) -> str:

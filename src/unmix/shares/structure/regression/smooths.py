@@ -15,7 +15,7 @@ _DEGREE = 3
 
 
 @dataclass(frozen=True)
-class Spline:
+class PenalisedSpline:
     """A smooth with mean 0. Its first column is the line, and the rest have one variance."""
 
     knots: Floats
@@ -23,7 +23,7 @@ class Spline:
     mass: Floats  # each B-spline's mean over the rows
 
     @classmethod
-    def of(cls, values: Floats, weight: Floats, size: int) -> Spline:
+    def of(cls, values: Floats, weight: Floats, size: int) -> PenalisedSpline:
         """Put the knots at quantiles of the distinct values, and penalise changes of slope."""
         distinct = np.unique(values)
         inner = np.quantile(distinct, np.linspace(0, 1, max(min(size, len(distinct)), 4) - 2))
