@@ -155,7 +155,7 @@ def _population(chain: Floats, size: float, rng: np.random.Generator, times: int
     rows, alphas = chain[:, :groups], chain[:, groups:-1]
     shapes = np.maximum(alphas + size * rows, alphas / 2)
     gammas = rng.standard_gamma(shapes, (times, *shapes.shape)).reshape(-1, groups) + 1e-300
-    return gammas / (gammas @ np.ones((groups, 1)))
+    return gammas / np.einsum("nk->n", gammas)[:, None]
 
 
 def _directions(hessians: Floats, centre: Floats, alpha: Floats, largest: Ints) -> Floats:

@@ -56,7 +56,7 @@ class Hierarchical(SampleShares):
     def draws(self, samples: Ints) -> Floats:
         """Return (samples, draws, groups) shares; a draw is joint over the samples."""
         found = (self._apparent(samples).swapaxes(0, 1) @ self._transport).swapaxes(0, 1).clip(0)
-        return found / found.sum(axis=2, keepdims=True)
+        return found / np.einsum("jnk->jn", found)[..., None]
 
     def _apparent(self, samples: Ints) -> Floats:
         """Return draws of the shares if the groups' mean scores are at their posterior mean."""

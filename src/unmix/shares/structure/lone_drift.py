@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -91,6 +92,14 @@ class WithLoneDrift(SampleShares):
             alone = self._alone.draws(samples[place : place + 1])[0]
             draws[place] = self._mixed(samples[place], draws[place], alone)
         return draws
+
+    @cached_property
+    def summaries(self) -> Floats:
+        """The (mean, sd, low, high) x samples x groups, in the user's order."""
+        # These come first, since BLAS threads spin on after one and would starve the samplers.
+        for index in np.flatnonzero(self._chances).tolist():
+            self._alone.shares(index)
+        return super().summaries
 
     def effective_size(self, index: int) -> float:
         """Return how many independent, equally weighted rows would be as precise as a sample."""
