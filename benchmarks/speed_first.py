@@ -26,13 +26,25 @@ CALLS = {
     "kde": "d = unmix.kde(x); d.grid(); print(d)",
     "kde, one bandwidth": "unmix.kde(x, adaptive=False).grid()",
     "kde, two columns": "unmix.kde(np.c_[x, a]).pdf(np.c_[x, b])",
+    "kde, two columns and a grid": "unmix.kde(np.c_[x, a]).grid()",
+    "kde, Epanechnikov": "unmix.kde(x, kernel='epanechnikov').grid()",
+    "compare, two columns": "print(unmix.compare(np.c_[a, b], np.c_[x, c - 4]))",
     "from_counts": "print(unmix.from_counts(50, 1000, sensitivity=unmix.Validation(90, 100)))",
+}
+
+
+# Python's own bytecode is kept, as pip leaves it. Without it, imports would swamp every ratio.
+BYTECODE = tempfile.TemporaryDirectory()
+SETTINGS = {
+    "PYTHONPYCACHEPREFIX": BYTECODE.name,
+    "PYTHONDONTWRITEBYTECODE": "",
+    "UNMIX_ALWAYS_COMPILE": "",
 }
 
 
 def fresh(*words):
     with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "UNMIX_ALWAYS_COMPILE": ""}
+        environment = os.environ | SETTINGS | {"NUMBA_CACHE_DIR": cache}
         command = [sys.executable, *map(str, words)]
         subprocess.run(command, check=True, capture_output=True, env=environment)
 

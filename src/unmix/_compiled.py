@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import os
 import time
@@ -23,7 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Fused multiply-adds only: the other fast-math flags let the compiler drop checks for NaN.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 # Seconds that loops may spend in the interpreter: about what it costs to compile a few.
-_PATIENCE = 2.0
+_PATIENCE = 4.0
 _spent = 0.0
 # Whoever brings so many items to one loop gains from having every loop compiled, once.
 _LARGE = 100_000
@@ -66,15 +67,13 @@ def compiled_above(size: int) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         machine = compiled(function)
-        waiting: bool | None = None
+        waiting = True
 
         @functools.wraps(function)
         def call(*args: Any) -> Any:
             global _spent
             nonlocal waiting
-            if waiting is None:
-                waiting = not (os.environ.get(_ALWAYS_COMPILE) or _on_disk(machine))
-            if not waiting:
+            if not (waiting := waiting and _must_wait(machine)):
                 return machine(*args)
             largest = max((getattr(arg, "size", 0) for arg in args), default=0)
             if largest > max(size, _LARGE):
@@ -98,14 +97,33 @@ def compiled_above(size: int) -> Callable[[Function], Function]:
     return decorate
 
 
+def rather_than_compile(loop: Any, seconds: float) -> bool:
+    """Tell whether to spend about `seconds` on a plain formula that `loop` would only speed up.
+
+    This is for loops too long to interpret. It draws on the same patience as `compiled_above`.
+    """
+    global _spent
+    if loop.overloads or not _must_wait(loop) or _spent + seconds > _PATIENCE:
+        return False
+    _spent += seconds
+    return True
+
+
+@functools.cache
+def _must_wait(machine: Any) -> bool:
+    return not (os.environ.get(_ALWAYS_COMPILE) or _on_disk(machine))
+
+
 @functools.cache
 def interpreted(loop: Any) -> Callable[..., Any]:
     """Return a compiled loop as plain Python, which calls the loops that it uses likewise."""
     function = loop.py_func
     names = dict(function.__globals__)
-    for name in function.__code__.co_names:
-        if hasattr(names.get(name), "py_func"):
-            names[name] = interpreted(names[name])
+    for step in dis.get_instructions(function):
+        if step.opname == "LOAD_GLOBAL":
+            used = function.__globals__.get(step.argval)
+            if hasattr(used, "py_func"):
+                names[step.argval] = interpreted(used)
     return FunctionType(function.__code__, names, function.__name__, function.__defaults__)
 
 

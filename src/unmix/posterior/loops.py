@@ -88,7 +88,7 @@ def _quantile(
     return (edges[-1] if mass >= 1 else x), (min(value / stretch, 1e300) if value > 0 else 0.0)
 
 
-@compiled_above(2_000)
+@compiled_above(4_096)
 def quantiles(
     edges: Floats, series: Floats, below: Floats, powers: tuple[float, float], masses: Floats
 ) -> Floats:

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from unmix._checks import Floats
-from unmix._compiled import compiled
+from unmix._compiled import compiled, rather_than_compile
 from unmix.density.multi._loops import decay, total_of
 
 _CELLS = {2: 256, 3: 64}
+_MOST_GAPS, _SECONDS_A_GAP = 2**21, 3e-8  # coordinates of pairs, for the plain formula
 
 
 class Pairs:
@@ -27,15 +28,27 @@ class Pairs:
 
     def bend(self, pilot: Floats) -> tuple[Floats, Floats | None]:
         """Return the curvature, and the covariance of near pairs' differences if they are many."""
-        (near, squares), (plain, radial) = _pair_sums(np.linalg.inv(pilot) @ self._x, self._mass)
+        gaps, sums = self._x.size * self._mass.size // 2, _pair_sums
+        if gaps <= _MOST_GAPS and rather_than_compile(_pair_sums, gaps * _SECONDS_A_GAP):
+            sums = pair_sums
+        (near, squares), (plain, radial) = sums(np.linalg.inv(pilot) @ self._x, self._mass)
         size = len(plain)
         curvature = radial - (size + 4) * plain + ((size + 2) * near - plain.trace()) * np.eye(size)
         return curvature, plain / near if near * near > 20 * size * squares else None
 
 
+def pair_sums(z: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Sum p = mass × mass × φ and p²; and the matrices p zzᵀ and p |z|² zzᵀ."""
+    first, second = np.triu_indices(mass.size, 1)
+    gaps = (z.take(first, axis=1) - z.take(second, axis=1)).clip(-40, 40)
+    radii = np.einsum("an,an->n", gaps, gaps)
+    p = 2 * mass[first] * mass[second] * np.exp(-radii / 2) * (radii < 80)
+    return np.array([p.sum(), p @ p]), np.array([gaps * p @ gaps.T, gaps * (p * radii) @ gaps.T])
+
+
 @compiled
 def _pair_sums(z: Floats, mass: Floats) -> tuple[Floats, Floats]:
-    """Sum p = mass × mass × φ and p²; and the matrices p zzᵀ and p |z|² zzᵀ."""
+    """Return `pair_sums`, twenty times as fast and in little memory."""
     dimensions, size = z.shape
     scalars, matrices = np.zeros(2), np.zeros((2, dimensions, dimensions))
     # Sums are kept apart for each partner in a block, so that no loop below is a reduction.

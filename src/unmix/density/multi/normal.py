@@ -17,7 +17,7 @@ from unmix.density.multi.lattice import SplineLattice, Windows, find_windows
 from unmix.density.multi.normal_cdf import normal_cdf
 from unmix.density.multi.roots import inverse_root
 from unmix.density.multi.table import Table
-from unmix.density.multi.tree import Tree
+from unmix.density.multi.tree import Tree, is_direct, log_gaussian_directly
 
 _FEW_ROWS = {2: 1024, 3: 4096}  # up to here a direct sum at points is as quick as cells
 _MANY_ROWS = 2**16  # from here on, rows are packed and not copied
@@ -72,11 +72,22 @@ class NormalField(Field):
         assert source is not None
         return source.extent
 
-    def _make_tree(self, x: Floats, mass: Floats | None) -> Tree:
+    def _columns(self, x: Floats, mass: Floats | None) -> Floats:
+        """Return the whitened coordinates of rows, and then minus the log of their mass."""
         columns = np.empty((self._dimensions + 1, len(x)))
         columns[:-1] = self._whiten(x)
         columns[-1] = math.log(len(x)) if mass is None else -np.log(np.maximum(mass, 1e-320))
-        return Tree(columns, np.ones(self._dimensions))
+        return columns
+
+    def _make_tree(self, x: Floats, mass: Floats | None) -> Tree:
+        return Tree(self._columns(x, mass), np.ones(self._dimensions))
+
+    def _is_direct(self, points: int) -> bool:
+        return self._size < _MANY_ROWS and is_direct(self._size, points)
+
+    def _log_directly(self, t: Floats) -> Floats:
+        z = self._whiten(t).T
+        return log_gaussian_directly(self._columns(*self.rows), z) + self._log_height
 
     @cached_property
     def _tree(self) -> Tree:
@@ -93,6 +104,8 @@ class NormalField(Field):
 
     def log(self, t: Floats) -> Floats:
         """Return the logarithm of the sum, which is finite however far the data are."""
+        if self._is_direct(len(t)):
+            return self._log_directly(t)
         z = self._whiten(t)
         if self._size <= _FEW_ROWS.get(self._dimensions, 0) or not self._lattice:
             return self._tree.log_gaussian(z.T.copy()) + self._log_height
@@ -111,6 +124,8 @@ class NormalField(Field):
         """Return the sum on a grid."""
         if self._dimensions > 3:
             return self._by_slabs(axes)
+        if self._is_direct(math.prod(shape := [axis.size for axis in axes])):
+            return np.exp(self._log_directly(_grid_points(axes))).reshape(shape)
         # Each row reaches much of a small grid, so a few rows are quicker than a solid lattice.
         few = self._dimensions == 3 and self._size * math.prod(map(len, axes)) < 2**26
         lattice = None if few and self._table else self._lattice
@@ -118,7 +133,7 @@ class NormalField(Field):
             values = self._from_lattice(lattice, axes)
             x, mass = lattice.strays, lattice.stray_mass
         else:
-            values = np.zeros([axis.size for axis in axes])
+            values = np.zeros(shape)
             x, shares = self.rows
             mass = np.full(len(x), 1 / len(x)) if shares is None else shares
         if len(x):

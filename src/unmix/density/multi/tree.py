@@ -8,12 +8,31 @@ from collections.abc import Callable
 import numpy as np
 
 from unmix._checks import Floats, Ints
-from unmix._compiled import compiled
+from unmix._compiled import compiled, rather_than_compile
 from unmix._threads import map_threads
 from unmix.density.multi._loops import decay, total_of
 
 _LEAF = 128
 _LOG_TOLERANCE = math.log(1e8)  # what is skipped is under 1e-8 of the sum
+_SECONDS_A_TERM, _TERMS_AT_ONCE = 1.2e-8, 2**16  # of the direct sum
+
+
+def is_direct(rows: int, points: int) -> bool:
+    """Tell whether a first, small job is done sooner by `log_gaussian_directly` than compiled."""
+    return rather_than_compile(_log_gaussian, rows * points * _SECONDS_A_TERM)
+
+
+def log_gaussian_directly(columns: Floats, z: Floats) -> Floats:
+    """Return what `Tree.log_gaussian` does, from every row."""
+    logs, step = np.empty(len(z)), _TERMS_AT_ONCE // columns.shape[1] + 1
+    for start in range(0, len(z), step):
+        lines = zip(columns[:-1], z[start : start + step].T, strict=True)
+        terms = columns[-1] + sum((line - at[:, None]) ** 2 for line, at in lines) / 2
+        least = terms.min(axis=1, keepdims=True)
+        # Terms under e^-40 of the largest do not count, and `exp` is slow where it underflows.
+        total = np.exp(np.maximum(least - terms, -40)).sum(axis=1)
+        logs[start : start + step] = np.log(total) - least[:, 0]
+    return logs
 
 
 class Tree:
