@@ -24,6 +24,7 @@ def test_sums_over_pairs(seed, d, n):
 def test_sums_at_points(seed, d, n):
     rng = np.random.default_rng(seed)
     columns, z = rng.standard_t(2, (d + 1, n)), rng.standard_cauchy((250, d))
+    columns[-1] = -np.log(rng.dirichlet(np.ones(n)))
     truth = logsumexp(-((z[..., None] - columns[:-1]) ** 2).sum(axis=1) / 2 - columns[-1], axis=1)
     assert_allclose(log_gaussian_directly(columns, z), truth, rtol=1e-12, atol=1e-12)
     assert_allclose(Tree(columns, np.ones(d)).log_gaussian(z), truth, rtol=1e-12, atol=1e-7)
