@@ -21,6 +21,7 @@ def answers():
     found = {
         "kernel sum": [*plain.logpdf(t), *plain.pdf(t), *plain.ppf([0.1, 0.9]), *plain.grid(9)[1]],
         "outlier": unmix.kde(far, bandwidth=0.3, weights=far**-0.1).pdf(t),
+        "huge": unmix.kde(np.r_[a, -1.7e308, 1.7e308], bandwidth=1e9).pdf(t),
         "bounded": unmix.kde(far[:50], bandwidth=0.3, bounds=(0, None)).pdf(t),
         "default": unmix.kde(far).pdf(t),
         "summary": unmix.Summary(x, max_cells=256).add(a).density(bandwidth=0.5).pdf(t),

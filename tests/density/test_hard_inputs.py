@@ -113,3 +113,12 @@ def test_nan_and_infinity_are_counted(n, options):
 @pytest.mark.parametrize("options", [{}, {"kernel": "epanechnikov"}, {"adaptive": True}], ids=str)
 def test_the_same_call_twice(options):
     assert_array_equal(unmix.kde(z(500), **options).grid(), unmix.kde(z(500), **options).grid())
+
+
+@pytest.mark.parametrize("offset", [1e11, 1e13, 1e14, -1e14, 1.7e15])
+@pytest.mark.parametrize("seed", range(3))
+def test_lost_digits_do_not_choose_the_scale(offset, seed):
+    d = unmix.kde(offset + 4 * np.random.default_rng(seed).normal(size=700))
+    assert d.scale == "linear"
+    assert d.pdf(offset) == pytest.approx(stats.norm(0, 4).pdf(0), rel=0.15)
+    assert d.cdf(offset) == pytest.approx(0.5, abs=0.07)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
+import unmix
 from unmix.density.multi.curvature import _pair_sums, pair_sums
 from unmix.density.multi.tree import Tree, log_gaussian_directly
 
@@ -28,3 +29,9 @@ def test_sums_at_points(seed, d, n):
     truth = logsumexp(-((z[..., None] - columns[:-1]) ** 2).sum(axis=1) / 2 - columns[-1], axis=1)
     assert_allclose(log_gaussian_directly(columns, z), truth, rtol=1e-12, atol=1e-12)
     assert_allclose(Tree(columns, np.ones(d)).log_gaussian(z), truth, rtol=1e-12, atol=1e-7)
+
+
+def test_a_grid_does_not_meet_rows_too_far_for_the_direct_sum(monkeypatch):
+    monkeypatch.setattr("unmix.density.multi.normal.is_direct", lambda rows, points: True)
+    x = np.random.default_rng(0).normal(size=(120, 2)) * 1e200
+    assert not unmix.kde(x, bandwidth=0.3).grid(3)[-1].any()

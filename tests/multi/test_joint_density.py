@@ -269,3 +269,8 @@ def test_nan_is_counted(n, bandwidth, kernel):
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_weight_that_underflows_drops_its_row():
+    d = unmix.kde(XY, weights=np.r_[1e-300, np.full(999, 1e300)], bandwidth=0.3)
+    assert_allclose(d.pdf(XY[:5]), unmix.kde(XY[1:], bandwidth=0.3).pdf(XY[:5]), rtol=1e-7)

@@ -24,6 +24,8 @@ _EVIDENCE, _GAIN = 3.0, 0.02
 _ASINH_LENGTH = 2.0  # interquartile ranges; a shorter one would flatten the top of the bulk
 _GROUPS = 32  # of equal mass, which stand for the rows in the likelihood
 _NORMAL_ENTROPY = math.log(2 * math.pi * math.e) / 2
+# Over a shorter range of u a scale is as good as linear, and could win only by lost digits.
+_STRAIGHT = 1e-3
 _SHIFT_RATIO = 4.0  # between the shifts of the logarithm that are tried
 
 
@@ -219,6 +221,8 @@ def _likelihood(x: Floats, share: Floats, kind: int, a: float, b: float) -> floa
     """Return the mean log likelihood of the best normal law on a scale, less a constant."""
     origin = forward(x[x.size // 2], kind, a, b)
     unit = forward(x[-1], kind, a, b) - forward(x[0], kind, a, b)
+    if kind != LINEAR and not unit > _STRAIGHT:
+        return -np.inf
     mean = square = jacobian = 0.0
     for i in range(x.size):
         u = (forward(x[i], kind, a, b) - origin) / unit

@@ -83,7 +83,10 @@ class NormalField(Field):
         return Tree(self._columns(x, mass), np.ones(self._dimensions))
 
     def _is_direct(self, points: int) -> bool:
-        return self._size < _MANY_ROWS and is_direct(self._size, points)
+        if self._size >= _MANY_ROWS or not is_direct(self._size, points):
+            return False
+        # Rows beyond the limits are clipped to one place, where a grid could meet them.
+        return bool((np.abs(self.extent / 2 - self._centre / 2) < self._limits[1].T / 2).all())
 
     def _log_directly(self, t: Floats) -> Floats:
         z = self._whiten(t).T

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix._checks import Floats, InputError, Ints, as_weights, require_finite
+from unmix._checks import Floats, InputError, Ints, require_finite
 from unmix.density.summary.rows import RowSource
 
 MOST_COLUMNS = 100
@@ -39,10 +39,7 @@ class Table:
         if weights is not None or counts is not None:
             require_finite(x, "x")
         first = RowSource(x[:, 0], weights, counts)
-        if first.x.size < size:
-            given = [as_weights(each, size) > 0 for each in (weights, counts) if each is not None]
-            x = x[np.logical_and.reduce(given)]
-        self.x, self.mass = x, first.mass
+        self.x, self.mass = x if first.kept is None else x[first.kept], first.mass
         self.rows, self.effective_size = first.rows, first.effective_size
         self.total = float(len(x) if self.mass is None else self.mass.sum())
 

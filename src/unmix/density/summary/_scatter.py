@@ -23,7 +23,7 @@ def reach(sample: Floats, margin: float) -> tuple[float, float]:
     for value in sample:
         low, high, total = min(low, value), max(high, value), total + value
     mean = total / sample.size
-    return low - margin * (mean - low), high + margin * (high - mean)
+    return float(low - margin * (mean - low)), float(high + margin * (high - mean))
 
 
 @compiled

@@ -75,6 +75,7 @@ class RowSource:
         self.counts = None if counts is None else as_weights(counts, x.size, "counts", whole=True)
         self.mass = self.counts
         self.unit = 1.0  # what the weights have been divided by, lest their squares overflow
+        self.kept: NDArray[np.bool_] | None = None  # the given rows that count, unless all do
         self._extent: tuple[float, float] | None = None
         self.rows, self.effective_size = x.size, float(x.size)
         self._finest: Cells | None = None
@@ -89,7 +90,7 @@ class RowSource:
             self.mass = self.weights if self.counts is None else self.weights * self.counts
         assert self.mass is not None
         if self.mass.min() == 0:
-            kept = self.mass > 0
+            self.kept = kept = self.mass > 0
             if not kept.any():
                 raise InputError("weights are 0 wherever counts are not, so no row counts.")
             require_finite(self.x, "x")
