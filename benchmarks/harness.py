@@ -69,7 +69,7 @@ def measure(case):
 
 
 def duration(value):
-    return f"{value:.2f} s" if value >= 1 else f"{1e3 * value:.3g} ms"
+    return f"{value:.2f} s" if value >= 0.9995 else f"{1e3 * value:.3g} ms"
 
 
 def run(cases):

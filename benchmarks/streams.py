@@ -69,7 +69,7 @@ def gaps(x, lazy, groups):
 def summarise_generated(chunks):
     """Summarise generated rows, and count the same rows exactly in the bins of the score."""
     groups = references(1_000_000)
-    edges = unmix.estimate(mixed_rows(0, 1000), groups)._model.parts.mixed.edges
+    edges = unmix.estimate(mixed_rows(0, 1000), groups)._analysis.readings.mixed.edges
     summary, counts, spent = unmix.Summary(), np.zeros(len(edges) + 1), 0.0
     for number in range(chunks):
         x = mixed_rows(number)

@@ -86,7 +86,7 @@ class Screen:
         trimmed = pl.col(pl.String).str.strip_chars(spelling.UNSEEN + "\x1a").replace("", None)
         text = block.cells.with_columns(trimmed, pl.selectors.temporal().to_physical())
         filled = text.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        lead = text.select(pl.coalesce(pl.all().cast(pl.String))).to_series()
+        lead = text.select(pl.coalesce(map(_as_words, text))).to_series()
         width = len(self.layout.names)
         fields = np.full(len(lead), width) if block.fields is None else block.fields
         aside = np.zeros(len(lead), bool)
@@ -124,6 +124,8 @@ class Screen:
             return found
         rows = np.arange(text.height)
         for column, name in names.items():
+            if text[column].dtype.is_numeric() and not spelling.is_number(name):
+                return found
             cells = text[column].gather(rows).cast(pl.String).str.to_lowercase()
             rows = rows[_mask(cells == name.lower())]
         if not self.numeric and len(rows) > max(2, text.height / 20):
@@ -180,14 +182,15 @@ class Screen:
     ) -> Mask:
         """Find rows with one cell of words, where no measurement can be meant."""
         found, width = np.zeros(text.height, bool), len(self.layout.names)
-        rows = np.flatnonzero((filled == 1) | (fields != width) | _mask(lead.str.contains(_REMARK)))
-        no_data = _mask(
-            lead.str.contains(_NO_DATA) & ~lead.str.to_lowercase().is_in(list(self.kept[0]))
-        )
+        suspect = (filled == 1) | (fields != width) | _mask(lead.str.contains(_REMARK))
+        for name in set(map(str, self.measured)).intersection(text.columns):
+            suspect &= ~_mask(_as_words(text[name]).str.contains(_STARTS_AS_NUMBER))
+        rows, no_data = np.flatnonzero(suspect), _mask(lead.str.contains(_NO_DATA))
+        no_data[no_data] = ~_mask(lead.filter(no_data).str.to_lowercase().is_in(list(self.kept[0])))
         some, lead = text[rows], lead.gather(rows)
 
         def holds(columns: Collection[int], pattern: str) -> Mask:
-            cells = (some[str(i)].cast(pl.String) for i in columns if str(i) in some.columns)
+            cells = (_as_words(some[str(i)]) for i in columns if str(i) in some.columns)
             return np.any(
                 [_mask(c.str.contains(pattern)) for c in cells] or [np.zeros(len(rows), bool)],
                 axis=0,
@@ -199,7 +202,7 @@ class Screen:
         title = odd & (lone | (self.grid.separator == SPACES)) & (filled[rows] > 0)
         title &= ~holds(self.kept, _STARTS_AS_NUMBER) & ~(lone & holds(self.measured, "."))
         remark = _mask(lead.str.contains(_REMARK)) | sentence | title
-        found[rows] = remark & ~holds(self.measured, _STARTS_AS_NUMBER) & ~holds(self.worded, ".")
+        found[rows] = remark & ~holds(self.worded, ".")
         return found | (no_data if 2 * no_data.sum() < text.height else False)
 
     def _require_even(self, text: pl.DataFrame, fields: np.ndarray) -> None:
@@ -254,6 +257,14 @@ class Screen:
         cells = text[last].gather(rows)
         fits = cells.str.contains(_STARTS_AS_NUMBER) == (count - 1 in self.numeric)
         return _mask(fits | cells.is_null() | spelling.are_absent(cells, spelling.NOT_DETECTED))
+
+
+def _as_words(cells: pl.Series) -> pl.Series:
+    """Return cells as text. Which number one holds is no matter, and is slow to write out."""
+    if not cells.dtype.is_numeric():
+        return cells.cast(pl.String)
+    digit = pl.when(cells.is_not_null()).then(pl.lit("0"))
+    return pl.select(digit.alias(cells.name)).to_series()
 
 
 def _mask(truths: pl.Series) -> Mask:

@@ -7,6 +7,7 @@ edge. Within a cell the kernel is then a cubic, exactly or nearly, so four momen
 from __future__ import annotations
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -44,6 +45,15 @@ class Lattice:
         return self.start + np.arange(self.size) * (self.stride * self.width), values
 
 
+@cache
+def _cubic_fit() -> tuple[Floats, Floats, Floats]:
+    """Return seven places in a cell, the cubic through four, and its misses at the others."""
+    (nodes, to_series, to_powers), checks = interpolation(4), np.array([-0.499, 0.0, 0.499])
+    to_cubic = to_series @ to_powers
+    to_errors = np.vstack([to_cubic @ np.vander(checks, 4, increasing=True).T, -np.eye(3)])
+    return 0.5 + np.append(nodes, checks), to_cubic, to_errors
+
+
 def lattice(kernel: Kernel, h: float, low: float, high: float, size: int) -> Lattice | None:
     """Return a lattice that covers a range, or None if the kernel is too rough or too narrow."""
     step = (high - low) / (size - 1)
@@ -55,11 +65,9 @@ def lattice(kernel: Kernel, h: float, low: float, high: float, size: int) -> Lat
         width = kernel.support * h / side
     if side < 1 or cells + side > _MOST_CELLS or side * size > _MOST_WORK:
         return None
-    nodes, to_series, to_powers = interpolation(4)
-    checks = np.array([-0.499, 0.0, 0.499])
-    values = kernel((np.arange(side)[:, None] + 0.5 + np.append(nodes, checks)) * (width / h))
-    right = values[:, :4] @ (to_series @ to_powers)
-    error = right @ np.vander(checks, 4, increasing=True).T - values[:, 4:]
+    places, to_cubic, to_errors = _cubic_fit()
+    values = kernel((np.arange(side)[:, None] + places) * (width / h))
+    right, error = values[:, :4] @ to_cubic, values @ to_errors
     if np.abs(error).max() > _TOLERANCE * np.abs(values).max():
         return None
     taps = np.concatenate([right[::-1] * [1, -1, 1, -1], right]) / h
