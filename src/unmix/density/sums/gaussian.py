@@ -24,6 +24,7 @@ from unmix.numerics.piecewise.powers import TERMS, Pieces, interpolation
 _NEAR = 7  # boxes, so at least 6.5 bandwidths, where the kernel is 6e-10 of its peak
 _SPAN = 2 * _NEAR + 1
 _FAINT = 1e-5  # under this share of the peak that nearby rows could make, sum them directly
+_NEGLIGIBLE = 1e-9  # of a direct sum
 _MOST_BOXES = 2**18  # beyond this the rows lie so far apart that summing them directly is quicker
 _ROW = TERMS * _SPAN  # the coefficients that one box feeds
 _PADDED = 16  # places for the moments of a box: two vectors
@@ -44,7 +45,9 @@ class GaussianSum(KernelSum):
     def __init__(self, cells: Cells, bandwidth: float) -> None:
         self.scale, self.margin, self.reach = bandwidth, 4.5 * bandwidth, 8.5 * bandwidth
         self._cells, self._box = cells, bandwidth // cells.width  # a box's width, in cells
-        self._boxes, self._mass, low, high = _survey(cells.index, cells.moments, self._box)
+        self._boxes, self._mass, self._lightest, low, high = _survey(
+            cells.index, cells.moments, self._box
+        )
         self._extent = low * cells.width, high * cells.width
 
     @cached_property
@@ -97,7 +100,7 @@ class GaussianSum(KernelSum):
     def _at(self, t: Floats, logarithm: bool) -> Floats:
         frame, coef = self._table if self._boxes <= _MOST_BOXES else _NO_TABLE
         data = self._cells.index, self._cells.moments, self._cells.width, self.scale, self._mass
-        return _sum_at(read_only(t), frame, coef, *data, logarithm)
+        return _sum_at(read_only(t), frame, coef, *data, self._lightest, logarithm)
 
 
 @cache
@@ -113,17 +116,19 @@ def _to_box(cells_a_box: float) -> Floats:
 
 
 @compiled_above(20_000)
-def _survey(index: Floats, moments: Floats, cells_a_box: float) -> tuple[int, float, float, float]:
-    """Return how many boxes are near an occupied one, the mass, and the outermost nodes."""
-    count, box, mass = 0, -np.inf, 0.0
+def _survey(
+    index: Floats, moments: Floats, cells_a_box: float
+) -> tuple[int, float, float, float, float]:
+    """Return how many boxes are near an occupied one, the whole and least mass, and the ends."""
+    count, box, mass, lightest = 0, -np.inf, 0.0, np.inf
     for k in range(index.size):
-        mass += moments[k, 0]
+        mass, lightest = mass + moments[k, 0], min(lightest, moments[k, 0])
         if index[k] >= (box + 1) * cells_a_box:
             following = np.floor(index[k] / cells_a_box)
             count += int(min(following - box, _SPAN))
             box = following
     low, high = cell_nodes(moments, 0)[0], cell_nodes(moments, index.size - 1)[2]
-    return count, float(mass), float(index[0] + low), float(index[-1] + high)
+    return count, float(mass), float(lightest), float(index[0] + low), float(index[-1] + high)
 
 
 @compiled
@@ -209,19 +214,23 @@ def _sum_at(
     width: float,
     h: float,
     mass: float,
+    lightest: float,
     logarithm: bool,
 ) -> Floats:
     """Return the sum or its logarithm: from the table, or where that is faint from the cells."""
     values, pieces = evaluate(t, frame[0], frame[1], frame[2], frame[3], coef)
     step, height = width / h, 1 / (h * _ROOT_TWO_PI)
-    below = 0
+    # A node counts for nothing if its squared distance, in cells, is this much over another's.
+    below, slack = 0, 2 * (np.log(mass) - np.log(lightest) - np.log(_NEGLIGIBLE)) / step**2
     for i in range(t.size):
         if not values[i] or values[i] <= frame[4, np.uint64(pieces[i])]:
             goal = t[i] / width
             below = _cell_below(index, goal, below)
             # For a logarithm the largest exponent is taken out, so that the sum cannot underflow.
             top = -0.5 * (_gap(goal, below, index, moments) * step) ** 2 if logarithm else 0.0
-            share = _sum_nodes(goal, below, index, moments, mass, step, top) if top > -np.inf else 0
+            share = 0.0
+            if top > -np.inf:
+                share = _sum_nodes(goal, below, index, moments, mass, step, top, slack)
             values[i] = top + np.log(share) + np.log(height) if logarithm else share * height
         elif logarithm:
             values[i] = np.log(values[i])
@@ -253,20 +262,28 @@ def _gap(goal: float, below: int, index: Floats, moments: Floats) -> float:
 
 @compiled_step
 def _sum_nodes(
-    goal: float, below: int, index: Floats, moments: Floats, mass: float, step: float, top: float
+    goal: float,
+    below: int,
+    index: Floats,
+    moments: Floats,
+    mass: float,
+    step: float,
+    top: float,
+    slack: float,
 ) -> float:
     """Return the mean of ``exp(-z²/2 - top)``, walking outwards while a node can still matter.
 
     `goal` is in cells, each `step` bandwidths wide.
     """
-    total = 0.0
+    above = index[min(below + 1, index.size - 1)]
+    total, limit = 0.0, (min(abs(goal - index[below]), abs(goal - above)) + 1) ** 2 + slack
     for k, end, way in ((below, -1, -1), (below + 1, index.size, 1)):
-        while k != end:
+        while k != end and max(abs(goal - index[k]) - 1, 0.0) ** 2 <= limit:
             lower, lower_mass, upper, upper_mass = cell_nodes(moments, k)
             term = np.exp(-0.5 * ((goal - index[k] - lower) * step) ** 2 - top)
             total += lower_mass * term
             if upper_mass:
                 other = np.exp(-0.5 * ((goal - index[k] - upper) * step) ** 2 - top)
                 total, term = total + upper_mass * other, max(term, other)
-            k = end if term * mass <= 1e-9 * total else k + way
+            k = end if term * mass <= _NEGLIGIBLE * total else k + way
     return total / mass
