@@ -85,7 +85,9 @@ def run(cases):
         ratio = times[peer] / times["unmix"]
         verdict = ""
         if case.target is not None:
-            verdict = f"{case.target:.3g}" + (" (missed)" if ratio < case.target else "")
+            verdict = f"{float(f'{case.target:.3g}'):,g}" + (
+                " (missed)" if ratio < case.target else ""
+            )
         error = ", ".join(f"{errors[name]:.0e}" for name in ("unmix", peer) if name in errors)
         print(
             f"| {case.name} | {duration(times['unmix'])} | {peer}, {duration(times[peer])} "
