@@ -23,7 +23,7 @@ def data():
 @pytest.mark.parametrize("scenario", study_coverage.SCENARIOS, ids=lambda f: f.__name__)
 def test_each_design_covers(scenario, request):
     if scenario is study_coverage.larger_drift_shared_by_samples:
-        reason = "Drift is learnt from the pooled rows alone; 0.8 sd is held 81% of the time"
+        reason = "Drift is learnt from the pooled rows alone; 0.8 sd is held 83% of the time"
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     rng, runs = np.random.default_rng(0), 100
     found = [study_coverage.held_and_width(*scenario(rng)[:2]) for _ in range(runs)]
