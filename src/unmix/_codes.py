@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unmix._checks import Floats
+from unmix._checks import Floats, Ints
 
 
 def distinct(x: NDArray[Any], mass: Floats | None = None) -> tuple[Floats, Floats]:
@@ -38,6 +38,13 @@ def combinations(columns: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[An
             key *= high - low + 1
             key += (codes - low if low else codes).astype(key.dtype, copy=False)
     return _renumbered(key, span) if span > 2 else (key, span)
+
+
+def one_of_each(key: NDArray[Any], count: int) -> Ints:
+    """Return the place of one row of each of the `combinations`."""
+    places = np.empty(count, dtype=np.intp)
+    places[key] = np.arange(len(key))
+    return places
 
 
 def _renumbered(key: NDArray[Any], span: int) -> tuple[NDArray[Any], int]:

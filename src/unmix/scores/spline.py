@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmix._checks import Floats, Ints
-from unmix._codes import combinations
+from unmix._codes import combinations, one_of_each
 from unmix._compiled import compiled_above, read_only
 from unmix._threads import map_threads
 from unmix.data.rows import totals_by
@@ -156,8 +156,7 @@ def _entries(train: Training, pair: Ints, index: Ints) -> tuple[Training, Ints, 
         return train, np.arange(len(pair)), index
     each = np.rint(4 * np.log2(train.single)).astype(np.intp)
     entry, count = combinations([pair, each], len(pair))
-    entry, some = entry.astype(np.intp), np.empty(count, dtype=np.intp)
-    some[entry] = np.arange(len(entry))  # any row of an entry will do
+    entry, some = entry.astype(np.intp), one_of_each(entry, count)
     weight = totals_by(entry, train.weight)
     single = totals_by(entry, train.weight * train.single) / weight
     return Training(train.group[some], weight, single), entry, index[some]

@@ -28,7 +28,7 @@ class Curve(ABC):
     support : (float, float)
         Its bounds.
     proper : bool
-        Whether `signed` is never negative and has mass 1 as it stands.
+        Whether `signed` is a density as it stands, but for rounding.
     may_be_negative : bool
         Whether `signed` may be negative, if only by rounding.
     map : Scale

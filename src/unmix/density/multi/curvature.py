@@ -48,7 +48,7 @@ def pair_sums(z: Floats, mass: Floats) -> tuple[Floats, Floats]:
 
 @compiled
 def _pair_sums(z: Floats, mass: Floats) -> tuple[Floats, Floats]:
-    """Return `pair_sums`, twenty times as fast and in little memory."""
+    """Return `pair_sums`, without an array of all the pairs."""
     dimensions, size = z.shape
     scalars, matrices = np.zeros(2), np.zeros((2, dimensions, dimensions))
     # Sums are kept apart for each partner in a block, so that no loop below is a reduction.

@@ -18,6 +18,7 @@ from unmix.density._lanes import fma, load, store, zeros
 from unmix.density.curves.curve import KernelSum, require_few_pieces
 from unmix.density.summary._scatter import cell_nodes
 from unmix.density.summary.cells import Cells, power_of_two
+from unmix.numerics.piecewise._legendre import last_below
 from unmix.numerics.piecewise._powers import evaluate
 from unmix.numerics.piecewise.powers import TERMS, Pieces, interpolation
 
@@ -242,12 +243,7 @@ def _cell_below(index: Floats, goal: float, guess: int) -> int:
     """Return the last cell that begins at or before `goal`, or else the first."""
     if index[guess] <= goal and (guess + 1 == index.size or goal < index[guess + 1]):
         return guess
-    below, span = 0, index.size
-    while span > 1:
-        half = span >> 1
-        below += half * (index[np.uint64(below + half)] <= goal)
-        span -= half
-    return below
+    return index.size - 1 if index[-1] <= goal else last_below(index, goal, True)
 
 
 @compiled_step

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, xlogy
 
 from unmix._checks import Floats, Ints
-from unmix._codes import combinations
+from unmix._codes import combinations, one_of_each
 from unmix.data.rows import totals_by
 from unmix.numerics import smc
 from unmix.numerics.sampling import until_converged
@@ -48,8 +48,7 @@ class Patterns(NamedTuple):
         """Join equal rows, in an order that theirs does not change."""
         codes = np.nan_to_num(results, nan=2).astype(np.uint8)
         key, span = combinations([population, *codes.T], len(codes))
-        example = np.empty(span, dtype=np.intp)
-        example[key] = np.arange(len(key))
+        example = one_of_each(key, span)
         return cls(results[example], population[example], totals_by(key, counts).round(7))
 
     @property

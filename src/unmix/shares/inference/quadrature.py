@@ -180,7 +180,7 @@ def sample_quantiles(likelihood: Likelihood, alphas: Floats, weights: Floats, co
 def _beta_masses(alphas: Floats, edges: Floats) -> Floats:
     """Return each beta's (samples, betas, steps) masses below, between and above close edges.
 
-    The density is smooth in the log odds, where three Gauss nodes a step cost a tenth of `betainc`.
+    The density is smooth in the log odds, where three Gauss nodes a step do what `betainc` would.
     """
     a, b, odds = alphas[..., :1], alphas[..., 1:], logit(edges)
     nodes, spans = gauss_nodes(odds[:, :-1].ravel(), odds[:, 1:].ravel(), 3)

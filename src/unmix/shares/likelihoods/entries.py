@@ -15,7 +15,7 @@ import numpy as np
 
 from unmix._checks import Floats, InputError, Ints, as_numbers, as_weights
 from unmix._chunks import CHUNK_VALUES, Chunk, Stream, join
-from unmix._codes import combinations
+from unmix._codes import combinations, one_of_each
 from unmix.data.columns import factorise
 from unmix.data.dataset import Dataset, make_dataset
 from unmix.data.markers import Schema, require_usable
@@ -222,6 +222,5 @@ def _grouped(entries: _Entries) -> _Entries:
     key, span = combinations([*kinds.T, *labels], len(kinds))
     if span > MOST_ENTRIES:
         raise CannotStream("so many samples, strata or batches")
-    member = np.empty(span, dtype=np.intp)
-    member[key] = np.arange(len(key))
+    member = one_of_each(key, span)
     return _Entries(chunk.take(member), kinds[member], sums_by(key, sums))
